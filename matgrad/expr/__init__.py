@@ -1,0 +1,1 @@
+"""Expression graphs: sizes, nodes, the table of functions, and their values."""

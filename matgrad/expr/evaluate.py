@@ -1,0 +1,180 @@
+"""The value of a graph, computed node by node exactly as it is written.
+
+An array has the axes (batch..., free indices..., rows, columns). Batch axes broadcast, so one run
+can evaluate many points. Outside a function's domain the value is NaN.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from matgrad.expr.functions import FUNCTIONS, Function
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Index, Node, Pick
+from matgrad.expr.walk import free_indices, postorder
+
+
+@dataclass(frozen=True)
+class Point:
+    """Values by name. A symbol's array has the axes (batch..., family axes..., rows, columns)."""
+
+    sizes: Mapping[str, int]
+    values: Mapping[str, Array]
+    # A generic function's derivatives, by name and order.
+    functions: Mapping[tuple[str, int], Callable[[Array], Array]] = field(default_factory=dict)
+
+
+def evaluate(root: Node, point: Point) -> Array:
+    return evaluate_all(postorder([root]), point)[root]
+
+
+def evaluate_all(
+    order: Sequence[Node], point: Point, adjust: Callable[[Node, Array], Array] | None = None
+) -> dict[Node, Array]:
+    """The value of each node of a postorder. `adjust` may change a value before it is used."""
+    values: dict[Node, Array] = {}
+    with np.errstate(all="ignore"):
+        for node in order:
+            value = apply(node, [values[arg] for arg in node.args], point)
+            values[node] = adjust(node, value) if adjust else value
+    return values
+
+
+def apply(node: Node, args: list[Array], point: Point) -> Array:
+    """The value of one node from the values of its arguments."""
+    if node.free and node.op != "isum":
+        axes = free_indices(node)
+        args = [align(value, free_indices(arg), axes) for arg, value in zip(node.args, args, strict=True)]
+    rule = _STRUCTURE.get(node.op)
+    return rule(node, args, point) if rule else _function(FUNCTIONS[node.op], node, args)
+
+
+def align(value: Array, have: Sequence[Index], want: Sequence[Index]) -> Array:
+    """Adds an axis of length 1 for each index of `want` that the value lacks."""
+    missing = [position - len(want) - 2 for position, index in enumerate(want) if index not in have]
+    return np.expand_dims(value, missing) if missing else value
+
+
+def _function(function: Function, node: Node, args: list[Array]) -> Array:
+    if function.entrywise:
+        return function.value(*args)
+    upright = function.rowwise and node.args[0].is_column
+    if upright:
+        args = [args[0].mT]
+    # A kernel neither takes nor gives the axes that its signature fixes at 1.
+    plain = [arg.squeeze(_unit_axes(axes)) for arg, axes in zip(args, function.takes, strict=True)]
+    value = np.expand_dims(_each_or_nan(function, plain), _unit_axes(function.gives))
+    return value.mT if upright else value
+
+
+def _unit_axes(axes: tuple[str, str]) -> tuple[int, ...]:
+    return tuple(position - 2 for position, axis in enumerate(axes) if axis == "1")
+
+
+def _each_or_nan(function: Function, args: list[Array]) -> Array:
+    """LAPACK raises for a whole batch if one matrix is singular. Only that one should be NaN."""
+    try:
+        return function.value(*args)
+    except np.linalg.LinAlgError:
+        matrices = args[0]
+        stand_in = np.eye(*matrices.shape[-2:])
+        failed = np.zeros(matrices.shape[:-2], dtype=bool)
+        for position in np.ndindex(failed.shape):
+            try:
+                function.value(matrices[position], *args[1:])
+            except np.linalg.LinAlgError:
+                failed[position] = True
+        value = function.value(np.where(failed[..., None, None], stand_in, matrices), *args[1:])
+        return np.where(failed[(..., *[None] * (2 - len(_unit_axes(function.gives))))], np.nan, value)
+
+
+def _dims(node: Node, point: Point) -> tuple[int, int]:
+    return node.shape[0].at(point.sizes), node.shape[1].at(point.sizes)
+
+
+def _number(node: Node, _: list[Array], __: Point) -> Array:
+    try:
+        return np.array([[float(node.data)]])
+    except OverflowError:
+        return np.array([[np.inf if node.data > 0 else -np.inf]])
+
+
+def _symbol(node: Node, _: list[Array], point: Point) -> Array:
+    symbol, indices = node.data
+    value = point.values[symbol.name]
+    if len(indices) < 2:
+        return value
+    axes = free_indices(node)
+    return np.einsum(value, [..., *map(axes.index, indices), 50, 51], [..., *range(len(axes)), 50, 51])
+
+
+def _commutation(node: Node, _: list[Array], point: Point) -> Array:
+    m, n = (size.at(point.sizes) for size in node.data)
+    return np.eye(m * n)[np.arange(m * n).reshape(n, m).T.ravel()]
+
+
+def _kron(node: Node, args: list[Array], point: Point) -> Array:
+    product = args[0][..., :, None, :, None] * args[1][..., None, :, None, :]
+    return product.reshape(product.shape[:-4] + _dims(node, point))
+
+
+def _reshape(node: Node, args: list[Array], point: Point) -> Array:
+    return args[0].mT.reshape(args[0].shape[:-2] + _dims(node, point)[::-1]).mT
+
+
+def _part(node: Node, args: list[Array], point: Point) -> Array:
+    value, axes = args[0], free_indices(node)
+    pick: Pick | None
+    for axis, pick in zip((-2, -1), node.data, strict=True):
+        if pick:
+            positions = pick.start.at(point.sizes) + np.arange(
+                (pick.by.size if pick.by else pick.length).at(point.sizes)
+            )
+            layout = [1] * value.ndim
+            layout[axes.index(pick.by) - len(axes) - 2 if pick.by else axis] = -1
+            value = np.take_along_axis(value, positions.reshape(layout), axis)
+    return value
+
+
+def _block(node: Node, args: list[Array], _: Point) -> Array:
+    batch = np.broadcast_shapes(*(arg.shape[:-2] for arg in args))
+    items = iter([np.broadcast_to(arg, batch + arg.shape[-2:]) for arg in args])
+    rows = [np.concatenate([next(items) for _ in range(length)], axis=-1) for length in node.data]
+    return np.concatenate(rows, axis=-2)
+
+
+def _isum(node: Node, args: list[Array], point: Point) -> Array:
+    axes, count = free_indices(node.args[0]), node.data.size.at(point.sizes)
+    if node.data not in axes:
+        return count * args[0]
+    axis = axes.index(node.data) - len(axes) - 2
+    # An axis of length 1 stands for equal terms.
+    return args[0].sum(axis) * (count // args[0].shape[axis])
+
+
+_STRUCTURE: dict[str, Callable[[Node, list[Array], Point], Any]] = {
+    "number": _number,
+    "size": lambda node, _, point: np.array([[float(node.data.at(point.sizes))]]),
+    "symbol": _symbol,
+    "eye": lambda node, _, point: np.eye(*_dims(node, point)),
+    "ones": lambda node, _, point: np.ones(_dims(node, point)),
+    "zeros": lambda node, _, point: np.zeros(_dims(node, point)),
+    "commutation": _commutation,
+    "named": lambda _, args, __: args[0],
+    "add": lambda _, args, __: functools.reduce(np.add, args),
+    "mul": lambda _, args, __: functools.reduce(np.multiply, args),
+    "power": lambda _, args, __: args[0] ** args[1],
+    "matmul": lambda _, args, __: functools.reduce(np.matmul, args),
+    "transpose": lambda _, args, __: args[0].mT,
+    "kron": _kron,
+    "reshape": _reshape,
+    "part": _part,
+    "block": _block,
+    "isum": _isum,
+    "generic": lambda node, args, point: point.functions[node.data](args[0]),
+}

@@ -1,0 +1,154 @@
+"""Functions that act on each entry alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from matgrad.expr import kernels
+from matgrad.expr.functions.table import Function, Rule
+from matgrad.expr.nodes import number
+
+HALF = Fraction(1, 2)
+
+
+def _smooth(name: str, help: str, value: Callable[..., Any], slope: Rule, **more: Any) -> Function:
+    """By default, SymPy and mpmath know the function by its name, with `a` for `arc`."""
+    more.setdefault("exact", lambda m, x: getattr(m, name.replace("arc", "a"))(x))
+    return Function(name, help, "m n -> m n", value, entrywise=True, slope=slope, **more)
+
+
+def _shorthand(name: str, help: str, value: Callable[..., Any], expansion: Rule, **more: Any) -> Function:
+    return Function(
+        name, help, "m n -> m n", value, entrywise=True, expansion=expansion, shorthand=True, **more
+    )
+
+
+pi = Function("pi", "the number 3.14159...", "-> 1 1", lambda: np.pi, exact=lambda m: +m.pi, nonnegative=True)
+
+exp: Function = _smooth("exp", "exponential", np.exp, lambda x, y: y, nonnegative=True)
+log = _smooth("log", "natural logarithm", np.log, lambda x, y: 1 / x, spellings=("ln",), domain=(0, inf))
+sqrt = _shorthand("sqrt", "square root", np.sqrt, lambda x: x**HALF, domain=(0, inf))
+_shorthand("log1p", "log(1 + x)", np.log1p, lambda x: log(1 + x), domain=(-1, inf))
+_shorthand("expm1", "exp(x) - 1", np.expm1, lambda x: exp(x) - 1)
+_shorthand("log2", "logarithm to base 2", np.log2, lambda x: log(x) / log(number(2)), domain=(0, inf))
+_shorthand("log10", "logarithm to base 10", np.log10, lambda x: log(x) / log(number(10)), domain=(0, inf))
+
+sign = Function(
+    "sign",
+    "-1, 0 or 1",
+    "m n -> m n",
+    np.sign,
+    spellings=("sgn",),
+    entrywise=True,
+    exact=lambda m, x: m.sign(x),
+    kink=lambda x: x,
+    flat=True,
+    parity=-1,
+)
+step = Function(
+    "step",
+    "1 above 0, else 0",
+    "m n -> m n",
+    kernels.step,
+    spellings=("heaviside",),
+    entrywise=True,
+    exact=lambda m, x: (m.sign(x) + m.sign(x) ** 2) / 2,
+    kink=lambda x: x,
+    flat=True,
+    nonnegative=True,
+)
+absolute = _smooth(
+    "abs",
+    "absolute value",
+    np.abs,
+    lambda x, y: sign(x),
+    spellings=("absolute", "fabs"),
+    exact=lambda m, x: abs(x),
+    kink=lambda x: x,
+    nonnegative=True,
+    parity=1,
+)
+relu = _smooth(
+    "relu",
+    "max(0, x)",
+    kernels.relu,
+    lambda x, y: step(x),
+    spellings=("ReLU",),
+    exact=lambda m, x: (x + abs(x)) / 2,
+    kink=lambda x: x,
+    nonnegative=True,
+)
+maximum = Function(
+    "maximum",
+    "the larger of two, entry by entry",
+    "m n, m n -> m n",
+    np.maximum,
+    prints_as="max",
+    entrywise=True,
+    expansion=lambda a, b: b + relu(a - b),
+    kink=lambda a, b: a - b,
+)
+minimum = Function(
+    "minimum",
+    "the smaller of two, entry by entry",
+    "m n, m n -> m n",
+    np.minimum,
+    prints_as="min",
+    entrywise=True,
+    expansion=lambda a, b: b - relu(b - a),
+    kink=lambda a, b: a - b,
+)
+sigmoid = _smooth(
+    "sigmoid",
+    "the logistic function 1 / (1 + exp(-x))",
+    kernels.sigmoid,
+    lambda x, y: y * (1 - y),
+    spellings=("expit", "logistic"),
+    exact=lambda m, x: 1 / (1 + m.exp(-x)),
+    nonnegative=True,
+)
+softplus = _smooth(
+    "softplus",
+    "log(1 + exp(x))",
+    kernels.softplus,
+    lambda x, y: sigmoid(x),
+    exact=lambda m, x: m.log(1 + m.exp(x)),
+    nonnegative=True,
+)
+_smooth("erf", "error function", kernels.erf, lambda x, y: 2 * exp(-(x**2)) / sqrt(pi()), parity=-1)
+
+sin: Function = _smooth("sin", "sine", np.sin, lambda x, y: cos(x), parity=-1)
+cos: Function = _smooth("cos", "cosine", np.cos, lambda x, y: -sin(x), parity=1)
+tan = _smooth("tan", "tangent", np.tan, lambda x, y: cos(x) ** -2, parity=-1)
+sinh: Function = _smooth("sinh", "hyperbolic sine", np.sinh, lambda x, y: cosh(x), parity=-1)
+cosh: Function = _smooth(
+    "cosh", "hyperbolic cosine", np.cosh, lambda x, y: sinh(x), parity=1, nonnegative=True
+)
+tanh = _smooth("tanh", "hyperbolic tangent", np.tanh, lambda x, y: 1 - y**2, parity=-1)
+
+_shorthand("cot", "cotangent", lambda x: 1 / np.tan(x), lambda x: cos(x) / sin(x))
+_shorthand("sec", "secant", lambda x: 1 / np.cos(x), lambda x: 1 / cos(x))
+_shorthand("csc", "cosecant", lambda x: 1 / np.sin(x), lambda x: 1 / sin(x))
+_shorthand("coth", "hyperbolic cotangent", lambda x: 1 / np.tanh(x), lambda x: 1 / tanh(x))
+_shorthand("sech", "hyperbolic secant", lambda x: 1 / np.cosh(x), lambda x: 1 / cosh(x))
+_shorthand("csch", "hyperbolic cosecant", lambda x: 1 / np.sinh(x), lambda x: 1 / sinh(x))
+
+
+def _inverse(of: str, slope: Rule, **more: Any) -> Function:
+    spellings = ("a" + of, "ar" + of) if of.endswith("h") else ("a" + of,)
+    return _smooth(
+        "arc" + of, f"inverse of {of}", getattr(np, "arc" + of), slope, spellings=spellings, **more
+    )
+
+
+_inverse("sin", lambda x, y: 1 / sqrt(1 - x**2), domain=(-1, 1), parity=-1)
+_inverse("cos", lambda x, y: -1 / sqrt(1 - x**2), domain=(-1, 1))
+_inverse("tan", lambda x, y: 1 / (1 + x**2), parity=-1)
+_inverse("sinh", lambda x, y: 1 / sqrt(1 + x**2), parity=-1)
+_inverse("cosh", lambda x, y: 1 / sqrt(x**2 - 1), domain=(1, inf))
+_inverse("tanh", lambda x, y: 1 / (1 - x**2), domain=(-1, 1), parity=-1)

@@ -1,0 +1,145 @@
+"""The functions of linear algebra that need no eigenvalues."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from matgrad.expr import kernels
+from matgrad.expr.build import eye, kron
+from matgrad.expr.functions.entrywise import log
+from matgrad.expr.functions.table import Function
+from matgrad.expr.nodes import Node, add, matmul, number, zeros
+
+# Powers up to this one are written out as products.
+LONGEST_WRITTEN_POWER = 8
+
+trace = Function(
+    "tr",
+    "trace",
+    "n n -> 1 1",
+    np.linalg.trace,
+    spellings=("trace", "Tr", "Trace"),
+    adjoints=(lambda g, x: g * eye(x.shape[0]),),
+)
+diag: Function = Function(
+    "diagm",
+    "diagonal matrix of a vector",
+    "n 1 -> n n",
+    kernels.diag,
+    prints_as="diag",
+    spellings=("Diag", "diagflat", "diag_embed"),
+    adjoints=(lambda g, v: diagonal(g),),
+)
+diagonal: Function = Function(
+    "diagonal",
+    "diagonal of a matrix, as a vector",
+    "n n -> n 1",
+    np.linalg.diagonal,
+    prints_as="diag",
+    adjoints=(lambda g, x: diag(g),),
+)
+sym = Function(
+    "sym",
+    "symmetric part (A + A^T) / 2",
+    "n n -> n n",
+    lambda a: (a + a.mT) / 2,
+    expansion=lambda a: (a + a.T) / 2,
+    shorthand=True,
+)
+tril: Function = Function("tril", "lower triangle", "m n -> m n", np.tril, adjoints=(lambda g, x: tril(g),))
+triu: Function = Function("triu", "upper triangle", "m n -> m n", np.triu, adjoints=(lambda g, x: triu(g),))
+
+inv = Function(
+    "inv",
+    "inverse: A^-1",
+    "n n -> n n",
+    np.linalg.inv,
+    spellings=("inverse",),
+    differential=lambda y, x, dx: -matmul(y, dx, y),
+    requires="invertible",
+)
+det = Function(
+    "det",
+    "determinant",
+    "n n -> 1 1",
+    np.linalg.det,
+    spellings=("Det",),
+    differential=lambda y, x, dx: y * trace(inv(x) @ dx),
+)
+logdet = Function(
+    "logdet",
+    "logarithm of a positive determinant",
+    "n n -> 1 1",
+    kernels.logdet,
+    spellings=("log_det", "lndet"),
+    differential=lambda y, x, dx: trace(inv(x) @ dx),
+    expansion=lambda x: log(det(x)),
+    requires="invertible",
+)
+adj = Function(
+    "adj",
+    "adjugate",
+    "n n -> n n",
+    kernels.adj,
+    spellings=("adjugate",),
+    differential=lambda y, x, dx: trace(inv(x) @ dx) * y - matmul(y, dx, inv(x)),
+    expansion=lambda x: det(x) * inv(x),
+)
+
+
+def _pinv_differential(y: Node, x: Node, dx: Node) -> Node:
+    rows, columns = x.shape
+    return add(
+        -matmul(y, dx, y),
+        matmul(y, y.T, dx.T, eye(rows) - x @ y),
+        matmul(eye(columns) - y @ x, dx.T, y.T, y),
+    )
+
+
+pinv = Function(
+    "pinv",
+    "pseudo-inverse; its derivative holds where the rank is constant",
+    "m n -> n m",
+    np.linalg.pinv,
+    differential=_pinv_differential,
+)
+
+
+def _matpow_differential(y: Node, x: Node, k: Node, dx: Node) -> Node:
+    if k.op != "number" or not 0 <= k.data <= LONGEST_WRITTEN_POWER:
+        return dmatpow(x, k, dx)
+    terms = [matmul(*[x] * i, dx, *[x] * (k.data - 1 - i)) for i in range(k.data)]
+    return add(*terms) if terms else zeros(y.shape)
+
+
+matpow = Function(
+    "matpow",
+    "matrix power A^k, with k a whole number or a size",
+    "n n, 1 1 -> n n",
+    kernels.matpow,
+    spellings=("matrix_power", "mpower"),
+    differential=_matpow_differential,
+)
+dmatpow: Function = Function(
+    "dmatpow",
+    "derivative of A^k in the direction E",
+    "n n, 1 1, n n -> n n",
+    kernels.dmatpow,
+    adjoints=(None, None, lambda g, a, k, e: dmatpow(a.T, k, g)),
+    commuting=lambda a, k: k * matpow(a, k - number(1)),
+)
+
+blocksum: Function = Function(
+    "blocksum",
+    "sum of the blocks of G, weighted by the entries of A",
+    "m*p n*q, m n -> p q",
+    kernels.blocksum,
+    adjoints=(lambda h, g, a: kron(a, h), lambda h, g, a: blockinner(g, h)),
+)
+blockinner: Function = Function(
+    "blockinner",
+    "matrix of the inner products of the blocks of G with B",
+    "m*p n*q, p q -> m n",
+    kernels.blockinner,
+    adjoints=(lambda h, g, b: kron(h, b), lambda h, g, b: blocksum(g, h)),
+)

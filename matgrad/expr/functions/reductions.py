@@ -1,0 +1,192 @@
+"""Sums, extremes and norms, and softmax."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from matgrad.expr import kernels
+from matgrad.expr.build import size
+from matgrad.expr.functions.entrywise import absolute, exp, log, sign, sqrt
+from matgrad.expr.functions.table import Function
+from matgrad.expr.nodes import Node, ones
+from matgrad.expr.sizes import ONE
+
+ENTRIES = (-2, -1)
+
+
+def _across(column: Node, like: Node) -> Node:
+    """What a rowwise reduction of `like` gave, repeated to its shape."""
+    return column if like.is_column else column @ ones((ONE, like.shape[1]))
+
+
+def _rowwise_sum(x: Node) -> Node:
+    return total(x) if x.is_column else rowsum(x)
+
+
+total = Function(
+    "sum",
+    "sum of all entries",
+    "m n -> 1 1",
+    lambda x: np.sum(x, axis=ENTRIES),
+    adjoints=(lambda g, x: g * ones(x.shape),),
+)
+mean = Function(
+    "mean",
+    "mean of all entries",
+    "m n -> 1 1",
+    lambda x: np.mean(x, axis=ENTRIES),
+    spellings=("avg", "average"),
+    expansion=lambda x: total(x) / size(x.count),
+    shorthand=True,
+)
+inner = Function(
+    "inner",
+    "sum of entrywise products",
+    "m n, m n -> 1 1",
+    lambda a, b: np.sum(a * b, axis=ENTRIES),
+    expansion=lambda a, b: total(a * b),
+    shorthand=True,
+)
+rowsum = Function(
+    "rowsum",
+    "column of row sums",
+    "m n -> m 1",
+    lambda x: np.sum(x, axis=-1),
+    expansion=lambda x: x @ ones((x.shape[1], ONE)),
+    shorthand=True,
+)
+colsum = Function(
+    "colsum",
+    "row of column sums",
+    "m n -> 1 n",
+    lambda x: np.sum(x, axis=-2),
+    expansion=lambda x: ones((ONE, x.shape[0])) @ x,
+    shorthand=True,
+)
+prod = Function(
+    "prod",
+    "product of all entries",
+    "m n -> 1 1",
+    lambda x: np.prod(x, axis=ENTRIES),
+    differential=lambda y, x, dx: y * total(dx / x),
+)
+
+ismax = Function(
+    "ismax", "1 at the largest entry, else 0; ties share it", "m n -> m n", kernels.ismax, flat=True
+)
+isrowmax = Function(
+    "isrowmax", "1 at the largest entry of each row; ties share it", "m n -> m n", kernels.isrowmax, flat=True
+)
+largest = Function(
+    "max",
+    "largest entry",
+    "m n -> 1 1",
+    lambda x: np.amax(x, axis=ENTRIES),
+    spellings=("amax",),
+    differential=lambda y, x, dx: inner(ismax(x), dx),
+)
+smallest = Function(
+    "min",
+    "smallest entry",
+    "m n -> 1 1",
+    lambda x: np.amin(x, axis=ENTRIES),
+    spellings=("amin",),
+    differential=lambda y, x, dx: inner(ismax(-x), dx),
+)
+rowmax = Function(
+    "rowmax",
+    "column of the largest entry of each row",
+    "m n -> m 1",
+    lambda x: np.amax(x, axis=-1),
+    differential=lambda y, x, dx: rowsum(isrowmax(x) * dx),
+)
+
+softmax = Function(
+    "softmax",
+    "softmax of a vector, or of each row of a matrix",
+    "m n -> m n",
+    kernels.softmax,
+    rowwise=True,
+    differential=lambda y, x, dx: y * (dx - _across(_rowwise_sum(y * dx), x)),
+    expansion=lambda x: exp(x) / _across(_rowwise_sum(exp(x)), x),
+    nonnegative=True,
+)
+logsumexp = Function(
+    "logsumexp",
+    "log(sum(exp(x))) of a vector, or of each row of a matrix",
+    "m n -> m 1",
+    kernels.logsumexp,
+    spellings=("lse", "LSE"),
+    rowwise=True,
+    differential=lambda y, x, dx: _rowwise_sum(softmax(x) * dx),
+    expansion=lambda x: log(_rowwise_sum(exp(x))),
+)
+logsoftmax = Function(
+    "logsoftmax",
+    "log(softmax(x))",
+    "m n -> m n",
+    lambda x: x - kernels.logsumexp(x)[..., None],
+    spellings=("log_softmax",),
+    rowwise=True,
+    expansion=lambda x: x - _across(logsumexp(x), x),
+    shorthand=True,
+)
+
+norm = Function(
+    "norm",
+    "Euclidean or Frobenius norm: ||x||, ||X||_F",
+    "m n -> 1 1",
+    lambda x: np.linalg.norm(x, axis=ENTRIES),
+    spellings=("norm2",),
+    differential=lambda y, x, dx: inner(x, dx) / y,
+    expansion=lambda x: sqrt(total(x**2)),
+    nonnegative=True,
+    parity=1,
+)
+norm0 = Function(
+    "norm0",
+    "number of entries that are not 0: ||x||_0",
+    "m n -> 1 1",
+    lambda x: np.sum(np.abs(np.sign(x)), axis=ENTRIES),
+    spellings=("nnz",),
+    expansion=lambda x: total(absolute(sign(x))),
+    flat=True,
+    nonnegative=True,
+)
+norm1 = Function(
+    "norm1",
+    "sum of absolute values: ||x||_1",
+    "m n -> 1 1",
+    lambda x: np.sum(np.abs(x), axis=ENTRIES),
+    expansion=lambda x: total(absolute(x)),
+    shorthand=True,
+    nonnegative=True,
+)
+norminf = Function(
+    "norminf",
+    "largest absolute value: ||x||_inf",
+    "m n -> 1 1",
+    lambda x: np.amax(np.abs(x), axis=ENTRIES),
+    expansion=lambda x: largest(absolute(x)),
+    shorthand=True,
+    nonnegative=True,
+)
+pnorm = Function(
+    "pnorm",
+    "entrywise p-norm: ||x||_p",
+    "m n, 1 1 -> 1 1",
+    kernels.pnorm,
+    differential=lambda y, x, p, dx: inner(sign(x) * absolute(x) ** (p - 1), dx) * y ** (1 - p),
+    expansion=lambda x, p: total(absolute(x) ** p) ** (1 / p),
+    nonnegative=True,
+)
+rownorm = Function(
+    "rownorm",
+    "column of row lengths; ||W||_{2,q} is its q-norm",
+    "m n -> m 1",
+    lambda x: np.linalg.norm(x, axis=-1),
+    differential=lambda y, x, dx: rowsum(x * dx) / y,
+    expansion=lambda x: sqrt(rowsum(x**2)),
+    nonnegative=True,
+    parity=1,
+)

@@ -1,0 +1,46 @@
+"""A problem as read: what the notation hands to everything after it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from matgrad.errors import MatgradError, Span
+from matgrad.expr.nodes import Node, Symbol
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """The first side of a claim whose shapes do not fit. It makes the claim false, not unreadable."""
+
+    side: int
+    error: MatgradError
+
+
+@dataclass(frozen=True)
+class Problem:
+    # The problem's own text, which spans count in, and the line of its file where it starts.
+    text: str
+    line: int
+    # One expression, or the sides of a claim up to its misfit. `side_spans` has every side.
+    sides: tuple[Node, ...]
+    side_spans: tuple[Span, ...]
+    # From `wrt`, or else from a head such as `L(w) =` or `\min_w`. It may be empty.
+    variables: tuple[Node, ...]
+    # The inputs that the sides use, in order of first appearance.
+    symbols: tuple[Symbol, ...]
+    # The `named` nodes in scope, used or not, each after those that it needs.
+    definitions: tuple[Node, ...] = ()
+    # Every name in scope, of sizes and functions too, which matgrad's own names must avoid.
+    names: frozenset[str] = frozenset()
+    # Where a node was first written.
+    spans: Mapping[Node, Span] = field(default_factory=dict)
+    misfit: Misfit | None = None
+
+    @property
+    def is_claim(self) -> bool:
+        return len(self.side_spans) > 1
+
+    def error(self, message: str, at: Node | None = None) -> MatgradError:
+        spans = [self.spans[at]] if at is not None and at in self.spans else []
+        return MatgradError(message, *spans, text=self.text, first_line=self.line)
