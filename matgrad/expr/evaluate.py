@@ -47,11 +47,17 @@ def evaluate_all(
 
 def apply(node: Node, args: list[Array], point: Point) -> Array:
     """The value of one node from the values of its arguments."""
-    if node.free and node.op != "isum":
-        axes = free_indices(node)
-        args = [align(value, free_indices(arg), axes) for arg, value in zip(node.args, args, strict=True)]
+    args = aligned(node, args)
     rule = _STRUCTURE.get(node.op)
     return rule(node, args, point) if rule else _function(FUNCTIONS[node.op], node, args)
+
+
+def aligned(node: Node, args: list[Array]) -> list[Array]:
+    """The values of a node's arguments, each with an axis for every free index of the node."""
+    if not node.free or node.op == "isum":
+        return args
+    axes = free_indices(node)
+    return [align(value, free_indices(arg), axes) for arg, value in zip(node.args, args, strict=True)]
 
 
 def align(value: Array, have: Sequence[Index], want: Sequence[Index]) -> Array:

@@ -74,6 +74,7 @@ logdet = Function(
     spellings=("log_det", "lndet"),
     differential=lambda y, x, dx: trace(inv(x) @ dx),
     expansion=lambda x: log(det(x)),
+    domain=log.domain,
     requires="invertible",
 )
 adj = Function(

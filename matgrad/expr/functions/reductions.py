@@ -77,21 +77,23 @@ ismax = Function(
 isrowmax = Function(
     "isrowmax", "1 at the largest entry of each row; ties share it", "m n -> m n", kernels.isrowmax, flat=True
 )
-largest = Function(
+largest: Function = Function(
     "max",
     "largest entry",
     "m n -> 1 1",
     lambda x: np.amax(x, axis=ENTRIES),
     spellings=("amax",),
     differential=lambda y, x, dx: inner(ismax(x), dx),
+    kink=lambda x: x - largest(x),
 )
-smallest = Function(
+smallest: Function = Function(
     "min",
     "smallest entry",
     "m n -> 1 1",
     lambda x: np.amin(x, axis=ENTRIES),
     spellings=("amin",),
     differential=lambda y, x, dx: inner(ismax(-x), dx),
+    kink=lambda x: smallest(x) - x,
 )
 rowmax = Function(
     "rowmax",

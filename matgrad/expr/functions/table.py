@@ -51,7 +51,8 @@ class Function:
 
     # `exact(m, x)` is the value of an entrywise function on one number, with m as SymPy or mpmath.
     exact: Callable[..., Any] | None = None
-    # The open interval where an entrywise function is smooth, or what a matrix argument must be.
+    # The open interval where it is smooth, of each entry or else of the determinant of its argument,
+    # and what a matrix argument must be.
     domain: tuple[float, float] | None = None
     requires: Literal["", "invertible", "symmetric", "spd"] = ""
     # `kink(*args)` is zero where the function is not smooth.
