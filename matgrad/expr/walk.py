@@ -11,7 +11,11 @@ from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import Size
 
 
-def postorder(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> list[Node]:
+def postorder(
+    roots: Iterable[Node],
+    stop: Callable[[Node], bool] | None = None,
+    arguments: Callable[[Node], Iterable[Node]] | None = None,
+) -> list[Node]:
     """Every node under `roots`, each after its arguments. Where `stop` holds, the node is a leaf."""
     order: list[Node] = []
     seen: set[Node] = set()
@@ -22,7 +26,7 @@ def postorder(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None)
             if node not in seen:
                 seen.add(node)
                 if node.args and not (stop and stop(node)):
-                    stack.append((node, iter(node.args)))
+                    stack.append((node, iter(arguments(node) if arguments else node.args)))
                     break
                 order.append(node)
         else:
