@@ -1,0 +1,257 @@
+"""Works out derivatives and differentials, from the graph as parsed to the formula as printed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from matgrad.calculus import rules
+from matgrad.calculus.jacobian import matrix_of
+from matgrad.calculus.layers import find_layers
+from matgrad.calculus.naming import Namer, unshadow
+from matgrad.calculus.reverse import gradients, moving_nodes
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Node, Pick, Symbol, number
+from matgrad.expr.problem import Problem
+from matgrad.expr.sizes import ONE
+from matgrad.expr.walk import indices_in, is_named, postorder, rename_indices, transform, with_args
+from matgrad.simplify.algebra import Algebra, name_of
+from matgrad.simplify.entries import by_components
+from matgrad.simplify.search import Shortener
+from matgrad.simplify.terms import is_selector, scale
+from matgrad.simplify.vectorise import vectorise
+
+# A gradient in the making is named once it is this heavy, so that time and output stay linear.
+HEAVIEST_GRADIENT = 120
+# Higher derivatives can double in size at each order.
+MOST_NODES = 200_000
+_PENDING = ("derivative", "differential")
+
+
+class Answer(NamedTuple):
+    """A `derivative` node, and the formula that equals it."""
+
+    target: Node
+    formula: Node
+
+
+class Deriver:
+    """Works on some graphs of one problem. `roots` are those graphs, cut into pieces of bounded size."""
+
+    def __init__(self, roots: Sequence[Node], problem: Problem | None = None) -> None:
+        self.problem = problem
+        self.name = Namer()
+        nodes = postorder(roots)
+        spare = _spare_definitions(nodes, problem.definitions if problem else ())
+        self._originals = {n.data.name: n for n in _without_pending([*roots, *spare]) if n.op == "named"}
+        outlined = self.name.outline([*roots, *spare])
+        self.roots = outlined[: len(roots)]
+        self.variables = [node.args[1] for node in nodes if node.op == "derivative"]
+        self.variables += [n for node in nodes if node.op == "differential" for n in node.args[1::2]]
+        self.algebra = Algebra(self.variables, indices_in(roots) if any(n.free for n in nodes) else ())
+        self._check_symmetry(nodes)
+        self._worked: dict[Node, Node] = {}
+        # What is differentiated has its own name, which would only hide the answer.
+        heads = {n.args[0].data.name for n in nodes if n.op == "derivative" and _is_named_scalar(n.args[0])}
+        plain = _without_pending(outlined)
+        self._written = plain
+        self._definitions = [n for n in plain if n.op == "named" and n.data.name not in heads]
+        self.shorten = Shortener(self.algebra, self._definitions, plain)
+
+    def error(self, message: str, at: Node | None = None) -> MatgradError:
+        return self.problem.error(message, at) if self.problem else MatgradError(message)
+
+    def _check_symmetry(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            if node.op in FUNCTIONS and FUNCTIONS[node.op].requires in ("symmetric", "spd"):
+                (argument,) = self.name.outline(node.args[:1])
+                if argument not in _without_pending([argument]) or argument.is_scalar:
+                    continue
+                if not self.algebra.is_symmetric(self.algebra(argument)):
+                    advice = "declare its symbols symmetric, or write sym(...)"
+                    raise self.error(f"{node.op} needs a symmetric matrix: {advice}", node)
+
+    def work(self, root: Node) -> Node:
+        """The same graph with every derivative and differential in it worked out."""
+
+        def rebuild(node: Node, args: list[Node]) -> Node:
+            if node not in self._worked:
+                self._worked[node] = self._work_node(node, args)
+            return self._worked[node]
+
+        return transform([root], rebuild, self._worked.__contains__)[0]
+
+    def _work_node(self, node: Node, args: list[Node]) -> Node:
+        if node.op == "derivative":
+            return self.derivatives(args[0], [args[1]], node.data)[0]
+        if node.op != "differential":
+            return with_args(node, args)
+        directions = rules.directions_of(dict(zip(args[1::2], args[2::2], strict=True)))
+        return self.name.outline([rules.differential(args[0], directions)])[0]
+
+    def normal(self, expression: Node) -> Node:
+        return vectorise(self.algebra, self.algebra(expression))
+
+    def derivatives(self, expression: Node, variables: Sequence[Node], layout: build.Layout) -> list[Node]:
+        """Short normal forms of the derivatives of an expression that is itself worked out."""
+        if expression.is_scalar:
+            results = self.pull_back(expression, number(1), variables)
+            transposed = layout == "numerator"
+        else:
+            unknown = build.symbol(Symbol("#U", expression.shape))
+            linears = self.pull_back(expression, unknown, variables)
+            results = [
+                self.shorten(matrix_of(self.algebra, linear, unknown, self._small)) for linear in linears
+            ]
+            transposed = layout != "denominator"
+        results = [by_components(self.shorten, result) for result in results]
+        if len(postorder(results)) > MOST_NODES:
+            raise self.error(f"the derivative is too large: it has over {MOST_NODES:,} operations")
+        return [self.algebra.transpose(result) if transposed else result for result in results]
+
+    def pull_back(self, expression: Node, seed: Node, variables: Sequence[Node]) -> list[Node]:
+        """Short normal forms of the gradients of inner(seed, expression)."""
+        root = self.normal(expression)
+        moving = moving_nodes(self.algebra, root, {name_of(variable) for variable in variables})
+        layers = find_layers(self.algebra, moving, len(variables)) if seed.op == "number" else {}
+
+        def checkpoint(node: Node, g: Node) -> Node:
+            if node not in layers:
+                return self._small(g)
+            error = self.shorten(scale(layers[node].scale, g))
+            if self.shorten.present.length(error) >= 3:
+                error = self.algebra(self.name(error, "delta" + layers[node].number))
+            return scale(1 / Fraction(layers[node].scale), error)
+
+        try:
+            return [self.shorten(g) for g in gradients(self.algebra, root, seed, variables, checkpoint)]
+        except rules.NoRule as missing:
+            raise self.error(missing.message) from None
+
+    def _small(self, node: Node) -> Node:
+        if node.weight > HEAVIEST_GRADIENT:
+            node = self.shorten(node)
+        return self.algebra(self.name(node)) if node.weight > HEAVIEST_GRADIENT else node
+
+    def arrange(self, formulas: Sequence[Node]) -> list[Node]:
+        """Normal forms as they are printed, sharing their names."""
+        shorten = self.shorten
+        if any(
+            v.op == "symbol" and v.data[0].properties & {"orthogonal", "simplex", "onehot"}
+            for v in self.variables
+        ):
+            # The variables have stopped moving, so all that is declared of them holds again.
+            shorten = Shortener(Algebra(), self._definitions, self._written)
+            formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
+        shown: dict[Node, Node] = {}
+
+        def show(node: Node) -> Node:
+            arranged = shorten.present(node)
+            if any(inner.op == "isum" for inner in postorder([arranged], is_named)):
+                return unshadow(arranged, frozenset(index.name for index in node.free))
+            return arranged
+
+        def body(name: Node) -> Node:
+            if name not in shown:
+                shown[name] = (
+                    name.args[0] if name in self._written else show(shorten(shorten.algebra.body(name)))
+                )
+            return shown[name]
+
+        roots = [show(formula) for formula in formulas]
+        done: dict[Node, Node] = {}
+        for node in postorder(roots, self._original, lambda n: (body(n),) if n.op == "named" else n.args):
+            args = [body(node)] if node.op == "named" and not self._original(node) else node.args
+            done[node] = (
+                self._as_defined(node) if self._original(node) else with_args(node, [done[a] for a in args])
+            )
+        taken = self.problem.names if self.problem else {*self._originals}
+        return self.name.finish([done[root] for root in roots], taken)
+
+    def _original(self, node: Node) -> bool:
+        """Whether this is a user's name that is printed as the user defined it."""
+        return node.op == "named" and node.data.name in self._originals
+
+    def _as_defined(self, name: Node) -> Node:
+        original = self._originals[name.data.name]
+        if original.data == name.data:
+            return original
+        return rename_indices(original, dict(zip(original.data.indices, name.data.indices, strict=True)))
+
+
+def _is_named_scalar(node: Node) -> bool:
+    return node.op == "named" and node.is_scalar
+
+
+def _without_pending(roots: Sequence[Node]) -> dict[Node, None]:
+    """The nodes that hold no derivative or differential, in postorder."""
+    plain: dict[Node, None] = {}
+    for node in postorder(roots):
+        if node.op not in _PENDING and all(arg in plain for arg in node.args):
+            plain[node] = None
+    return plain
+
+
+def _spare_definitions(nodes: list[Node], definitions: Sequence[Node]) -> list[Node]:
+    """Definitions that the problem does not use, but whose symbols it has. An answer may use them."""
+    known = set(nodes)
+    spare = [definition for definition in definitions if definition not in known]
+    symbols = {node.data[0] for node in nodes if node.op == "symbol"}
+    for node in postorder(spare, known.__contains__):
+        has_symbols = node.data[0] in symbols if node.op == "symbol" else known.issuperset(node.args)
+        if has_symbols and node.op not in _PENDING:
+            known.add(node)
+    return [definition for definition in spare if definition in known]
+
+
+def derive(targets: Sequence[Node], problem: Problem | None = None) -> list[Answer]:
+    """Works out `derivative` nodes. Those of one expression share a pass, and so their names."""
+    deriver = Deriver(targets, problem)
+    by_expression: dict[tuple[Node, build.Layout], list[Node]] = {}
+    for root in deriver.roots:
+        by_expression.setdefault((root.args[0], root.data), []).append(root)
+    formulas: dict[Node, Node] = {}
+    for (expression, layout), roots in by_expression.items():
+        variables = [deriver.work(root.args[1]) for root in roots]
+        formulas.update(
+            zip(roots, deriver.derivatives(deriver.work(expression), variables, layout), strict=True)
+        )
+    answers = [_by_entry(deriver, t, formulas[root]) for t, root in zip(targets, deriver.roots, strict=True)]
+    arranged = deriver.arrange([answer.formula for answer in answers])
+    return [Answer(answer.target, formula) for answer, formula in zip(answers, arranged, strict=True)]
+
+
+def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
+    """A gradient that can only be put together entry by entry is given as its entry at a free index."""
+    expression, variable = target.args
+    if variable.op != "symbol" or not expression.is_scalar or variable.is_scalar or variable.free:
+        return Answer(target, formula)
+    units = [n for n in postorder([formula]) if is_selector(n) and n.free and not n.is_scalar]
+    if not (variable.data[0].indexed or (units and not formula.free)):
+        return Answer(target, formula)
+    indices = list(expression.free)
+    picks: list[Pick | None] = []
+    for size in variable.shape:
+        if size is not ONE:
+            indices.append(deriver.algebra.letter(size, indices))
+        picks.append(None if size is ONE else Pick.at(indices[-1]))
+    entry = build.part(formula.T if target.data == "numerator" else formula, *picks)
+    by_entry = build.derivative(expression, build.part(variable, *picks), target.data)
+    return Answer(by_entry, deriver.shorten(deriver.algebra(entry)))
+
+
+def resolve(root: Node) -> Node:
+    """`root` with every derivative and differential replaced by an exact formula."""
+    deriver = Deriver([root])
+    if not deriver.variables and all(node.op not in _PENDING for node in postorder([root])):
+        return root
+    return deriver.work(deriver.roots[0])
+
+
+def short_form(root: Node, problem: Problem | None = None) -> Node:
+    """`root` worked out, shortened and arranged for printing."""
+    deriver = Deriver([root], problem)
+    return deriver.arrange([deriver.shorten(deriver.normal(deriver.work(deriver.roots[0])))])[0]

@@ -1,0 +1,96 @@
+"""The matrix of a linear expression: the M with vec(L(U)) = M vec(U).
+
+The gradient of inner(U, F) is linear in U, and its matrix is the Jacobian of F in denominator layout.
+Shortening that gradient first is what keeps needless Kronecker products out of the result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from matgrad.calculus.reverse import arguments, gradients, moving_nodes
+from matgrad.expr import build
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Index, Node, Pick, add, matmul, mul, number, ones, zeros
+from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.walk import with_args
+from matgrad.simplify.algebra import Algebra, name_of
+
+
+def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callable[[Node], Node]) -> Node:
+    moving = moving_nodes(algebra, linear, {name_of(unknown)})
+    needed = {linear}
+    for node in reversed(moving):
+        if node in needed and not _has_gradient(node, unknown):
+            needed.update(arguments(algebra, node))
+    matrices: dict[Node, Node] = {}
+    for node in moving:
+        if node is unknown:
+            matrices[node] = build.eye(unknown.count)
+        elif node in needed and _has_gradient(node, unknown):
+            matrices[node] = algebra(build.vec(gradients(algebra, node, number(1), [unknown])[0]).T)
+        elif node in needed:
+            args = enumerate(arguments(algebra, node))
+            terms = [matmul(_factor(algebra, node, k), matrices[arg]) for k, arg in args if arg in moving]
+            total = build.isum(node.data, *terms) if node.op == "isum" else add(*terms)
+            matrices[node] = keep_small(algebra(total))
+    return matrices.get(linear) or zeros((linear.count, unknown.count))
+
+
+def _has_gradient(node: Node, unknown: Node) -> bool:
+    """A scalar's matrix is its gradient as a row, which needs no Kronecker product."""
+    return node.is_scalar and not unknown.is_scalar and node.op not in ("add", "mul", "named")
+
+
+def _factor(algebra: Algebra, node: Node, position: int) -> Node:
+    """The matrix that takes vec of one argument to vec of the node."""
+    before, argument, after = node.args[:position], node.args[position], node.args[position + 1 :]
+    rows, columns = argument.shape
+    match node.op:
+        case "add" | "named" | "isum":
+            return build.eye(node.count)
+        case "mul":
+            others = build.vec(mul(*before, *after, ones(node.shape)))
+            return others if argument.is_scalar else call("diagm", others)
+        case "matmul":
+            return build.kron(matmul(build.eye(columns), *after).T, matmul(*before, build.eye(rows)))
+        case "transpose":
+            return build.commutation(rows, columns)
+        case "reshape":
+            return build.eye(node.count)
+        case "part":
+            return _selection(argument, *node.data).T
+        case "block":
+            return _selection(node, *build.block_places(node)[position])
+        case "tril" | "triu":
+            return call("diagm", build.vec(call(node.op, ones(node.shape))))
+        case "kron":
+            (m, n), (p, q) = (arg.shape for arg in node.args)
+            fixed, identity = build.vec(*before, *after), build.eye(argument.count)
+            stacked = build.kron(fixed, identity) if position else build.kron(identity, fixed)
+            return matmul(
+                build.kron(build.kron(build.eye(n), build.commutation(q, m)), build.eye(p)), stacked
+            )
+    return _column_by_column(algebra, node, position)
+
+
+def _selection(whole: Node, rows: Pick | None, columns: Pick | None) -> Node:
+    return build.kron(build.selector(whole.shape[1], columns), build.selector(whole.shape[0], rows))
+
+
+def _column_by_column(algebra: Algebra, node: Node, position: int) -> Node:
+    """Any linear operation's matrix, from what it does to each unit matrix."""
+    indices: list[Index] = []
+
+    def unit(size: Size) -> Node:
+        if size is ONE:
+            return number(1)
+        indices.append(algebra.letter(size, [*node.free, *indices]))
+        return build.selector(size, Pick.at(indices[-1]))
+
+    rows, columns = map(unit, node.args[position].shape)
+    image = with_args(node, [*node.args[:position], rows @ columns.T, *node.args[position + 1 :]])
+    total = build.vec(image) @ build.kron(columns, rows).T
+    for index in reversed(indices):
+        total = build.isum(index, total)
+    return total

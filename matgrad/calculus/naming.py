@@ -1,0 +1,163 @@
+"""Names that matgrad makes up, to keep the pieces that it works on small and its answers short."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Name, Node
+from matgrad.expr.walk import (
+    free_indices,
+    fresh_index,
+    indices_in,
+    postorder,
+    rename_indices,
+    transform,
+    with_args,
+)
+from matgrad.simplify.length import Length, is_negative
+
+# The simplifier recurses, so no piece between names is deeper than this.
+DEEPEST_PIECE = 24
+HEAVIEST_ARGUMENT = 40
+# A name used once is written out again if its body is no heavier than this.
+HEAVIEST_INLINED = 150
+# A subexpression is named if it is this long and naming it saves this many tokens.
+SHORTEST_NAMED = 7
+LEAST_SAVING = 4
+
+
+class Namer:
+    """Gives provisional names, which `finish` replaces. They hold `#`, so they clash with nothing."""
+
+    def __init__(self) -> None:
+        self._given: dict[Node, Node] = {}
+
+    def __call__(self, body: Node, wanted: str = "") -> Node:
+        if body not in self._given:
+            name = Name(f"{wanted}#{len(self._given)}", tuple(free_indices(body)), generated=True)
+            self._given[body] = build.named(name, body)
+        return self._given[body]
+
+    def outline(self, roots: Sequence[Node]) -> list[Node]:
+        """The same graphs with their deep or heavy pieces named."""
+        if all(node.weight <= DEEPEST_PIECE for node in postorder(roots)):
+            return list(roots)
+        depths: dict[Node, int] = {}
+
+        def rebuild(node: Node, args: list[Node]) -> Node:
+            if node.op not in ("named", "derivative", "differential"):
+                heaviest = HEAVIEST_ARGUMENT if _is_nonlinear(node) else 50 * HEAVIEST_ARGUMENT
+                args = [
+                    self(arg) if arg.weight > heaviest or depths.get(arg, 0) >= DEEPEST_PIECE else arg
+                    for arg in args
+                ]
+            node = with_args(node, args)
+            depths[node] = (
+                0 if node.op == "named" else 1 + max((depths.get(arg, 0) for arg in args), default=0)
+            )
+            return node
+
+        return transform(roots, rebuild)
+
+    def finish(self, roots: Sequence[Node], taken: Collection[str]) -> list[Node]:
+        """Keeps the names that pay, adds those that would, and gives each its final spelling."""
+        return _spell(self._name_repeats(_inline_single_uses(roots)), taken)
+
+    def _name_repeats(self, roots: Sequence[Node]) -> list[Node]:
+        order = postorder(roots, _is_users)
+        length = Length()
+        for node in order:
+            length(node)
+        uses = Counter(roots)
+        chosen = set()
+        for node in reversed(order):
+            saving = (uses[node] - 1) * length(node) - uses[node] - 2
+            if length(node) >= SHORTEST_NAMED and saving >= LEAST_SAVING and _can_name(node):
+                chosen.add(node)
+            for arg in () if _is_users(node) else node.args:
+                uses[arg] += 1 if node in chosen or node.op == "named" else uses[node]
+        if not chosen:
+            return list(roots)
+
+        def rebuild(node: Node, args: list[Node]) -> Node:
+            return self(with_args(node, args)) if node in chosen else with_args(node, args)
+
+        return transform(roots, rebuild, _is_users)
+
+
+def _is_nonlinear(node: Node) -> bool:
+    return node.op in ("generic", "power") or (node.op in FUNCTIONS and not FUNCTIONS[node.op].adjoints)
+
+
+def _is_users(node: Node) -> bool:
+    return node.op == "named" and not node.data.generated
+
+
+def _can_name(node: Node) -> bool:
+    is_divisor = node.op == "power" and node.args[1].op == "number" and node.args[1].data == -1
+    return node.op != "transpose" and not is_divisor and not is_negative(node)
+
+
+def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
+    order = postorder(roots)
+    if not any(node.op == "named" and node.data.generated for node in order):
+        return list(roots)
+    uses = Counter(roots)
+    for node in reversed(order):
+        for arg in node.args:
+            uses[arg] += 1 if node.op == "named" else min(uses[node], 2)
+
+    def rebuild(node: Node, args: list[Node]) -> Node:
+        is_spare = node.op == "named" and node.data.name.startswith("#") and uses[node] == 1
+        return args[0] if is_spare and args[0].weight <= HEAVIEST_INLINED else with_args(node, args)
+
+    return transform(roots, rebuild)
+
+
+def _spell(roots: Sequence[Node], taken: Collection[str]) -> list[Node]:
+    provisional = {n.data.name: n for n in postorder(roots) if n.op == "named" and "#" in n.data.name}
+    if not provisional:
+        return list(roots)
+    # `W1` and `W_1` are one name.
+    used = {name.replace("_", "") for name in [*taken, *(index.name for index in indices_in(roots))]}
+    by_kind = Counter(_stems(node) for name, node in provisional.items() if name.startswith("#"))
+    numbers = {stems: itertools.count(1) for stems in by_kind}
+    final = {}
+    for name, node in provisional.items():
+        wanted, stems = name.partition("#")[0], _stems(node)
+        if wanted:
+            options = itertools.chain([wanted], (f"{wanted}_{letter}" for letter in "abcdefgh"))
+        else:
+            options = itertools.chain(stems if by_kind[stems] <= 2 else ())
+        stem = next((stem for stem in stems if stem not in used), stems[0])
+        numbered = (f"{stem}{count}" for count in numbers.setdefault(stems, itertools.count(1)))
+        final[name] = next(o for o in itertools.chain(options, numbered) if o.replace("_", "") not in used)
+        used.add(final[name].replace("_", ""))
+
+    def rebuild(node: Node, args: list[Node]) -> Node:
+        if node.op == "named" and node.data.name in final:
+            return build.named(node.data._replace(name=final[node.data.name]), args[0])
+        return with_args(node, args)
+
+    return transform(roots, rebuild)
+
+
+def _stems(node: Node) -> str:
+    return "scr" if node.is_scalar else "UVZG" if node.is_matrix else "uvzr"
+
+
+def unshadow(node: Node, around: frozenset[str]) -> Node:
+    """Gives a sum another letter where its own is already in use around it."""
+    if node.op == "named":
+        return node
+    if node.op != "isum":
+        return with_args(node, [unshadow(arg, around) for arg in node.args])
+    index, body = node.data, node.args[0]
+    if index.name in around:
+        index = fresh_index(index.size, around | {i.name for i in indices_in([node])})
+        body = rename_indices(body, {node.data: index})
+    return build.isum(index, unshadow(body, around | {index.name}))

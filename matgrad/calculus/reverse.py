@@ -1,0 +1,110 @@
+"""Gradients: one pass from the expression to its variables, moving each operation off the differential."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from matgrad.calculus.rules import is_flat, pull_back
+from matgrad.expr import build
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Index, Node, zeros
+from matgrad.expr.walk import free_indices, postorder, rename_indices
+from matgrad.simplify.algebra import Algebra, name_of
+from matgrad.simplify.indexing import delta
+
+# May replace the gradient by a node with an equal expression, such as a name for it.
+Checkpoint = Callable[[Node, Node], Node]
+
+
+def is_instance(node: Node, names: Iterable[str]) -> bool:
+    return node.op in ("symbol", "named") and name_of(node) in names
+
+
+def arguments(algebra: Algebra, node: Node) -> tuple[Node, ...]:
+    return (algebra.body(node),) if node.op == "named" else node.args
+
+
+def moving_nodes(
+    algebra: Algebra, root: Node, names: set[str], through_names: bool = True
+) -> dict[Node, None]:
+    """The nodes of a normal form that move with the variables, each after its arguments."""
+    moving: dict[Node, None] = {}
+    stop = None if through_names else lambda node: node.op == "named"
+    for node in postorder([root], stop, lambda node: arguments(algebra, node)):
+        if is_instance(node, names) or (
+            not is_flat(node) and any(arg in moving for arg in arguments(algebra, node))
+        ):
+            moving[node] = None
+    return moving
+
+
+def gradients(
+    algebra: Algebra,
+    root: Node,
+    seed: Node,
+    variables: Sequence[Node],
+    checkpoint: Checkpoint | None = None,
+    through_names: bool = True,
+) -> list[Node]:
+    """The gradient of inner(seed, root) by each variable, for a constant seed. All are normal forms."""
+    names = {name_of(variable) for variable in variables}
+    moving = moving_nodes(algebra, root, names, through_names)
+    # Free indices are set aside under other names, so that the sums below cannot catch them.
+    aside = {index: _aside(index) for node in (root, *variables) for index in free_indices(node)}
+    picks = [delta(index, aside[index]) for index in free_indices(root)]
+    waiting = {root: [algebra.mul(algebra(rename_indices(seed, aside)), *map(algebra, picks))]}
+    found: dict[str, list[tuple[Node, Node]]] = {name: [] for name in names}
+    for node in reversed(moving):
+        if node not in waiting:
+            continue
+        g = algebra.add(*waiting.pop(node))
+        if checkpoint and node.args:
+            g = checkpoint(node, g)
+        if is_instance(node, names):
+            found[name_of(node)].append((node, g))
+        for position, arg in enumerate(arguments(algebra, node)):
+            if arg in moving and (through_names or node.op != "named"):
+                moved = _summed(
+                    pull_back(node, position, g), [i for i in free_indices(node) if i not in arg.free]
+                )
+                waiting.setdefault(arg, []).append(algebra(moved))
+    back = {new: old for old, new in aside.items()}
+    results = []
+    for variable in variables:
+        gradient = algebra(_gradient_by(_set_aside(variable, aside), found[name_of(variable)]))
+        results.append(algebra(rename_indices(gradient, back)) if back else gradient)
+    return results
+
+
+def _aside(index: Index) -> Index:
+    return index._replace(name=index.name + "#")
+
+
+def _set_aside(variable: Node, aside: dict[Index, Index]) -> Node:
+    return rename_indices(variable, aside) if variable.free else variable
+
+
+def _summed(node: Node, indices: Iterable[Index]) -> Node:
+    for index in indices:
+        node = build.isum(index, node)
+    return node
+
+
+def _indices(instance: Node) -> tuple[Index, ...]:
+    return instance.data.indices if instance.op == "named" else instance.data[1]  # type: ignore[no-any-return]
+
+
+def _gradient_by(variable: Node, instances: list[tuple[Node, Node]]) -> Node:
+    """Adds up what reached each use of the variable, and keeps to the directions that it can move in."""
+    whole = variable.args[0] if variable.op == "part" else variable
+    total = zeros(whole.shape)
+    for instance, g in instances:
+        for own, wanted in zip(_indices(instance), _indices(whole), strict=True):
+            g = delta(own, wanted) * g
+        total += _summed(g, free_indices(instance))
+    properties = whole.data[0].properties if whole.op == "symbol" else frozenset()
+    if "diagonal" in properties:
+        total = call("diagm", call("diagonal", total))
+    elif not properties.isdisjoint({"symmetric", "spd"}):
+        total = call("sym", total)
+    return build.part(total, *variable.data) if variable.op == "part" else total

@@ -1,0 +1,144 @@
+"""The rules of differentiation: a differential for every operation, and an adjoint for the linear ones.
+
+Each rule builds plain nodes. The functions of the table bring their own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.nodes import Node, Symbol, add, matmul, mul, zeros
+from matgrad.expr.walk import free_indices, postorder, rename_indices, substitute, with_args
+
+_MULTILINEAR = frozenset({"mul", "matmul", "transpose", "kron", "reshape", "part", "isum"})
+
+
+class NoRule(MatgradError):
+    """A function with no derivative in the table."""
+
+
+def is_flat(node: Node) -> bool:
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].flat
+
+
+def is_linear_in(node: Node, position: int) -> bool:
+    if node.op in FUNCTIONS:
+        adjoints = FUNCTIONS[node.op].adjoints
+        return bool(adjoints and adjoints[position])
+    return node.op in _MULTILINEAR or node.op in ("add", "block", "named")
+
+
+def placeholder(like: Node, name: str) -> Node:
+    """A symbol with the shape and indices of `like`, under a name that no user can type."""
+    indices = free_indices(like)
+    return build.symbol(Symbol(name, like.shape, axes=tuple(index.size for index in indices)), *indices)
+
+
+def partial(node: Node, position: int, change: Node) -> Node:
+    """The differential of `node` when only its argument at `position` moves, by `change`."""
+    args = node.args
+    if node.op in ("add", "named"):
+        return change
+    if node.op == "block":
+        return with_args(node, [change if k == position else zeros(arg.shape) for k, arg in enumerate(args)])
+    if is_linear_in(node, position):
+        return with_args(node, [*args[:position], change, *args[position + 1 :]])
+    if node.op == "power":
+        base, exponent = args
+        if position:
+            return mul(node, call("log", base), change)
+        return mul(exponent, base ** (exponent.data - 1 if exponent.op == "number" else exponent - 1), change)
+    if node.op == "generic":
+        return build.generic(node.data[0], args[0], node.data[1] + 1) * change
+    function = FUNCTIONS[node.op]
+    if function.slope:
+        return function.slope(args[0], node) * change
+    if function.differential and position == 0:
+        return function.differential(node, *args, change)
+    if function.expansion:
+        # Stand-ins keep equal arguments apart.
+        stand_ins = [placeholder(arg, f"#{k}") for k, arg in enumerate(args)]
+        moved = differential(function.expansion(*stand_ins), {stand_ins[position]: change}.get)
+        return substitute(moved, dict(zip(stand_ins, args, strict=True)))
+    raise NoRule(f"matgrad has no formula for the derivative of {function.prints_as or function.name}")
+
+
+def combine(node: Node, changes: list[Node | None]) -> Node | None:
+    """The differential of `node` from those of its arguments. None stands for zero."""
+    if is_flat(node) or not any(changes):
+        return None
+    if node.op == "block":
+        return with_args(node, [c or zeros(arg.shape) for c, arg in zip(changes, node.args, strict=True)])
+    return add(*(partial(node, position, change) for position, change in enumerate(changes) if change))
+
+
+def differential(root: Node, direction: Callable[[Node], Node | None]) -> Node:
+    """The differential of a graph, given the direction of each node that moves by itself."""
+    changes: dict[Node, Node | None] = {}
+    for node in postorder([root], lambda node: direction(node) is not None):
+        changes[node] = direction(node) or combine(node, [changes[arg] for arg in node.args])
+    return changes[root] or zeros(root.shape)
+
+
+def directions_of(pairs: Mapping[Node, Node]) -> Callable[[Node], Node | None]:
+    """Extends directions from one member of a family to all of them."""
+    by_symbol = {node.data[0]: (node, moved) for node, moved in pairs.items() if node.op == "symbol"}
+
+    def direction(node: Node) -> Node | None:
+        if node.op != "symbol" or node in pairs or node.data[0] not in by_symbol:
+            return pairs.get(node)
+        member, moved = by_symbol[node.data[0]]
+        return rename_indices(moved, dict(zip(member.data[1], node.data[1], strict=True)))
+
+    return direction
+
+
+def adjoint(node: Node, position: int, g: Node) -> Node:
+    """Moves a linear operation off its argument: the G with inner(g, node) = inner(G, argument)."""
+    args = node.args
+    before, argument, after = args[:position], args[position], args[position + 1 :]
+    match node.op:
+        case "add" | "named" | "isum":
+            return g
+        case "mul":
+            moved = mul(g, *before, *after)
+            return call("sum", moved) if argument.shape != node.shape else moved
+        case "matmul":
+            left, right = ([matmul(*side).T] if side else [] for side in (before, after))
+            return matmul(*left, g, *right)
+        case "transpose":
+            return g.T
+        case "reshape":
+            return build.reshape(g, argument.shape)
+        case "kron":
+            return call("blocksum", g, *before) if position else call("blockinner", g, *after)
+        case "part":
+            rows, columns = map(build.selector, argument.shape, node.data)
+            return matmul(rows, g, columns.T)
+        case "block":
+            return build.part(g, *build.block_places(node)[position])
+    rule = FUNCTIONS[node.op].adjoints[position]
+    assert rule is not None
+    return rule(g, *args)
+
+
+def pull_back(node: Node, position: int, g: Node) -> Node:
+    """The G with inner(g, d node) = inner(G, d argument), before any sum over indices."""
+    if is_linear_in(node, position):
+        return adjoint(node, position, g)
+    change = placeholder(node.args[position], f"#d{node.op}")
+    linear = partial(node, position, change)
+    moving = {change}
+    for inner in postorder([linear], node.args.__contains__):
+        if inner not in node.args and not moving.isdisjoint(inner.args):
+            moving.add(inner)
+
+    def move(inner: Node, g: Node) -> Node:
+        if inner is change:
+            return g
+        return add(*(move(arg, pull_back(inner, k, g)) for k, arg in enumerate(inner.args) if arg in moving))
+
+    return move(linear, g)

@@ -1,0 +1,210 @@
+"""Formulas as LaTeX that compiles with amsmath alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Index, Node, Rational
+from matgrad.expr.sizes import Size, axes_of
+from matgrad.render.printer import Level, Piece, Printer, decimal
+
+_GREEK = frozenset(
+    re.findall(
+        r"\w+",
+        """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
+        phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell""",
+    )
+)
+_ACCENTS = {"hat": r"\hat", "bar": r"\bar", "tilde": r"\tilde", "dot": r"\dot", "ddot": r"\ddot"}
+_OPERATORS = frozenset(
+    re.findall(r"\w+", "exp log det max min sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan")
+)
+_TALL = re.compile(r"\\(frac|sum|begin|left)")
+
+
+def to_latex(node: Node) -> str:
+    return _Latex(node).result
+
+
+def _word(word: str) -> str:
+    if word in _GREEK:
+        return "\\" + word
+    safe = re.sub(r"[^A-Za-z0-9+\-,]", lambda match: r"\_" if match[0] == "_" else "", word)
+    return rf"\mathrm{{{safe}}}" if len(safe) > 1 and safe[0].isalpha() and safe.isalnum() else safe
+
+
+def _name(name: str, positions: Sequence[str] = ()) -> Piece:
+    """`W1` is W_1, `y_hat` has a hat, and `a^{l-1}` keeps its superscript."""
+    name, _, superscript = name.partition("^")
+    stem, *subscripts = name.split("_")
+    letters = stem.rstrip("0123456789") or stem
+    subscripts = [stem[len(letters) :], *subscripts]
+    text = _word(letters)
+    for accent in [word for word in subscripts if word in _ACCENTS]:
+        text = f"{_ACCENTS[accent]}{{{text}}}"
+    superscript = r"\ast" if "star" in subscripts else _word(superscript.strip("{}"))
+    below = [_word(word) for word in subscripts if word and word not in _ACCENTS and word != "star"]
+    if positions:
+        below.append(("" if all(len(p) == 1 and p != ":" for p in positions) else ",").join(positions))
+    text += f"_{{{','.join(below)}}}" * bool(below)
+    return Piece(f"{text}^{{{superscript}}}", Level.POWER) if superscript else Piece(text)
+
+
+class _Latex(Printer):
+    times = r"\odot"
+
+    def bracket(self, text: str) -> str:
+        return rf"\left({text}\right)" if _TALL.search(text) else f"({text})"
+
+    def side_by_side(self, words: list[str]) -> str:
+        text = words[0]
+        for before, word in pairwise(words):
+            # Upright words run together unless they are spaced.
+            text += (r"\, " if word.startswith(r"\mathrm") or before.startswith(r"\mathrm") else " ") + word
+        return text
+
+    def magnitude(self, value: Rational) -> Piece:
+        exact = decimal(value)
+        if exact is None:
+            return Piece(rf"\frac{{{value.numerator}}}{{{value.denominator}}}", Level.PRODUCT)
+        if len(f"{exact:f}") <= 7:
+            return Piece(f"{exact:f}")
+        digits, exponent = f"{exact:e}".split("e")
+        return Piece((digits != "1") * rf"{digits} \times " + f"10^{{{int(exponent)}}}", Level.PRODUCT)
+
+    def coefficient(self, node: Node) -> Piece | None:
+        piece = self.piece(node)
+        is_fraction = node.is_scalar and piece.level >= Level.PRODUCT and piece.text.startswith(r"\frac")
+        return piece if node.op == "number" or is_fraction else None
+
+    def size(self, size: Size) -> str:
+        return re.sub(r"[A-Za-z]\w*", lambda match: _name(match[0]).text, str(size))
+
+    def name(self, name: str, indices: Sequence[Index]) -> Piece:
+        return _name(name, [_name(index.name).text for index in indices])
+
+    def _symbol(self, node: Node) -> Piece:
+        symbol, indices = node.data
+        if not symbol.direction_of:
+            return super()._symbol(node)
+        moved = self.name(symbol.direction_of, indices)
+        return moved._replace(text=r"\mathrm{d}" + moved.text)
+
+    def constant(self, node: Node) -> Piece:
+        if node.op == "ones" and node.is_row:
+            return Piece(rf"\mathbf{{1}}_{{{self.size(node.shape[1])}}}^\top", Level.POWER)
+        letter = {"eye": "I", "ones": r"\mathbf{1}", "zeros": r"\mathbf{0}"}[node.op]
+        sizes = node.shape[:1] if node.op == "eye" else axes_of(node.shape)
+        return Piece(letter + "_{" + r" \times ".join(map(self.size, sizes)) + "}")
+
+    def quotient(self, above: Piece, below: Node) -> Piece:
+        top = above.text if above.level >= Level.ENTRYWISE else self.bracket(above.text)
+        if not below.is_scalar:
+            return Piece(rf"{top} \oslash {self.operand(below, Level.POWER)}", Level.ENTRYWISE)
+        if len(above.text) > 40 and not self.piece(below).negative:
+            # A long numerator reads better beside its coefficient than on top of it.
+            top = above.text if above.level >= Level.PRODUCT else self.bracket(above.text)
+            count = re.match(r"(\d+) (?!\\times)", top)
+            head, top = (count[1], top[count.end() :]) if count else ("1", top)
+            return Piece(rf"\frac{{{head}}}{{{self.text(below)}}} {top}", Level.PRODUCT)
+        return Piece(rf"\frac{{{above.text}}}{{{self.text(below)}}}", Level.PRODUCT)
+
+    def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece:
+        mark = str(exponent.data) if exponent.op == "number" else self.text(exponent)
+        if entrywise:
+            mark = r"\odot " + (mark if self.piece(exponent).level >= Level.POWER else f"({mark})")
+        return Piece(f"{self.operand(base, Level.ATOM)}^{{{mark}}}", Level.POWER)
+
+    def raised(self, base: Node, mark: str) -> Piece:
+        marks = {"T": r"\top", "-T": r"{-\top}"}
+        return Piece(f"{self.operand(base, Level.ATOM)}^{marks.get(mark, f'{{{mark}}}')}", Level.POWER)
+
+    def norm(self, node: Node, inner: Node, subscript: str) -> Piece:
+        text = self.sized(inner)
+        left, right = (r"\left\lVert", r"\right\rVert") if _TALL.search(text) else (r"\lVert", r"\rVert")
+        subscript = re.sub(r"\binf$", r"\\infty", subscript)
+        return Piece(f"{left} {text} {right}" + f"_{{{subscript}}}" * bool(subscript))
+
+    def sum_sign(self, index: Index, bounded: bool) -> str:
+        letter = _name(index.name).text
+        return rf"\sum_{{{letter}=1}}^{{{self.size(index.size)}}}" if bounded else rf"\sum_{{{letter}}}"
+
+    def function(self, node: Node) -> Piece:
+        arguments = self.arguments(node)
+        match node.op:
+            case "pi":
+                return Piece(r"\pi")
+            case "sqrt" if not node.is_matrix:
+                return Piece(rf"\sqrt{{{arguments[0]}}}", Level.POWER)
+            case "abs" if not node.is_matrix:
+                return Piece(rf"\lvert {arguments[0]} \rvert")
+            case "inner":
+                return Piece(rf"\langle {', '.join(arguments)} \rangle")
+            case "pinv":
+                return self.raised(node.args[0], "+")
+            case "logdet":
+                return Piece(r"\log\det" + self.bracket(arguments[0]))
+        return self._call(FUNCTIONS[node.op].prints_as or node.op, *arguments)
+
+    def _call(self, name: str, *arguments: str) -> Piece:
+        operator = "\\" + name if name in _OPERATORS else rf"\operatorname{{{name}}}"
+        return Piece(operator + self.bracket(", ".join(arguments)))
+
+    def _generic(self, node: Node) -> Piece:
+        return Piece(_name(node.data[0]).text + "'" * node.data[1] + self.bracket(self.text(node.args[0])))
+
+    def _commutation(self, node: Node) -> Piece:
+        return Piece("K_{" + ",".join(map(self.size, node.data)) + "}")
+
+    def _kron(self, node: Node) -> Piece:
+        sides = [self.sized(arg) if arg.op == "eye" else self.operand(arg, Level.POWER) for arg in node.args]
+        return Piece(r" \otimes ".join(sides), Level.ENTRYWISE)
+
+    def _reshape(self, node: Node) -> Piece:
+        sizes = () if node.is_column else map(self.size, node.shape)
+        return self._call("vec" if node.is_column else "reshape", *self.arguments(node), *sizes)
+
+    def _part(self, node: Node) -> Piece:
+        whole, positions = node.args[0], self.positions(node)
+        if whole.op in ("symbol", "named") and not whole.free:
+            return _name(whole.data.name if whole.op == "named" else whole.data[0].name, positions)
+        if whole.op == "eye" and node.is_scalar:
+            return _name("delta", positions)
+        text = self.sized(whole)
+        text = rf"\left[{text}\right]" if _TALL.search(text) else f"[{text}]"
+        return Piece(f"{text}_{{{','.join(positions)}}}")
+
+    def _block(self, node: Node) -> Piece:
+        rows = build.in_rows(node.args, node.data)
+        lines = [" & ".join(map(self.sized, row)) for row in rows]
+        # After a line break, TeX takes a square bracket for the break's option.
+        body = r" \\ ".join("{}" * line.startswith("[") + line for line in lines)
+        columns = max(node.data)
+        if columns > 10:
+            # amsmath's matrices stop at ten columns.
+            return Piece(rf"\left[\begin{{array}}{{{'c' * columns}}} {body} \end{{array}}\right]")
+        return Piece(rf"\begin{{bmatrix}} {body} \end{{bmatrix}}")
+
+    def _derivative(self, node: Node) -> Piece:
+        expression, variable = node.args
+        order = ""
+        if expression.op == "derivative" and expression.args[1] is variable:
+            expression, order = expression.args[0], "^2"
+        by = self.operand(variable, Level.ATOM) if order else self.text(variable)
+        if expression.op in ("named", "symbol"):
+            return Piece(
+                rf"\frac{{\partial{order} {self.text(expression)}}}{{\partial {by}{order}}}", Level.PRODUCT
+            )
+        return Piece(
+            rf"\frac{{\partial{order}}}{{\partial {by}{order}}} {self.operand(expression, Level.POWER)}",
+            Level.OPEN,
+        )
+
+    def _differential(self, node: Node) -> Piece:
+        inner = node.args[0]
+        text = self.text(inner) if inner.op in ("named", "symbol") else self.bracket(self.text(inner))
+        return Piece(r"\mathrm{d}" + text)

@@ -1,0 +1,303 @@
+"""What text and LaTeX share: where brackets, signs and operators go."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import IntEnum
+from typing import NamedTuple
+
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
+from matgrad.expr.sizes import ONE, ZERO, Size
+from matgrad.expr.walk import is_named, postorder
+
+
+class Level(IntEnum):
+    """How tightly a piece holds together."""
+
+    SUM = 0
+    # Ends in a sum over an index, which would swallow what follows.
+    OPEN = 1
+    ENTRYWISE = 2
+    QUOTIENT = 3
+    PRODUCT = 4
+    POWER = 5
+    ATOM = 6
+
+
+class Piece(NamedTuple):
+    text: str
+    level: Level = Level.ATOM
+    # A leading minus, kept apart so that a sum can write it as its operator.
+    negative: bool = False
+
+
+_NORMS = {"norm1": "1", "norm0": "0", "norminf": "inf", "nucnorm": "*"}
+_OUTER_NORMS = {"sum": "1", "norm1": "1", "max": "inf", "norminf": "inf"}
+
+
+class Printer(ABC):
+    """Prints a graph as it stands, without reordering it. A defined name prints as the name."""
+
+    times: str
+    minus_one = number(-1)
+
+    def __init__(self, root: Node) -> None:
+        self._pieces: dict[Node, Piece] = {}
+        self.nodes = postorder([root], is_named)
+        self.names = {
+            n.data[0].name if n.op == "symbol" else n.data.name
+            for n in self.nodes
+            if n.op in ("symbol", "named")
+        }
+        self._counted = {name for node in self.nodes if node.op == "size" for name in node.data.names}
+        for node in self.nodes:
+            self.piece(node)
+        self.result = self.text(root)
+
+    def piece(self, node: Node) -> Piece:
+        if node not in self._pieces:
+            method = getattr(self, "_" + node.op, None)
+            self._pieces[node] = self._norm_bars(node) or (method(node) if method else self.function(node))
+        return self._pieces[node]
+
+    def text(self, node: Node) -> str:
+        piece = self.piece(node)
+        return "-" + piece.text if piece.negative else piece.text
+
+    def operand(self, node: Node, level: Level) -> str:
+        piece = self.piece(node)
+        return self.bracket(self.text(node)) if piece.negative or piece.level < level else piece.text
+
+    def sized(self, node: Node) -> str:
+        """An argument that nothing around it gives a size to."""
+        return self.constant(node).text if node.op in ("eye", "zeros") else self.text(node)
+
+    def _number(self, node: Node) -> Piece:
+        return self.magnitude(abs(node.data))._replace(negative=node.data < 0)
+
+    def _symbol(self, node: Node) -> Piece:
+        return self.name(node.data[0].name, node.data[1])
+
+    def _named(self, node: Node) -> Piece:
+        return self.name(node.data.name, node.data.indices)
+
+    def _eye(self, node: Node) -> Piece:
+        return self.constant(node) if "I" in self.names else Piece("I")
+
+    def _zeros(self, node: Node) -> Piece:
+        return Piece("0")
+
+    def _ones(self, node: Node) -> Piece:
+        return self.constant(node)
+
+    def _add(self, node: Node) -> Piece:
+        anchored = any(_repeated(term) is None and not _is_identity(term) for term in node.args)
+        text = ""
+        for term in node.args:
+            scalar = _repeated(term) if anchored else None
+            if scalar and (not term.is_matrix or scalar.op == "number"):
+                term = scalar
+            piece = self.piece(term)
+            body = self.bracket(piece.text) if piece.level is Level.SUM and text else piece.text
+            text += (" - " if piece.negative else " + ") + body if text else "-" * piece.negative + body
+        return Piece(text, Level.SUM)
+
+    def _mul(self, node: Node) -> Piece:
+        factors, negative = list(node.args), False
+        if factors[0].op == "number" and factors[0].data < 0:
+            factors[:1], negative = [] if factors[0] is self.minus_one else [-factors[0]], True
+        divisors = [f.args[0] for f in factors if f.op == "power" and f.args[1] is self.minus_one]
+        above = [f for f in factors if f.op != "power" or f.args[1] is not self.minus_one]
+        piece = self._product(above)
+        for group in ([d for d in divisors if not d.is_scalar], [d for d in divisors if d.is_scalar]):
+            if group:
+                piece = self.quotient(piece, mul(*group))._replace(negative=piece.negative)
+        if negative and (piece.negative or piece.level is Level.SUM):
+            piece = Piece(self.bracket("-" * piece.negative + piece.text))
+        return piece._replace(negative=negative or piece.negative)
+
+    def _product(self, factors: list[Node]) -> Piece:
+        if len(factors) < 2:
+            return self.piece(factors[0]) if factors else Piece("1")
+        scalars = [factor for factor in factors if factor.is_scalar]
+        arrays = [factor for factor in factors if not factor.is_scalar]
+        if len(arrays) < 2:
+            return self._run(scalars + arrays)
+        first = self._run([*scalars, arrays[0]], Level.POWER)
+        rest = [self.operand(factor, Level.POWER) for factor in arrays[1:]]
+        return Piece(f" {self.times} ".join([first.text, *rest]), Level.ENTRYWISE, first.negative)
+
+    def _matmul(self, node: Node) -> Piece:
+        return self._run(node.args)
+
+    def _run(self, factors: Sequence[Node], array_level: Level = Level.PRODUCT) -> Piece:
+        """Factors side by side."""
+        words, negative, level = [], False, Level.PRODUCT
+        for position, factor in enumerate(factors):
+            piece, after_scalars = self.piece(factor), all(f.is_scalar for f in factors[:position][-1:])
+            if position == 0 and (fraction := self.coefficient(factor)):
+                word, negative = fraction.text, fraction.negative
+            elif position == len(factors) - 1 and factor.op == "isum" and array_level is Level.PRODUCT:
+                word, level = piece.text, Level.OPEN
+            elif factor.op == "matmul" and after_scalars and not factor.is_scalar:
+                word = self.operand(factor, array_level)
+            elif factor.op == "matmul" and position == len(factors) - 1 and _is_plain(factors[:position]):
+                word = self.operand(factor, Level.PRODUCT if factor.is_scalar else Level.POWER)
+            else:
+                word = self.operand(factor, Level.POWER)
+            words.append(self.bracket(word) if position and word[0].isdigit() else word)
+        return Piece(self.side_by_side(words), level, negative)
+
+    def _power(self, node: Node) -> Piece:
+        base, exponent = node.args
+        if exponent is self.minus_one:
+            return self.quotient(Piece("1"), base)
+        scalar = _repeated(base) if not exponent.is_scalar else None
+        return self.power(scalar or base, exponent, entrywise=not node.is_scalar)
+
+    def _transpose(self, node: Node) -> Piece:
+        inner = node.args[0]
+        if inner.op == "inv":
+            return self.raised(inner.args[0], "-T")
+        return self.raised(inner, "T")
+
+    def _inv(self, node: Node) -> Piece:
+        inner = node.args[0]
+        if inner.op == "matpow" and inner.args[1].op == "number" and inner.args[1].data > 0:
+            return self.raised(inner.args[0], f"-{inner.args[1].data}")
+        return self.raised(inner, "-1")
+
+    def _matpow(self, node: Node) -> Piece:
+        return self.power(node.args[0], node.args[1], entrywise=False)
+
+    def _norm_bars(self, node: Node) -> Piece | None:
+        if not node.args or not node.is_scalar:
+            return None
+        inner = node.args[0]
+        if inner.op == "rownorm" and (node.op in _OUTER_NORMS or node.op == "pnorm"):
+            return self.norm(
+                node, inner.args[0], "2," + (_OUTER_NORMS.get(node.op) or self.text(node.args[1]))
+            )
+        if node.op == "norm":
+            return self.norm(node, inner, "F" if inner.is_matrix else "")
+        if node.op == "pnorm":
+            return self.norm(node, inner, self.text(node.args[1]))
+        return self.norm(node, inner, _NORMS[node.op]) if node.op in _NORMS else None
+
+    def _isum(self, node: Node) -> Piece:
+        index: Index = node.data
+        # The range is written out unless what the index runs over makes it plain.
+        ranges = [size for inner in postorder(node.args, is_named) for size in _ranges(inner, index)]
+        plain = ranges and all(size is index.size for size in ranges) and not index.size.names & self._counted
+        sign = self.sum_sign(index, bounded=not plain)
+        return Piece(f"{sign} {self.operand(node.args[0], Level.OPEN)}", Level.OPEN)
+
+    def arguments(self, node: Node) -> list[str]:
+        if node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise and not all(map(_repeated, node.args)):
+            return [self.text(_repeated(arg) or arg) for arg in node.args]
+        return [self.sized(arg) for arg in node.args]
+
+    def positions(self, node: Node) -> list[str]:
+        """What goes between the square brackets of a part, counted from 1."""
+        picks = node.data[:1] if node.args[0].is_column else node.data
+        return [self._position(pick) for pick in picks]
+
+    def _position(self, pick: Pick | None) -> str:
+        if pick is None:
+            return ":"
+        if pick.by:
+            return self.size(Size.of(pick.by.name) + pick.start)
+        first = self.size(pick.start + 1)
+        return first if pick.length is ONE else f"{first}:{self.size(pick.start + pick.length)}"
+
+    def _size(self, node: Node) -> Piece:
+        text = self.size(node.data)
+        return Piece(
+            text, Level.SUM if len(node.data.terms) > 1 else Level.PRODUCT if " " in text else Level.ATOM
+        )
+
+    @abstractmethod
+    def bracket(self, text: str) -> str: ...
+
+    @abstractmethod
+    def side_by_side(self, words: list[str]) -> str: ...
+
+    @abstractmethod
+    def magnitude(self, value: Rational) -> Piece: ...
+
+    @abstractmethod
+    def coefficient(self, node: Node) -> Piece | None:
+        """A number or a simple fraction as it stands at the head of a product."""
+
+    @abstractmethod
+    def size(self, size: Size) -> str: ...
+
+    @abstractmethod
+    def name(self, name: str, indices: Sequence[Index]) -> Piece: ...
+
+    @abstractmethod
+    def constant(self, node: Node) -> Piece:
+        """An identity, ones or zeros, with its size."""
+
+    @abstractmethod
+    def quotient(self, above: Piece, below: Node) -> Piece: ...
+
+    @abstractmethod
+    def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece: ...
+
+    @abstractmethod
+    def raised(self, base: Node, mark: str) -> Piece:
+        """A transpose or an inverse."""
+
+    @abstractmethod
+    def norm(self, node: Node, inner: Node, subscript: str) -> Piece: ...
+
+    @abstractmethod
+    def sum_sign(self, index: Index, bounded: bool) -> str: ...
+
+    @abstractmethod
+    def function(self, node: Node) -> Piece: ...
+
+
+def decimal(value: Rational) -> Decimal | None:
+    """The number as a decimal, if it is one and people would not write it as a fraction."""
+    top, bottom = value.as_integer_ratio()
+    places = max((bottom & -bottom).bit_length() - 1, round(bottom.bit_length() / 2.3))
+    if (1 < bottom <= 20 and top < 20) or 10**places % bottom:
+        return None
+    digits = str(top * 10**places // bottom)
+    kept = digits.rstrip("0") or "0"
+    return Decimal(f"{kept}e{len(digits) - len(kept) - places}")
+
+
+def _repeated(node: Node) -> Node | None:
+    """The scalar that fills every entry of `node`, if one does."""
+    if node.op in ("ones", "zeros"):
+        return number(int(node.op == "ones"))
+    if node.op == "mul":
+        arrays = [factor for factor in node.args if not factor.is_scalar]
+        inside = _repeated(arrays[0]) if len(arrays) == 1 else None
+        if inside:
+            scalars = [inside if factor is arrays[0] else factor for factor in node.args]
+            kept = [factor for factor in scalars if factor is not number(1)]
+            return mul(*kept) if kept != [Printer.minus_one] else Printer.minus_one
+    return None
+
+
+def _is_identity(node: Node) -> bool:
+    return node.op == "eye" or (node.op == "mul" and any(factor.op == "eye" for factor in node.args))
+
+
+def _is_plain(factors: Sequence[Node]) -> bool:
+    return all(factor.is_scalar and factor.op != "matmul" for factor in factors)
+
+
+def _ranges(node: Node, index: Index) -> list[Size]:
+    """The sizes of the axes that the index runs along in this node. A shifted position has none."""
+    if node.op == "part":
+        picks = zip(node.data, node.args[0].shape, strict=True)
+        return [axis if pick.start is ZERO else ZERO for pick, axis in picks if pick and pick.by == index]
+    return [index.size] if node.op in ("symbol", "named") and index in node.free else []

@@ -1,0 +1,169 @@
+"""Formulas as one line of ASCII, which matgrad reads back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Index, Node, Rational, Symbol
+from matgrad.expr.sizes import Size, axes_of, describe
+from matgrad.expr.walk import postorder
+from matgrad.render.printer import Level, Piece, Printer, decimal
+
+_SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
+
+
+def to_text(node: Node) -> str:
+    return _Text(node).result
+
+
+def definitions(*roots: Node) -> list[Node]:
+    """The defined names that these formulas need, each after those that it needs."""
+    found: dict[str, Node] = {}
+    for node in postorder(roots):
+        if node.op == "named":
+            known = found.setdefault(node.data.name, node)
+            # Of K_ii and K_ij, only the second says what K is.
+            if len(node.free) > len(known.free):
+                found[node.data.name] = node
+    return list(found.values())
+
+
+def where(*roots: Node) -> dict[str, str]:
+    return {to_text(node): to_text(node.args[0]) for node in definitions(*roots)}
+
+
+def symbol_text(symbol: Symbol) -> str:
+    """A symbol's name, with an index for each axis of a family."""
+    count = len(axes_of(symbol.shape)) if symbol.indexed else len(symbol.axes)
+    return f"{symbol.name}_{'ijklrs'[:count]}" if count else symbol.name
+
+
+def declaration(symbol: Symbol) -> str:
+    shape = "scalar" if symbol.indexed else describe(symbol.shape)
+    return f"{symbol_text(symbol)}: {' '.join([shape, *sorted(symbol.properties)])}"
+
+
+class _Text(Printer):
+    times = ".*"
+
+    def bracket(self, text: str) -> str:
+        return f"({text})"
+
+    def side_by_side(self, words: list[str]) -> str:
+        return " ".join(words)
+
+    def magnitude(self, value: Rational) -> Piece:
+        exact = decimal(value)
+        if exact is None:
+            return Piece(str(value), Level.QUOTIENT)
+        plain, scientific = f"{exact:f}", f"{exact:e}".replace("e+", "e")
+        return Piece(plain if len(plain) <= len(scientific) + 2 else scientific)
+
+    def coefficient(self, node: Node) -> Piece | None:
+        piece = self.piece(node)
+        if node.op == "number":
+            return piece
+        tight = re.fullmatch(r"(\w+) / (\w+|\([\w ]+\))", piece.text)
+        return piece._replace(text="/".join(tight.groups())) if tight and node.is_scalar else None
+
+    def size(self, size: Size) -> str:
+        return str(size)
+
+    def name(self, name: str, indices: Sequence[Index]) -> Piece:
+        letters = [index.name for index in indices]
+        if letters:
+            name += "_" + (
+                "".join(letters) if all(len(i) == 1 for i in letters) else f"{{{','.join(letters)}}}"
+            )
+        return Piece(name, Level.POWER if "^" in name else Level.ATOM)
+
+    def constant(self, node: Node) -> Piece:
+        if node.op == "ones" and node.is_row:
+            return Piece(f"ones({node.shape[1]})^T", Level.POWER)
+        return self._call(node.op, *map(str, node.shape[:1] if node.op == "eye" else axes_of(node.shape)))
+
+    def quotient(self, above: Piece, below: Node) -> Piece:
+        top = (
+            above.text
+            if above.level >= (Level.PRODUCT if below.is_scalar else Level.ENTRYWISE)
+            else f"({above.text})"
+        )
+        if below.is_scalar:
+            return Piece(f"{top} / {self.operand(below, Level.POWER)}", Level.QUOTIENT)
+        return Piece(f"{top} ./ {self.operand(below, Level.POWER)}", Level.ENTRYWISE)
+
+    def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece:
+        mark = self.text(exponent)
+        # `^T` and `^t` are transposes, and `^l` is a layer.
+        simple = _SIMPLE_EXPONENT.fullmatch(mark) and mark not in "TtHlL"
+        return Piece(
+            f"{self._base(base)}{'.^' if entrywise else '^'}{mark if simple else f'({mark})'}", Level.POWER
+        )
+
+    def raised(self, base: Node, mark: str) -> Piece:
+        return Piece(f"{self._base(base)}^{mark}", Level.POWER)
+
+    def _base(self, node: Node) -> str:
+        return self.constant(node).text if node.op in ("eye", "zeros") else self.operand(node, Level.ATOM)
+
+    def norm(self, node: Node, inner: Node, subscript: str) -> Piece:
+        if "||" in self.text(inner):
+            return self._call("norm2" if node.op == "norm" else node.op, *self.arguments(node))
+        if subscript and not re.fullmatch(r"\d+|[A-Za-z*]|inf", subscript):
+            subscript = f"{{{subscript}}}"
+        return Piece(f"||{self.sized(inner)}||" + f"_{subscript}" * bool(subscript))
+
+    def sum_sign(self, index: Index, bounded: bool) -> str:
+        if not bounded:
+            return f"sum_{index.name}" if len(index.name) == 1 else f"sum_{{{index.name}}}"
+        bound = str(index.size)
+        return f"sum_{{{index.name}=1}}^" + (bound if len(bound) == 1 else f"{{{bound}}}")
+
+    def function(self, node: Node) -> Piece:
+        if not node.args:
+            return Piece(node.op)
+        name = FUNCTIONS[node.op].prints_as or node.op
+        if name in ("exp", "log", "sqrt") and node.is_matrix and node.shape[0] is node.shape[1]:
+            # Of a square matrix, these could be taken for expm, logm and sqrtm.
+            name += "."
+        return self._call(name, *self.arguments(node))
+
+    def _call(self, name: str, *arguments: str) -> Piece:
+        return Piece(f"{name}({', '.join(arguments)})")
+
+    def _generic(self, node: Node) -> Piece:
+        return self._call(node.data[0] + "'" * node.data[1], self.text(node.args[0]))
+
+    def _commutation(self, node: Node) -> Piece:
+        return self._call("commutation", *map(str, node.data))
+
+    def _kron(self, node: Node) -> Piece:
+        return self._call("kron", *self.arguments(node))
+
+    def _reshape(self, node: Node) -> Piece:
+        sizes = () if node.is_column else map(str, node.shape)
+        return self._call("vec" if node.is_column else "reshape", *self.arguments(node), *sizes)
+
+    def _part(self, node: Node) -> Piece:
+        whole, positions = node.args[0], self.positions(node)
+        if whole.op == "symbol" and not whole.data[1] and all(len(p) == 1 and p != ":" for p in positions):
+            symbol = whole.data[0]
+            if symbol.indexed or symbol.name.isalpha():
+                return Piece(f"{symbol.name}_{''.join(positions)}")
+        return Piece(f"{self._base(whole)}[{', '.join(positions)}]")
+
+    def _block(self, node: Node) -> Piece:
+        rows = build.in_rows(node.args, node.data)
+        return Piece("[" + "; ".join(", ".join(map(self.sized, row)) for row in rows) + "]")
+
+    def _derivative(self, node: Node) -> Piece:
+        expression, variable = node.args
+        if expression.op == "derivative" and expression.args[1] is variable:
+            return self._call("hess", self.text(expression.args[0]), self.text(variable))
+        return self._call("grad", self.text(expression), self.text(variable))
+
+    def _differential(self, node: Node) -> Piece:
+        return self._call("d", self.text(node.args[0]))

@@ -1,0 +1,83 @@
+"""Multiplying out, within a bound on the number of terms."""
+
+from __future__ import annotations
+
+import math
+from itertools import product
+
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Node, number
+from matgrad.simplify.algebra import Algebra
+from matgrad.simplify.identities import linear_positions
+from matgrad.simplify.terms import as_power, factors_of, is_integer, terms_of
+
+MOST_TERMS = 40
+HIGHEST_POWER = 6
+
+
+class Expander:
+    """Expands normal forms. A product that would have too many terms is left as it is."""
+
+    def __init__(self, algebra: Algebra, most_terms: int = MOST_TERMS) -> None:
+        self.algebra = algebra
+        self.most_terms = most_terms
+        self._expanded: dict[Node, Node] = {}
+
+    def __call__(self, node: Node) -> Node:
+        if node not in self._expanded:
+            # While it is being worked on, a node stands for itself, so that rules cannot cycle.
+            self._expanded[node] = node
+            self._expanded[node] = self._expand(node)
+        return self._expanded[node]
+
+    def _expand(self, node: Node) -> Node:
+        if node.op == "add":
+            return self.algebra.add(*map(self, node.args))
+        if node.op in ("mul", "power"):
+            return self._cancel_first(node) or self._product(node)
+        positions = range(len(node.args)) if node.op == "matmul" else linear_positions(node)
+        if not positions:
+            return node
+        choices = [self._terms(arg) if k in positions else (arg,) for k, arg in enumerate(node.args)]
+        return self._distribute(node, choices)
+
+    def _terms(self, node: Node) -> tuple[Node, ...]:
+        expanded = self(node)
+        return terms_of(expanded) or (expanded,)
+
+    def _distribute(self, node: Node, choices: list[tuple[Node, ...]], op: Node | None = None) -> Node:
+        if math.prod(map(len, choices)) > self.most_terms:
+            return node
+        terms = [self.algebra.rebuild(op or node, args) for args in product(*choices)]
+        return self.algebra.add(*map(self, terms))
+
+    def _cancel_first(self, node: Node) -> Node | None:
+        """Multiplies into a sum of fractions before their denominators are themselves multiplied out."""
+        factors = factors_of(node)
+        sums = {as_power(factor)[0] for factor in factors if as_power(factor)[0].op == "add"}
+        for factor in factors:
+            if factor.op != "add" or len(factor.args) > self.most_terms:
+                continue
+            if any(f.op == "power" and f.args[0] in sums for t in factor.args for f in factors_of(t)):
+                others = [other for other in factors if other is not factor]
+                return self.algebra.add(*(self(self.algebra.mul(term, *others)) for term in factor.args))
+        return None
+
+    def _product(self, node: Node) -> Node:
+        choices: list[tuple[Node, ...]] = []
+        for factor in factors_of(node):
+            base, exponent = as_power(factor)
+            if factor is base:
+                choices.append(self._terms(factor))
+            elif not is_integer(exponent) or not 0 < exponent.data <= HIGHEST_POWER:
+                choices.append((factor,))
+            elif base.op == "norm" and exponent.data == 2:
+                choices.append(self._square(factor, self._terms(base.args[0])))
+            else:
+                choices += [self._terms(base)] * exponent.data
+        return self._distribute(node, choices, node * number(1))
+
+    def _square(self, square: Node, terms: tuple[Node, ...]) -> tuple[Node, ...]:
+        if not 1 < len(terms) <= math.isqrt(self.most_terms):
+            return (square,)
+        return tuple(self.algebra(call("inner", a, b)) for a, b in product(terms, repeat=2))

@@ -1,0 +1,74 @@
+"""How long an expression is to read: its names, numbers and operators, and a little for each bracket."""
+
+from __future__ import annotations
+
+from matgrad.expr.nodes import Node
+
+BRACKET = 0.45
+# A bracket around other brackets is harder to match by eye.
+NESTED_BRACKET = 0.7
+_OWN_TOKENS = {"inv": 2, "norm": 0.5, "ones": 2, "commutation": 3, "part": 0.5, "block": 0, "power": 0}
+
+
+def is_negative(term: Node) -> bool:
+    """Whether the term is written with a leading minus."""
+    while term.op == "mul":
+        term = term.args[0]
+    return term.op == "number" and term.data < 0
+
+
+class Length:
+    def __init__(self) -> None:
+        self._known: dict[Node, float] = {}
+
+    def __call__(self, node: Node) -> float:
+        if node not in self._known:
+            self._known[node] = self._measure(node)
+        return self._known[node]
+
+    def _measure(self, node: Node) -> float:
+        match node.op:
+            case "number":
+                return (node.data < 0) + (1 if node.data.denominator == 1 else 3)  # type: ignore[no-any-return]
+            case "named":
+                return 1
+            case "add":
+                signs = sum(not is_negative(term) for term in node.args[1:])
+                return signs + sum(self(term) - _spare_ones(term) for term in node.args)
+            case "mul":
+                arrays = sum(not factor.is_scalar and not _is_divisor(factor) for factor in node.args)
+                inside = sum(self._factor(factor, arrays > 1) for factor in node.args)
+                return max(arrays - 1, 0) + inside - (node.args[0].op == "number" and node.args[0].data == -1)
+            case "matmul" | "transpose":
+                return (node.op == "transpose") + sum(self._operand(factor) for factor in node.args)
+            case "power" if _is_divisor(node):
+                return 1 + self._operand(node.args[0])
+            case "power" if not node.is_scalar:
+                return 1 + self._operand(node.args[0]) + self(node.args[1])
+        return _OWN_TOKENS.get(node.op, 1) + sum(map(self, node.args))
+
+    def _factor(self, node: Node, entrywise: bool) -> float:
+        bare = node.op == "matmul" and not entrywise and not node.is_scalar
+        return self(node) if bare else self._operand(node)
+
+    def _operand(self, node: Node) -> float:
+        if node.op not in ("add", "mul", "matmul"):
+            return self(node)
+        return self(node) + BRACKET + NESTED_BRACKET * (node.op == "add" and any(map(_has_sum, node.args)))
+
+
+def _is_divisor(node: Node) -> bool:
+    return node.op == "power" and node.args[1].op == "number" and node.args[1].data == -1
+
+
+def _has_sum(node: Node) -> bool:
+    return node.op in ("mul", "matmul", "transpose") and any(a.op == "add" or _has_sum(a) for a in node.args)
+
+
+def _spare_ones(term: Node) -> int:
+    """In a sum, a scalar needs no `ones(n)`."""
+    if term.op == "ones":
+        return 1
+    if term.op == "mul" and term.args[-1].op == "ones":
+        return 1 if term.args[0].op == "number" and term.args[0].data == -1 and len(term.args) == 2 else 2
+    return 0

@@ -1,0 +1,270 @@
+"""Arranges a normal form as a person would write it: the order, the signs, the fractions, the shorthands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import groupby
+
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.nodes import Node, Rational, add, matmul, mul, number
+from matgrad.expr.walk import with_args
+from matgrad.simplify.algebra import Algebra
+from matgrad.simplify.identities import is_entrywise, linear_positions
+from matgrad.simplify.length import Length, is_negative
+from matgrad.simplify.order import Order, factor_rank
+from matgrad.simplify.signs import negate, positive_first, reversed_difference, without_minus
+from matgrad.simplify.terms import UNIT, as_power, coefficient, factors_of, primitive, scale, split
+
+HALF = Fraction(1, 2)
+# A sign and an arranged expression, whose product is a normal form.
+Signed = tuple[int, Node]
+# The user's own wording is kept unless it is this much longer.
+WORDING_ALLOWANCE = 1.0
+# A + A^T is written with `sym` only for an A at least this long.
+SHORTEST_SYM = 8
+
+
+class Presenter:
+    def __init__(self, algebra: Algebra, written: Iterable[Node]) -> None:
+        self.algebra = algebra
+        self.measure = Length()
+        self._order = Order()
+        self._shown: dict[Node, Node] = {}
+        self._upright: dict[Node, Signed] = {}
+        self._cores: dict[Node, Signed] = {}
+        self._wording: dict[Node, Signed] = {}
+        self._uses_mean = False
+        for node in written:
+            self._uses_mean |= node.op == "mean"
+            if node.args and node.op != "named" and not is_negative(node):
+                common, core = primitive(algebra(node))
+                if common in (1, -1) and core.args and core.op != "named":
+                    self._wording.setdefault(core, (int(common), node))
+
+    def __call__(self, node: Node) -> Node:
+        if not node.args or node.op == "named":
+            return node if node.op != "number" else self._term(node.data, UNIT)
+        if node not in self._shown:
+            common, core = primitive(node)
+            shown = without_minus(self._term(common, core))
+            if node.op == "add" and common != 1:
+                shown = min(self._sum(node), shown, key=self.measure)
+            self._shown[node] = shown
+        return self._shown[node]
+
+    def length(self, node: Node) -> float:
+        return self.measure(self(node))
+
+    def _term(self, count: Rational, core: Node) -> Node:
+        """A coefficient times a core, with whatever has a negative exponent as a divisor."""
+        if core.op in ("mul", "power") and core not in self._wording:
+            sign, above, below = self._fraction(core)
+        else:
+            sign, shown = self._core(core)
+            above, below = [] if core is UNIT else list(factors_of(shown)), []
+            if shown.op == "add" and sign * count == -1:
+                return reversed_difference(shown) or add(*map(negate, shown.args))
+        return _quotient(sign * count, above, below)
+
+    def _core(self, node: Node) -> Signed:
+        """The best wording of a normal form that has no coefficient."""
+        if not node.args or node.op == "named":
+            return 1, node
+        if node not in self._cores:
+            best = self._best_upright(node)
+            if not node.is_scalar and node.op != "transpose" and node.weight > 2:
+                best = self._better_transposed(node, best)
+            self._cores[node] = best
+        return self._cores[node]
+
+    def _best_upright(self, node: Node) -> Signed:
+        if node not in self._upright:
+            best, own = self._arrange(node), self._wording.get(node)
+            if own and self.measure(own[1]) <= self.measure(best[1]) + WORDING_ALLOWANCE:
+                best = own
+            self._upright[node] = best
+        return self._upright[node]
+
+    def _better_transposed(self, node: Node, upright: Signed) -> Signed:
+        """`(A B + B A)^T` for `B^T A^T + A^T B^T`, where that is clearly shorter."""
+        if node.is_column or (node in self._wording and upright == self._wording[node]):
+            return upright
+        common, turned = primitive(self.algebra.transpose(node))
+        if turned is node or turned.op == "transpose" or turned.weight > node.weight + 1:
+            return upright
+        sign, shown = self._best_upright(turned)
+        # Books write `A^T B^T`, but `(x - y)^T` and `sigma(z)^T`.
+        margin = 1.0 if node.op == "matmul" else -1.2 if node.is_row or turned in self._wording else 0.0
+        if self.measure(shown.T) + margin < self.measure(upright[1]):
+            return sign * int(common), shown.T
+        return upright
+
+    def _arrange(self, node: Node) -> Signed:
+        match node.op:
+            case "add":
+                return self._difference(node)
+            case "mul" | "power":
+                sign, above, below = self._fraction(node)
+                return sign, _quotient(1, above, below)
+            case "matmul":
+                return self._chain(node.args)
+        sign, args, linear = 1, [], linear_positions(node)
+        for position, arg in enumerate(node.args):
+            if position in linear or (node.op in FUNCTIONS and FUNCTIONS[node.op].parity) or node.op == "inv":
+                common, core = primitive(arg)
+                own, shown = self._core(core) if abs(common) == 1 else (1, self(arg))
+                own *= int(common) if abs(common) == 1 else 1
+                sign *= 1 if node.op in FUNCTIONS and FUNCTIONS[node.op].parity == 1 else own
+                args.append(shown)
+            else:
+                args.append(self(arg))
+        return sign, _shorthand(with_args(node, args))
+
+    def _difference(self, node: Node) -> Signed:
+        """A sum or its negative, whichever reads better."""
+        terms = self._terms(node)
+        minus = sum(map(is_negative, terms))
+        constants = [term for term in node.args if split(term)[1].op in ("number", "ones", "eye")]
+        if 2 * minus == len(terms):
+            turn = coefficient(constants[0]) < 0 if constants else is_negative(terms[0])
+        else:
+            turn = 2 * minus > len(terms)
+        return (-1, self._sum(scale(-1, node))) if turn else (1, self._sum(node))
+
+    def _terms(self, node: Node) -> list[Node]:
+        return sorted((self._term(*split(term)) for term in node.args), key=self._order.of_term)
+
+    def _sum(self, node: Node) -> Node:
+        terms = self._terms(node)
+        terms = positive_first([without_minus(terms[0]), *terms[1:]])
+        return self._symmetrised(node, add(*terms))
+
+    def _symmetrised(self, node: Node, shown: Node) -> Node:
+        if node.shape[0] is not node.shape[1] or node.is_scalar or node.weight < 2 * SHORTEST_SYM:
+            return shown
+        present = set(node.args)
+        halves, rest = [], []
+        for term in node.args:
+            turned = self.algebra.transpose(term)
+            if turned is term or turned not in present:
+                rest.append(term)
+            elif (term.weight, term.key) < (turned.weight, turned.key):
+                halves.append(term)
+        if not halves:
+            return shown
+        common, half = primitive(self.algebra.add(*halves))
+        sign, inside = self._core(half)
+        if self.measure(inside) < SHORTEST_SYM:
+            return shown
+        terms = [_quotient(2 * sign * common, [call("sym", inside)], [])]
+        return add(*positive_first(terms + [self._term(*split(term)) for term in rest]))
+
+    def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
+        """The sign of a product, and the factors above and below the line."""
+        sign = 1
+        above: list[Node] = []
+        below: list[Node] = []
+        powers = list(map(as_power, self._with_mean(factors_of(node))))
+        for base, exponent in self._shared_exponents(powers):
+            downstairs = exponent.op == "number" and exponent.data < 0
+            own, shown = self._power(base, -exponent if downstairs else exponent)
+            sign *= own
+            (below if downstairs else above).extend(factors_of(shown) if shown.is_scalar else [shown])
+        for factors in (above, below):
+            factors.sort(key=lambda factor: (factor_rank(factor), self._order.label(factor)))
+        return sign, above, below
+
+    def _with_mean(self, factors: Sequence[Node]) -> Sequence[Node]:
+        for factor in factors if self._uses_mean else ():
+            if factor.op == "sum":
+                share = factors_of(self.algebra(1 / build.size(factor.args[0].count)))
+                if all(part in factors for part in share):
+                    others = [other for other in factors if other is not factor and other not in share]
+                    return [call("mean", *factor.args), *others]
+        return factors
+
+    def _shared_exponents(self, powers: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+        """`(a / b)^p` for `a^p b^-p`, where the exponent is a formula and the bases are not negative."""
+        for base, exponent in powers:
+            if exponent.op != "add" or not self.algebra.is_nonnegative(base):
+                continue
+            for other, opposite in powers:
+                if opposite is scale(-1, exponent) and other.is_scalar and self.algebra.is_nonnegative(other):
+                    rest = [power for power in powers if power[0] not in (base, other)]
+                    return [(self.algebra(base / other), exponent), *rest]
+        return powers
+
+    def _power(self, base: Node, exponent: Node) -> Signed:
+        if exponent is UNIT:
+            return self._core(base)
+        if exponent.op == "number" and exponent.data.denominator == 1:
+            whole = self._wording.get(base**exponent)
+            if whole and self.measure(whole[1]) <= self.length(base) + 1 + WORDING_ALLOWANCE:
+                return whole
+            sign, shown = self._core(base)
+            return sign ** (exponent.data % 2), shown**exponent
+        if exponent.op == "number":
+            return 1, call("sqrt", self(base)) if exponent.data == HALF else self(base) ** exponent
+        return 1, self(base) ** self(exponent)
+
+    def _chain(self, factors: Sequence[Node]) -> Signed:
+        sign, shown = 1, []
+        for factor, run in groupby(factors):
+            own, one = self._core(factor)
+            count = len(list(run))
+            sign *= own**count
+            shown.append(one if count == 1 else _matrix_power(one, count))
+        if (
+            len(shown) > 1
+            and shown[-1].op == "ones"
+            and shown[-1].is_column
+            and matmul(*shown[:-1]).is_matrix
+        ):
+            summed = matmul(*shown[:-1])
+            return sign, call("colsum", *summed.args).T if summed.op == "transpose" else call(
+                "rowsum", summed
+            )
+        if len(shown) > 1 and shown[0].op == "ones" and shown[0].is_row and matmul(*shown[1:]).is_matrix:
+            return sign, call("colsum", matmul(*shown[1:]))
+        return sign, matmul(*shown)
+
+
+def _matrix_power(base: Node, count: int) -> Node:
+    if base.op == "transpose":
+        return _matrix_power(base.args[0], count).T
+    if base.op == "inv":
+        return call("inv", _matrix_power(base.args[0], count))
+    return call("matpow", base, number(count))
+
+
+def _quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
+    """A coefficient times factors over divisors: `2 x / s`, but `2/m X^T r` and `1/m sum_i x_i`."""
+    top, bottom = count.as_integer_ratio()
+    if bottom > 20 and 10**30 % bottom == 0:
+        top, bottom = count, 1  # type: ignore[assignment]
+    scalars = [number(bottom)] * (bottom != 1) + [factor for factor in below if factor.is_scalar]
+    arrays = [factor for factor in below if not factor.is_scalar]
+    is_plain = all(factor.op in ("number", "size") for factor in scalars)
+    has_sum = any(factor.op == "isum" for factor in above)
+    if scalars and above and (has_sum or (is_plain and abs(top) != 1 and not above[0].is_scalar)):
+        leading = [number(count) if scalars == [number(bottom)] else number(top) / mul(*scalars)]
+        scalars = []
+    elif not above and scalars == [number(bottom)] and not arrays:
+        return number(count)
+    else:
+        leading = [number(top)] * (top != 1 or not above)
+    return mul(*leading, *above, *(mul(*divisors) ** -1 for divisors in (arrays, scalars) if divisors))
+
+
+def _shorthand(node: Node) -> Node:
+    """The usual spelling of what the normal form spells out."""
+    inner = node.args[0]
+    if node.op in ("sum", "max") and inner.op == "abs":
+        return call("norm1" if node.op == "sum" else "norminf", *inner.args)
+    if node.op == "diagm" and inner.op == "diagonal":
+        return build.eye(node.shape[0]) * inner.args[0]
+    if len(node.args) == 1 and inner.op == "transpose" and (node.op in ("inv", "pinv") or is_entrywise(node)):
+        return with_args(node, inner.args).T
+    return node

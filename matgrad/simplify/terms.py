@@ -1,0 +1,117 @@
+"""Taking normal forms apart, and putting their parts back together without any rewriting."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from operator import attrgetter
+
+from matgrad.expr.nodes import Node, Rational, make, number, ones, zeros
+from matgrad.expr.sizes import SCALAR, Shape
+
+UNIT = number(1)
+by_key = attrgetter("key")
+
+
+def simplest(*candidates: Node) -> Node:
+    """One of several equal forms, the same whatever their order."""
+    return min(candidates, key=lambda node: (node.weight, node.key))
+
+
+def is_zero(node: Node) -> bool:
+    return node.op == "zeros" or (node.op == "number" and node.data == 0)
+
+
+def is_integer(node: Node) -> bool:
+    return node.op == "number" and isinstance(node.data, int)
+
+
+def is_selector(node: Node) -> bool:
+    return node.op == "part" and node.args[0].op == "eye"
+
+
+def terms_of(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "add" else () if is_zero(node) else (node,)
+
+
+def factors_of(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "mul" else (node,)
+
+
+def chain_of(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "matmul" else (node,)
+
+
+def as_power(factor: Node) -> tuple[Node, Node]:
+    return (factor.args[0], factor.args[1]) if factor.op == "power" else (factor, UNIT)
+
+
+def product(factors: Sequence[Node], shape: Shape) -> Node:
+    """The product of factors that are already in order and do not combine."""
+    if shape != SCALAR and all(factor.shape == SCALAR for factor in factors):
+        factors = [*factors, ones(shape)]
+    if len(factors) < 2:
+        return factors[0] if factors else UNIT
+    return make("mul", tuple(factors), None, shape)
+
+
+def split(term: Node) -> tuple[Rational, Node]:
+    """A term's coefficient, and the rest."""
+    if term.op == "number":
+        return term.data, UNIT
+    if term.op == "mul" and term.args[0].op == "number":
+        return term.args[0].data, product(term.args[1:], term.shape)
+    return 1, term
+
+
+def coefficient(term: Node) -> Rational:
+    first = term.args[0] if term.op == "mul" else term
+    return first.data if first.op == "number" else 1
+
+
+def scale(by: Rational, node: Node) -> Node:
+    """A multiple of a normal form. A number multiplies out over a sum."""
+    if by == 1 or node.op == "zeros":
+        return node
+    if by == 0:
+        return zeros(node.shape)
+    if node.op == "add":
+        return make("add", tuple([scale(by, term) for term in node.args]), None, node.shape)
+    if node.op == "number":
+        return number(by * node.data)
+    factors = factors_of(node)
+    if factors[0].op == "number":
+        by, factors = by * factors[0].data, factors[1:]
+    return product(factors if by == 1 else (number(by), *factors), node.shape)
+
+
+def content(coefficients: Iterable[Rational]) -> Rational:
+    """The positive number that is worth taking out of these coefficients."""
+    values = list(coefficients)
+    top = math.gcd(*(value.numerator for value in values))
+    bottom = math.gcd(*(value.denominator for value in values))
+    return top if bottom == 1 else Fraction(top, bottom)
+
+
+def primitive(node: Node) -> tuple[Rational, Node]:
+    """A number and a core that is the same for every multiple of `node` by a sign or a common factor."""
+    if node.op != "add":
+        return split(node)
+    common = content(map(coefficient, node.args))
+    if coefficient(node.args[0]) < 0:
+        common = -common
+    return common, scale(common if common in (1, -1) else 1 / Fraction(common), node)
+
+
+def peel(node: Node) -> tuple[list[Node], Node]:
+    """The scalar factors of a vector or matrix, and what they scale."""
+    if node.op == "add":
+        common, core = primitive(node)
+        return [] if common == 1 else [number(common)], core
+    if node.op != "mul":
+        return [], node
+    scalars = [factor for factor in node.args if factor.shape == SCALAR]
+    if not scalars:
+        return scalars, node
+    return scalars, product([factor for factor in node.args if factor.shape != SCALAR], node.shape)
