@@ -1,7 +1,8 @@
 """The values of the functions that NumPy has no single call for.
 
-Every kernel takes leading batch axes. Generated modules copy the source of the kernels that they
-need, so each is written for a reader and uses only `np`, SciPy and other kernels.
+The kernels of the table take leading batch axes. Generated modules copy the source of the kernels that
+they need, so each is written for a reader, in lines of up to 82 characters, and uses only SciPy, other
+kernels, and functions of `np` that PyTorch and JAX have too.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 Array = Any
+Axes = int | tuple[int, ...]
 
 
 def step(x: Array) -> Array:
@@ -36,28 +38,40 @@ def erf(x: Array) -> Array:
     return scipy.special.erf(x)
 
 
-def logsumexp(x: Array) -> Array:
-    top = np.amax(x, axis=-1)
-    return top + np.log(np.sum(np.exp(x - top[..., None]), axis=-1))
+def logsumexp(x: Array, axis: Axes = -1) -> Array:
+    top = np.amax(x, axis=axis, keepdims=True)
+    total = np.sum(np.exp(x - top), axis=axis)
+    return np.squeeze(top, axis=axis) + np.log(total)
 
 
-def softmax(x: Array) -> Array:
-    weights = np.exp(x - np.amax(x, axis=-1, keepdims=True))
-    return weights / np.sum(weights, axis=-1, keepdims=True)
+def softmax(x: Array, axis: Axes = -1) -> Array:
+    weights = np.exp(x - np.amax(x, axis=axis, keepdims=True))
+    return weights / np.sum(weights, axis=axis, keepdims=True)
 
 
-def ismax(x: Array) -> Array:
-    hits = 1 - step(np.amax(x, axis=(-2, -1), keepdims=True) - x)
-    return hits / np.sum(hits, axis=(-2, -1), keepdims=True)
+def ismax(x: Array, axis: Axes) -> Array:
+    """1 at the largest entry and 0 elsewhere. Ties share the 1."""
+    hits = 1 - step(np.amax(x, axis=axis, keepdims=True) - x)
+    return hits / np.sum(hits, axis=axis, keepdims=True)
 
 
-def isrowmax(x: Array) -> Array:
-    hits = 1 - step(np.amax(x, axis=-1, keepdims=True) - x)
-    return hits / np.sum(hits, axis=-1, keepdims=True)
+def zero_to_inf(x: Array) -> Array:
+    """A divisor that gives the subgradient 0 where a norm is 0."""
+    return np.where(x == 0, np.inf, x)
 
 
-def pnorm(x: Array, p: Array) -> Array:
-    return np.sum(np.abs(x) ** np.asarray(p)[..., None, None], axis=(-2, -1)) ** (1 / p)
+def kink_power(x: Array, p: Array) -> Array:
+    """x ** p, with the subgradient 0 for a negative power of 0."""
+    return np.where((x == 0) & (p < 0), np.inf, x) ** p
+
+
+def gram(x: Array, weights: Array) -> Array:
+    """x^T diag(weights) x, for one matrix x."""
+    if weights.min() >= 0:
+        # BLAS takes half the time for an array's product with its own transpose.
+        scaled = np.sqrt(weights)[:, None] * x
+        return scaled.T @ scaled
+    return x.T @ (weights[:, None] * x)
 
 
 def diag(v: Array) -> Array:
@@ -69,11 +83,17 @@ def logdet(a: Array) -> Array:
     return np.log(sign) + magnitude
 
 
+def logabsdet(a: Array) -> Array:
+    return np.linalg.slogdet(a)[1]
+
+
 def adj(a: Array) -> Array:
     # Through the SVD, so that a singular matrix has its adjugate too.
     u, s, vh = np.linalg.svd(a)
-    others = np.prod(np.where(np.eye(s.shape[-1]) == 1, 1.0, s[..., None, :]), axis=-1)
-    return np.linalg.det(u @ vh)[..., None, None] * (vh.mT * others[..., None, :]) @ u.mT
+    on_diagonal = np.tril(np.triu(np.ones_like(a))) == 1
+    others = np.prod(np.where(on_diagonal, 1.0, s[..., None, :]), axis=-1)
+    signs = np.linalg.det(u @ vh)[..., None, None]
+    return (signs * vh.mT * others[..., None, :]) @ u.mT
 
 
 def matpow(a: Array, k: Array) -> Array:
@@ -99,9 +119,11 @@ def dexpm(a: Array, e: Array) -> Array:
 
 
 def upper_blocks(a: Array, e: Array) -> Array:
-    """A function of [a, e; 0, a] has the derivative at a in the direction e as its upper right block."""
+    """[a, e; 0, a]. The upper right block of f of it is the derivative of f at a."""
     a, e = a + 0 * e, e + 0 * a
-    return np.concatenate([np.concatenate([a, e], axis=-1), np.concatenate([0 * a, a], axis=-1)], axis=-2)
+    upper = np.concatenate([a, e], axis=-1)
+    lower = np.concatenate([0 * a, a], axis=-1)
+    return np.concatenate([upper, lower], axis=-2)
 
 
 def logm(s: Array) -> Array:
@@ -112,8 +134,8 @@ def logm(s: Array) -> Array:
 def dlogm(s: Array, e: Array) -> Array:
     w, q = np.linalg.eigh(s)
     gap = (w[..., :, None] - w[..., None, :]) / w[..., None, :]
-    slopes = np.where(gap == 0, 1.0, np.log1p(gap) / np.where(gap == 0, 1.0, gap)) / w[..., None, :]
-    return q @ (slopes * (q.mT @ e @ q)) @ q.mT
+    ratios = np.where(gap == 0, 1.0, np.log1p(gap) / np.where(gap == 0, 1.0, gap))
+    return q @ (ratios / w[..., None, :] * (q.mT @ e @ q)) @ q.mT
 
 
 def sqrtm(s: Array) -> Array:
@@ -147,7 +169,8 @@ def eigvecmin(s: Array) -> Array:
 
 def orientation(v: Array) -> Array:
     """The sign that makes the entry of largest magnitude positive."""
-    return np.where(np.amax(v, axis=-1, keepdims=True) < -np.amin(v, axis=-1, keepdims=True), -1.0, 1.0)
+    lowest = np.amin(v, axis=-1, keepdims=True)
+    return 1 - 2 * step(-lowest - np.amax(v, axis=-1, keepdims=True))
 
 
 def nucnorm(a: Array) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Protocol, Self, TypeVar
 
 from matgrad.expr import build, nodes
 from matgrad.expr.functions import call
@@ -11,15 +12,23 @@ from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import Size
 
 
+class _Linked(Protocol):
+    @property
+    def args(self) -> tuple[Self, ...]: ...
+
+
+Linked = TypeVar("Linked", bound=_Linked)
+
+
 def postorder(
-    roots: Iterable[Node],
-    stop: Callable[[Node], bool] | None = None,
-    arguments: Callable[[Node], Iterable[Node]] | None = None,
-) -> list[Node]:
+    roots: Iterable[Linked],
+    stop: Callable[[Linked], bool] | None = None,
+    arguments: Callable[[Linked], Iterable[Linked]] | None = None,
+) -> list[Linked]:
     """Every node under `roots`, each after its arguments. Where `stop` holds, the node is a leaf."""
-    order: list[Node] = []
-    seen: set[Node] = set()
-    stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
+    order: list[Linked] = []
+    seen: set[Linked] = set()
+    stack: list[tuple[Linked | None, Iterator[Linked]]] = [(None, iter(roots))]
     while stack:
         parent, rest = stack[-1]
         for node in rest:

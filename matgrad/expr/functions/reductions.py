@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from matgrad.expr import kernels
@@ -67,21 +69,29 @@ prod = Function(
     "prod",
     "product of all entries",
     "m n -> 1 1",
-    lambda x: np.prod(x, axis=ENTRIES),
+    partial(np.prod, axis=ENTRIES),
     differential=lambda y, x, dx: y * total(dx / x),
 )
 
 ismax = Function(
-    "ismax", "1 at the largest entry, else 0; ties share it", "m n -> m n", kernels.ismax, flat=True
+    "ismax",
+    "1 at the largest entry, else 0; ties share it",
+    "m n -> m n",
+    partial(kernels.ismax, axis=ENTRIES),
+    flat=True,
 )
 isrowmax = Function(
-    "isrowmax", "1 at the largest entry of each row; ties share it", "m n -> m n", kernels.isrowmax, flat=True
+    "isrowmax",
+    "1 at the largest entry of each row; ties share it",
+    "m n -> m n",
+    partial(kernels.ismax, axis=-1),
+    flat=True,
 )
 largest: Function = Function(
     "max",
     "largest entry",
     "m n -> 1 1",
-    lambda x: np.amax(x, axis=ENTRIES),
+    partial(np.amax, axis=ENTRIES),
     spellings=("amax",),
     differential=lambda y, x, dx: inner(ismax(x), dx),
     kink=lambda x: x - largest(x),
@@ -90,7 +100,7 @@ smallest: Function = Function(
     "min",
     "smallest entry",
     "m n -> 1 1",
-    lambda x: np.amin(x, axis=ENTRIES),
+    partial(np.amin, axis=ENTRIES),
     spellings=("amin",),
     differential=lambda y, x, dx: inner(ismax(-x), dx),
     kink=lambda x: smallest(x) - x,
@@ -99,7 +109,7 @@ rowmax = Function(
     "rowmax",
     "column of the largest entry of each row",
     "m n -> m 1",
-    lambda x: np.amax(x, axis=-1),
+    partial(np.amax, axis=-1),
     differential=lambda y, x, dx: rowsum(isrowmax(x) * dx),
 )
 
@@ -138,7 +148,7 @@ norm = Function(
     "norm",
     "Euclidean or Frobenius norm: ||x||, ||X||_F",
     "m n -> 1 1",
-    lambda x: np.linalg.norm(x, axis=ENTRIES),
+    partial(np.linalg.norm, axis=ENTRIES),
     spellings=("norm2",),
     differential=lambda y, x, dx: inner(x, dx) / y,
     expansion=lambda x: sqrt(total(x**2)),
@@ -177,7 +187,7 @@ pnorm = Function(
     "pnorm",
     "entrywise p-norm: ||x||_p",
     "m n, 1 1 -> 1 1",
-    kernels.pnorm,
+    lambda x, p: np.sum(np.abs(x) ** np.asarray(p)[..., None, None], axis=ENTRIES) ** (1 / p),
     differential=lambda y, x, p, dx: inner(sign(x) * absolute(x) ** (p - 1), dx) * y ** (1 - p),
     expansion=lambda x, p: total(absolute(x) ** p) ** (1 / p),
     nonnegative=True,
@@ -186,7 +196,7 @@ rownorm = Function(
     "rownorm",
     "column of row lengths; ||W||_{2,q} is its q-norm",
     "m n -> m 1",
-    lambda x: np.linalg.norm(x, axis=-1),
+    partial(np.linalg.norm, axis=-1),
     differential=lambda y, x, dx: rowsum(x * dx) / y,
     expansion=lambda x: sqrt(rowsum(x**2)),
     nonnegative=True,

@@ -27,6 +27,8 @@ class Function:
     # The rows and columns of each argument and of the result. `m*p` is a product of sizes.
     signature: str
     # Its value on arrays with leading batch axes. An axis that the signature fixes at 1 is left out.
+    # Generated code calls it if it is a NumPy function or a kernel, plain or with its `axis` set by
+    # `partial`, and otherwise uses the expansion.
     value: Callable[..., Any]
     # Other names that are read. The name in `prints_as` is shared, and told apart by the arguments.
     spellings: tuple[str, ...] = ()

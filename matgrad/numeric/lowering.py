@@ -1,0 +1,320 @@
+"""Translates formulas into terms, and those into steps."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from matgrad.errors import MatgradError
+from matgrad.expr import build, kernels
+from matgrad.expr.functions import FUNCTIONS, Function, call
+from matgrad.expr.functions.matrices import LONGEST_WRITTEN_POWER
+from matgrad.expr.nodes import Node, Pick, matmul
+from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
+from matgrad.expr.walk import free_indices, postorder
+from matgrad.numeric import stable, steps, terms
+from matgrad.numeric.assembly import Assembler, Axes
+from matgrad.numeric.inputs import dims_of, function_name
+from matgrad.numeric.steps import Step
+from matgrad.numeric.terms import COLUMNS, ROWS, Axis, Factor, Sum, Term
+
+# A term is multiplied out once it is larger than this, which keeps the time linear.
+MOST_FACTORS = 10
+MOST_SUMMANDS = 6
+DEEPEST_SUM = 3
+
+_STABLE_FORMS = {"np.log": stable.log, "np.log1p": stable.log1p}
+
+
+def routine_of(function: Function) -> str | None:
+    """The name of the NumPy function or kernel that is the value of a table entry, if it has one."""
+    value = function.value.func if isinstance(function.value, functools.partial) else function.value
+    for prefix, module in (("", kernels), ("np.", np), ("np.linalg.", np.linalg)):
+        for name in (function.name, value.__name__):
+            if getattr(module, name, None) is value:
+                return prefix + name
+    return None
+
+
+def axes_of_node(node: Node) -> dict[Axis, Size]:
+    """The free indices, rows and columns, without those of length 1."""
+    return {axis: size for axis, size in _all_axes(node).items() if size is not ONE}
+
+
+def _all_axes(node: Node) -> dict[Axis, Size]:
+    indices: dict[Axis, Size] = {index: index.size for index in free_indices(node)}
+    return {**indices, ROWS: node.shape[0], COLUMNS: node.shape[1]}
+
+
+class Lowering:
+    """Lowers formulas that share their work. `guarded` holds the powers that are 0 at a kink."""
+
+    def __init__(self, assembler: Assembler, users: Counter[Node], guarded: set[Node]) -> None:
+        self.assembler, self.users, self.guarded = assembler, users, guarded
+        self.terms: dict[Node, Term] = {}
+        self.names: dict[Step, str] = {}
+
+    def result(self, root: Node) -> Step:
+        """The value as users see it: the free indices, then none, one or two axes."""
+        axes = list(_all_axes(root).items())[: len(root.free) + len(axes_of(root.shape))]
+        return self.assembler.array(self._term(root), dict(axes))
+
+    def _term(self, root: Node) -> Term:
+        for node in postorder([root], self.terms.__contains__):
+            if node not in self.terms:
+                rule = _RULES.get(node.op, Lowering._function)
+                term = self._bounded(rule(self, node, *(self.terms[arg] for arg in node.args)), node)
+                shared = self.users[node] > 1 and not _is_structured(term)
+                self.terms[node] = self._evaluated(term, node) if shared else term
+        return self.terms[root]
+
+    def _bounded(self, term: Term, node: Node | None = None) -> Term:
+        too_large = len(term.factors) > MOST_FACTORS or term.depth > DEEPEST_SUM
+        return self._evaluated(term, node) if too_large else term
+
+    def _evaluated(self, term: Term, node: Node | None = None) -> Term:
+        """The term as one array, apart from its coefficient."""
+        axes = axes_of_node(node) if node else {a: terms.length(g) for a, g in term.axes.items()}
+        step = self.assembler.broadcastable(term._replace(coefficient=Fraction(1)), axes)
+        return _of_broadcast(step, axes)._replace(coefficient=term.coefficient)
+
+    def _arrays(self, node: Node, args: Iterable[Term]) -> list[Step]:
+        return [self.assembler.broadcastable(arg, axes_of_node(node)) for arg in args]
+
+    def _symbol(self, node: Node) -> Term:
+        symbol, indices = node.data
+        axes = [*range(len(indices)), *[ROWS, COLUMNS][: len(axes_of(symbol.shape))]]
+        term = terms.of_array(steps.make("input", (), dims_of(symbol), symbol), axes)
+        for position, index in enumerate(indices):
+            term = terms.merged(term, position, index)
+        return term
+
+    def _named(self, node: Node, body: Term) -> Term:
+        if _is_structured(body):
+            return body
+        (step,) = self._arrays(node, [body])
+        self.names.setdefault(step, node.data.name)
+        return _of_broadcast(step, axes_of_node(node))
+
+    def _add(self, node: Node, *summands: Term) -> Term:
+        axes = axes_of_node(node)
+        # Centring, as in x_i - mu, is done first: distributing it would cancel digits.
+        whole = all(term.varies_along(axis) for term in summands for axis in axes)
+        if len(axes) > 1 and len(summands) <= MOST_SUMMANDS and (whole or any(t.has_delta for t in summands)):
+            return terms.of_sum(summands, axes)
+        return _of_broadcast(self.assembler.total(summands, axes), axes)
+
+    def _mul(self, _: Node, *factors: Term) -> Term:
+        return functools.reduce(lambda left, right: self._bounded(terms.product(left, right)), factors)
+
+    def _matmul(self, node: Node, *factors: Term) -> Term:
+        # A long chain is cut into pieces from its narrow end.
+        if node.shape[1] is ONE:
+            return functools.reduce(lambda rest, left: self._bounded(terms.matmul(left, rest)), factors[::-1])
+        return functools.reduce(lambda rest, right: self._bounded(terms.matmul(rest, right)), factors)
+
+    def _power(self, node: Node, base: Term, exponent: Term) -> Term:
+        if node.args[0].op == "norm" and not exponent.factors and exponent.coefficient == 2:
+            entries = node.args[0].args[0]
+            once = self._evaluated(self._term(entries), entries)
+            return _total(terms.product(once, once), entries)
+        axes, value = axes_of_node(node), exponent.coefficient
+        array, power = self._arrays(node, [base, exponent])
+        if exponent.factors or exponent.has_delta:
+            op = "kink_power" if node in self.guarded else "**"
+            return _of_broadcast(steps.entrywise(op, array, power), axes)
+        if value == -1 and base.coefficient and not base.factors and not base.has_delta:
+            return base._replace(coefficient=1 / base.coefficient)
+        if value < 0 and node in self.guarded:
+            array = steps.entrywise("zero_to_inf", array)
+        if abs(value) == Fraction(1, 2):
+            array = steps.entrywise("np.sqrt", array)
+        elif abs(value) != 1:
+            (power,) = self._arrays(node, [terms.constant(abs(value))])
+            array = steps.entrywise("**", array, power)
+        return _of_broadcast(array, axes, divides=value < 0)
+
+    def _part(self, node: Node, term: Term) -> Term:
+        pick: Pick | None
+        for axis, whole, pick in zip((ROWS, COLUMNS), node.args[0].shape, node.data, strict=True):
+            if pick:
+                count = pick.by.size if pick.by else pick.length
+                if pick.start is not ZERO or count is not whole:
+                    term = _selected(term, axis, whole, pick.start, count)
+                term = terms.merged(term, axis, pick.by) if pick.by else term
+        return term
+
+    def _block(self, node: Node, *blocks: Term) -> Term:
+        indices: dict[Axis, Size] = {index: index.size for index in free_indices(node)}
+        sides = [ROWS] if node.is_column else [COLUMNS] if node.is_row else [ROWS, COLUMNS]
+        scalars = not indices and all(arg.is_scalar for arg in node.args)
+        arrays = iter(
+            self.assembler.array(term, indices | {s: _all_axes(arg)[s] for s in sides if not scalars})
+            for term, arg in zip(blocks, node.args, strict=True)
+        )
+        rows = [[next(arrays) for _ in range(count)] for count in node.data]
+        if scalars:
+            entries = [_stacked(row) for row in rows] if node.is_matrix else [x for row in rows for x in row]
+            return terms.of_array(_stacked(entries), sides)
+        strips = [steps.concatenated(row, len(indices) + len(sides) - 1) for row in rows]
+        return terms.of_array(steps.concatenated(strips, len(indices)), [*indices, *sides])
+
+    def _generic(self, node: Node, argument: Term) -> Term:
+        axes = axes_of_node(node)
+        (array,) = self._arrays(node, [argument])
+        function = steps.make("input", (), (), function_name(*node.data))
+        return _of_broadcast(steps.make("apply", [function, array], array.dims), axes)
+
+    def _function(self, node: Node, *args: Term) -> Term:
+        function = FUNCTIONS[node.op]
+        routine = routine_of(function)
+        if simpler := _by_structure(node):
+            return self._term(simpler)
+        if routine is None:
+            if function.expansion is None:
+                raise MatgradError(f"there is no array code for {function.name}")
+            return self._term(function.expansion(*node.args))
+        if function.entrywise:
+            arrays = self._arrays(node, args)
+            form = _STABLE_FORMS.get(routine, functools.partial(steps.entrywise, routine))
+            return _of_broadcast(form(*arrays), axes_of_node(node))
+        if function.rowwise:
+            return self._along(node, routine, args[0], [ROWS if node.args[0].is_column else COLUMNS])
+        if isinstance(function.value, functools.partial):
+            axes = [(ROWS, COLUMNS)[axis] for axis in np.atleast_1d(function.value.keywords["axis"])]
+            return self._along(node, routine, args[0], axes)
+        return self._on_matrices(node, routine, args)
+
+    def _along(self, node: Node, routine: str, argument: Term, along: Sequence[Axis]) -> Term:
+        """A function that takes `axis`."""
+        function, axes = FUNCTIONS[node.op], axes_of_node(node.args[0])
+        if not any(axis in axes for axis in along):
+            axes[along[-1]] = ONE
+        positions = [position for position, axis in enumerate(axes) if axis in along]
+        keeps_axes = function.gives == function.takes[0]
+        step = steps.along(routine, self.assembler.array(argument, axes), positions, keeps_axes)
+        return terms.of_array(step, [axis for axis in axes if keeps_axes or axis not in along])
+
+    def _on_matrices(self, node: Node, routine: str, args: Sequence[Term]) -> Term:
+        """A function that takes the axes of its signature, after the free indices."""
+
+        def axes(of: Node, signature: tuple[str, str]) -> dict[Axis, Size]:
+            batch: dict[Axis, Size] = {i: i.size for i in free_indices(node) if of.free}
+            sides = zip((ROWS, COLUMNS), of.shape, signature, strict=True)
+            return batch | {axis: size for axis, size, letter in sides if letter != "1"}
+
+        function = FUNCTIONS[node.op]
+        triples = zip(args, node.args, function.takes, strict=True)
+        arrays = [self.assembler.array(term, axes(arg, signature)) for term, arg, signature in triples]
+        result = axes(node, function.gives)
+        return terms.of_array(steps.call(routine, arrays, list(result.values())), list(result))
+
+
+def _of_broadcast(step: Step, axes: Axes, divides: bool = False) -> Term:
+    """The term of an array that broadcasts to these axes."""
+    if step.op == "literal" and not divides and float(step.data).is_integer():
+        return terms.spread(terms.constant(int(step.data)), axes)
+    return terms.spread(terms.of_array(step, list(axes)[len(axes) - step.rank :], divides), axes)
+
+
+def _is_structured(term: Term) -> bool:
+    """Whether the term is better left as it is, even if it is used twice: a view, or larger than its factors."""
+    shown = set(term.shown)
+    spans = [factor for factor in term.factors if shown.issubset(factor.labels)]
+    if any(not shown.issuperset(factor.labels) for factor in term.factors):
+        return term.has_delta or len(shown) > len(term.axes)
+    if len(spans) == 1 and isinstance(total := spans[0].source, Sum):
+        return term.has_delta or all(map(_is_larger_than_factors, total.terms))
+    is_view = len(term.factors) == 1 and (term.coefficient == 1 or term.factors[0].divides)
+    return is_view or (bool(shown) and _is_larger_than_factors(term))
+
+
+def _is_larger_than_factors(term: Term) -> bool:
+    return all(len(factor.labels) < len(term.shown) for factor in term.factors)
+
+
+def _total(term: Term, node: Node) -> Term:
+    return terms.summed(terms.summed(term, ROWS, node.shape[0]), COLUMNS, node.shape[1])
+
+
+def _selected(term: Term, axis: Axis, whole: Size, start: Size, count: Size) -> Term:
+    """A slice is a product with some columns of the identity, which the contraction turns back into one."""
+    old, new, inner = terms.fresh(whole), terms.fresh(count), object()
+    sizes = [steps.size(size) for size in (whole, start, count)]
+    selector = steps.call("selector", sizes, terms.sizes_of(old + new))
+    columns = terms.pattern({inner: old, axis: new}, Factor(selector, (old, new) if new else (old,)))
+    return terms.summed(terms.product(terms.renamed(term, {axis: inner}), columns), inner, whole)
+
+
+def _stacked(entries: Sequence[Step]) -> Step:
+    floats = [steps.literal(float(entry.data)) if entry.op == "literal" else entry for entry in entries]
+    return steps.call("np.array", [steps.make("list", floats)], [Size.of(len(entries)), *entries[0].dims])
+
+
+def _by_structure(node: Node) -> Node | None:
+    """A cheaper formula for a function of a diagonal matrix or a Kronecker product, or for a small power."""
+    if node.op == "matpow":
+        base, count = node.args
+        is_small = count.op == "number" and 0 < count.data <= LONGEST_WRITTEN_POWER // 2
+        return matmul(*[base] * count.data) if is_small else None
+    if node.op not in ("inv", "det", "logdet"):
+        return None
+    matrix = node.args[0]
+    while matrix.op == "named":
+        matrix = matrix.args[0]
+    if matrix.op == "diagm" and node.op != "logdet":
+        return call("diagm", matrix.args[0] ** -1) if node.op == "inv" else call("prod", matrix.args[0])
+    if matrix.op == "kron" and node.op == "inv" and matrix.args[0].shape[0] is matrix.args[0].shape[1]:
+        return build.kron(*(call("inv", arg) for arg in matrix.args))
+    return None
+
+
+def _eye(size: Size) -> Term:
+    group = terms.fresh(size)
+    return terms.pattern({ROWS: group, COLUMNS: group})
+
+
+def _commutation(m: Size, n: Size) -> Term:
+    a, b = terms.fresh(m), terms.fresh(n)
+    return terms.pattern({ROWS: a + b, COLUMNS: b + a})
+
+
+def _diagonal_matrix(vector: Term) -> Term:
+    return (
+        vector._replace(axes={**vector.axes, COLUMNS: vector.axes[ROWS]}) if ROWS in vector.axes else vector
+    )
+
+
+_RULES: dict[str, Callable[..., Any]] = {
+    "number": lambda _, node: terms.constant(node.data),
+    "size": lambda _, node: terms.of_size(node.data),
+    "pi": lambda _, node: terms.of_array(steps.literal(np.pi), []),
+    "symbol": Lowering._symbol,
+    "eye": lambda _, node: _eye(node.shape[0]),
+    "ones": lambda _, node: terms.spread(terms.constant(1), axes_of_node(node)),
+    "zeros": lambda _, node: terms.spread(terms.constant(0), axes_of_node(node)),
+    "commutation": lambda _, node: _commutation(*node.data),
+    "named": Lowering._named,
+    "add": Lowering._add,
+    "mul": Lowering._mul,
+    "power": Lowering._power,
+    "matmul": Lowering._matmul,
+    "transpose": lambda _, node, matrix: terms.transposed(matrix),
+    "kron": lambda _, node, left, right: terms.kron(left, right),
+    "reshape": lambda _, node, matrix: terms.reshaped(matrix, *node.shape),
+    "part": Lowering._part,
+    "block": Lowering._block,
+    "isum": lambda _, node, body: terms.summed(body, node.data, node.data.size),
+    "generic": Lowering._generic,
+    "sum": lambda _, node, matrix: _total(matrix, node.args[0]),
+    "tr": lambda _, node, matrix: terms.summed(
+        terms.merged(matrix, COLUMNS, ROWS), ROWS, node.args[0].shape[0]
+    ),
+    "diagonal": lambda _, node, matrix: terms.merged(matrix, COLUMNS, ROWS),
+    "diagm": lambda _, node, vector: _diagonal_matrix(vector),
+}

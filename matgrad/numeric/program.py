@@ -1,0 +1,201 @@
+"""From formulas to the steps that compute them, and running those steps on NumPy arrays."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from matgrad.expr import kernels
+from matgrad.expr.nodes import Node
+from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.walk import postorder
+from matgrad.numeric import steps
+from matgrad.numeric.assembly import Assembler
+from matgrad.numeric.lowering import Lowering
+from matgrad.numeric.steps import Step
+
+# The length that costs assume for a size that is not known yet.
+TYPICAL_SIZE = 1000
+# With more products than this, one inverse is cheaper than a solve for each.
+MOST_SOLVES = 2
+
+_KINKED = ("norm", "pnorm", "rownorm", "abs")
+_VIEWS = ("T", "index", "reshape", "np.transpose", "np.diagonal")
+
+
+@dataclass(frozen=True)
+class Program:
+    results: tuple[Step, ...]
+    # The steps that are defined names.
+    names: Mapping[Step, str]
+
+    @functools.cached_property
+    def order(self) -> list[Step]:
+        return postorder(self.results)
+
+    @functools.cached_property
+    def users(self) -> dict[Step, list[Step]]:
+        """The steps that take each step, once for each time that they do. A result also uses itself."""
+        users: dict[Step, list[Step]] = defaultdict(list)
+        for step in self.order:
+            for arg in step.args:
+                users[arg].append(step)
+        for result in self.results:
+            users[result].append(result)
+        return users
+
+    def rewritten(self, rule: Callable[[Step, list[Step]], Step | None]) -> Program:
+        """`rule` gets each step and what its arguments became."""
+        new: dict[Step, Step] = {}
+        for step in self.order:
+            args = [new[arg] for arg in step.args]
+            new[step] = rule(step, args) or steps.make(step.op, args, step.dims, step.data)
+        names = {new[step]: name for step, name in self.names.items() if step in new}
+        return Program(tuple(new[result] for result in self.results), names)
+
+
+def plan(
+    values: Sequence[Node] = (), derivatives: Sequence[Node] = (), sizes: Mapping[str, int] | None = None
+) -> Program:
+    """One program for these formulas. The `derivatives` are subgradients at a kink."""
+    lengths = defaultdict(lambda: TYPICAL_SIZE, sizes or {})
+    # A difference of sizes, such as m - n, is not empty.
+    assembler = Assembler(lambda size: float(size.at(lengths) if size.at(lengths) > 0 else TYPICAL_SIZE))
+    roots = [*values, *derivatives]
+    users = Counter([*roots, *(arg for node in postorder(roots) for arg in node.args)])
+    results: list[Step] = []
+    names: dict[Step, str] = {}
+    for formulas, guarded in ((values, set()), (derivatives, _powers_of_kinks(derivatives))):
+        lowering = Lowering(assembler, users, guarded)
+        results += [_owned(lowering.result(formula)) for formula in formulas]
+        names |= lowering.names
+    program = _with_solves(Program(tuple(results), names).rewritten(_written_selector))
+    return program if sizes is not None else _with_chains(program)
+
+
+def _powers_of_kinks(roots: Sequence[Node]) -> set[Node]:
+    """The powers whose base is 0 only where a norm or an absolute value is."""
+    kinked: set[Node] = set()
+    for node in postorder(roots):
+        if node.op in ("mul", "matmul"):
+            varying = [arg for arg in node.args if arg.op not in ("number", "size", "ones")]
+            if varying and kinked.issuperset(varying):
+                kinked.add(node)
+        elif node.op in _KINKED or (
+            node.op in ("named", "transpose", "part", "power", "sqrt") and node.args[0] in kinked
+        ):
+            kinked.add(node)
+    return {node for node in kinked if node.op == "power"}
+
+
+def _owned(result: Step) -> Step:
+    """A result that the caller may change without changing an input."""
+    base = result
+    while base.op in _VIEWS:
+        base = base.args[0]
+    is_view = result.rank > 0 and base.op in ("input", "np.broadcast_to")
+    return steps.call("np.copy", [result], result.dims) if is_view else result
+
+
+def _written_selector(step: Step, args: list[Step]) -> Step | None:
+    """The columns of the identity that remain, as part of a result."""
+    if step.op != "selector":
+        return None
+    whole, start, count = (Size.of(arg.data) for arg in args)
+    return steps.padded(steps.filled("np.ones", [ONE]) if count is ONE else steps.eye(count), 0, start, whole)
+
+
+def _with_solves(program: Program) -> Program:
+    """Solves in place of each inverse that is only multiplied by."""
+
+    def is_solved(inverse: Step) -> bool:
+        direct = program.users[inverse]
+        uses = [user for step in direct for user in (program.users[step] if step.op == "T" else [step])]
+        return len(uses) <= MOST_SOLVES and all(
+            user.op == "@" and not all(_unturned(arg).op == inverse.op for arg in user.args) for user in uses
+        )
+
+    solved = {step for step in program.order if step.op == "np.linalg.inv" and is_solved(step)}
+
+    def matrix_of(inverse: Step) -> Step:
+        matrix = _unturned(inverse).args[0]
+        return steps.transposed(matrix) if inverse.op == "T" else matrix
+
+    def solve(step: Step, args: list[Step]) -> Step | None:
+        if step.op == "@" and _unturned(step.args[0]) in solved:
+            return steps.call("np.linalg.solve", [matrix_of(args[0]), args[1]], step.dims)
+        if step.op == "@" and _unturned(step.args[1]) in solved:
+            sides = [steps.transposed(matrix_of(args[1])), steps.transposed(args[0])]
+            return steps.transposed(steps.call("np.linalg.solve", sides, step.dims[::-1]))
+        return steps.transposed(args[0]) if step.op == "T" else None
+
+    return program.rewritten(solve) if solved else program
+
+
+def _unturned(step: Step) -> Step:
+    return step.args[0] if step.op == "T" else step
+
+
+def _with_chains(program: Program) -> Program:
+    """Leaves the order of a chain of matrices to `multi_dot`, where it depends on sizes not known yet."""
+    chains: dict[Step, list[Step]] = {}
+
+    def chain(step: Step, args: list[Step]) -> Step | None:
+        if step.op != "@" or any(arg.rank != 2 for arg in args):
+            return None
+        links: list[Step] = []
+        for old, new in zip(step.args, args, strict=True):
+            is_private = old in chains and len(program.users[old]) == 1 and old not in program.names
+            links += chains.pop(old) if is_private else [new]
+        chains[step] = links
+        dims = {dim for link in links for dim in link.dims}
+        if len(links) == 2 or len(dims) == 1 or all(dim.constant is not None for dim in dims):
+            return None
+        return steps.call("np.linalg.multi_dot", [steps.make("list", links)], step.dims)
+
+    return program.rewritten(chain)
+
+
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": functools.partial(np.multiply, dtype=float),
+    "/": np.divide,
+    "**": lambda base, exponent: np.asarray(base, dtype=float) ** exponent,
+    "@": np.matmul,
+    "neg": np.negative,
+    "T": np.transpose,
+    "tuple": lambda *items: items,
+    "list": lambda *items: list(items),
+    "slice": slice,
+    "index": lambda array, *items: array[items],
+    "reshape": lambda array, *shape: array.reshape(*shape),
+    "apply": operator.call,
+}
+
+
+@functools.cache
+def _routine(op: str) -> Callable[..., Any]:
+    routine: Callable[..., Any] = _OPERATORS.get(op) or operator.attrgetter(op)(kernels)
+    return routine
+
+
+def run(program: Program, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> list[Any]:
+    values: dict[Step, Any] = {}
+    for step in program.order:
+        if step.op == "input":
+            values[step] = inputs[step.data if isinstance(step.data, str) else step.data.name]
+        elif step.op in ("literal", "size"):
+            values[step] = step.data.at(sizes) if isinstance(step.data, Size) else step.data
+        else:
+            values[step] = _routine(step.op)(*[values[arg] for arg in step.args], **dict(step.data))
+            for arg in step.args:
+                if program.users[arg][-1] is step:
+                    values.pop(arg, None)
+    return [values[result] for result in program.results]

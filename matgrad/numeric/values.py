@@ -1,0 +1,167 @@
+"""Checks users' values against the shapes and properties of a problem."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from matgrad.errors import MatgradError
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.sizes import ONE, axes_of
+from matgrad.expr.walk import symbols_in
+from matgrad.numeric.inputs import describe_input, dims_of, function_names, in_words, size_names, size_sources
+
+# Properties must hold to this relative error, which data saved with six digits meets.
+TOLERANCE = 1e-5
+
+
+def plain_name(name: str) -> str:
+    """What spellings of one name have in common: `W_1` is `W1`, and `lambda_` is `lambda`."""
+    return "".join(filter(str.isalnum, name))
+
+
+def checked_inputs(
+    formula: Node, symbols: Sequence[Symbol], values: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, int]]:
+    """The arrays and functions that a formula needs, and the sizes. Values that it does not need may lack."""
+    used, functions, needed_sizes = symbols_in([formula]), function_names([formula]), size_names([formula])
+    symbols = list(dict.fromkeys([*symbols, *used]))
+    axis_names = [name for symbol in symbols for dim in dims_of(symbol) for name in sorted(dim.names)]
+    given = _by_name([*(symbol.name for symbol in symbols), *functions, *needed_sizes, *axis_names], values)
+    if missing := [name for name in [*(symbol.name for symbol in used), *functions] if name not in given]:
+        raise MatgradError(f"no value is given for {', '.join(missing)}")
+
+    arrays = {symbol: _array(symbol, given[symbol.name]) for symbol in symbols if symbol.name in given}
+    inputs: dict[str, Any] = {symbol.name: array for symbol, array in arrays.items()}
+    stated = [
+        name for name in dict.fromkeys(needed_sizes + axis_names) if name in given and name not in inputs
+    ]
+    sizes = _sizes(arrays, {name: _count(name, given[name]) for name in stated})
+    if missing := [name for name in needed_sizes if name not in sizes]:
+        source = size_sources(symbols).get(missing[0])
+        also = f", nor for {source.symbol.name}, which has that size" if source else ""
+        raise MatgradError(f"no value is given for the size {missing[0]}{also}")
+    for symbol, array in arrays.items():
+        _check_properties(symbol, array)
+    return inputs | {name: _function(name, given[name]) for name in functions}, sizes
+
+
+def _by_name(names: Sequence[str], values: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: values[name] for name in names if name in values}
+    spelled = {plain_name(str(key)): key for key in values if key not in given}
+    return {name: values[spelled[plain_name(name)]] for name in names if plain_name(name) in spelled} | given
+
+
+def real_array(name: str, value: Any) -> Array:
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "c":
+            raise MatgradError(f"{name} is complex, and matgrad works over the reals")
+        if array.dtype.kind not in "biufO" or value is None:
+            raise TypeError
+        return array.astype(float, copy=False)
+    except MatgradError:
+        raise
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        raise MatgradError(
+            f"{name} must be a number, or an array of numbers with rows of one length"
+        ) from None
+
+
+def _array(symbol: Symbol, value: Any) -> Array:
+    array, dims = real_array(symbol.name, value), dims_of(symbol)
+    if array.size == 0:
+        raise MatgradError(f"{symbol.name} is empty")
+    if not np.isfinite(array).all():
+        position = tuple(np.argwhere(~np.isfinite(array))[0])
+        place = f"[{', '.join(str(k + 1) for k in position)}]" if position else ""
+        raise MatgradError(f"{symbol.name}{place} is {array[position]}, not a finite number")
+    if array.ndim == len(dims):
+        return array
+    # Axes of length 1 may be added or left out where that leaves no doubt: a vector as a column, say.
+    long = [length for length in array.shape if length > 1]
+    open_axes = [axis for axis, dim in enumerate(dims) if dim is not ONE]
+    if long and len(long) != len(open_axes):
+        raise MatgradError(f"{symbol.name} must be {describe_input(symbol)}, but it is {_found(array)}")
+    lengths = dict(zip(open_axes, long, strict=False))
+    return array.reshape([lengths.get(axis, 1) for axis in range(len(dims))])
+
+
+def _found(array: Array) -> str:
+    return in_words([str(length) for length in np.shape(array)])
+
+
+def _count(name: str, value: Any) -> int:
+    count = real_array(name, value)
+    if count.size != 1 or not float(count.item()).is_integer() or count.item() < 1:
+        raise MatgradError(f"{name} is a size, so it must be a whole number above 0")
+    return int(count.item())
+
+
+def _sizes(arrays: Mapping[Symbol, Array], stated: dict[str, int]) -> dict[str, int]:
+    sizes, sources = dict(stated), size_sources(arrays, stated)
+    for name, (symbol, axis, offset, multiple) in sources.items():
+        sizes[name] = max((arrays[symbol].shape[axis] - offset.at(sizes)) // max(multiple.at(sizes), 1), 1)
+    for symbol, array in arrays.items():
+        for dim, length in zip(dims_of(symbol), array.shape, strict=True):
+            if dim.names <= sizes.keys() and dim.at(sizes) != length:
+                reasons = [
+                    f"{name} = {sizes[name]}"
+                    + (f" from {sources[name].symbol.name}" if name in sources else "")
+                    for name in sorted(dim.names)
+                ]
+                known = f" ({', '.join(reasons)})" if reasons else ""
+                raise MatgradError(
+                    f"{symbol.name} must be {describe_input(symbol)}{known}, but it is {_found(array)}"
+                )
+    return sizes
+
+
+def _function(name: str, function: Any) -> Callable[[Array], Array]:
+    if not callable(function):
+        raise MatgradError(f"{name} must be a function that acts on each entry of an array")
+
+    def checked(x: Array) -> Array:
+        y = real_array(f"the result of {name}", function(x))
+        if y.shape not in (np.shape(x), ()):
+            raise MatgradError(f"{name} must act on each entry, but it turned {_found(x)} into {_found(y)}")
+        return np.broadcast_to(y, np.shape(x)).copy() if y.ndim == 0 else y
+
+    return checked
+
+
+def _close(found: Array, due: Array) -> bool:
+    return bool(np.abs(found - due).max() <= TOLERANCE * np.abs(found).max())
+
+
+def _is_positive_definite(a: Array) -> bool:
+    try:
+        np.linalg.cholesky(a)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+_SYMMETRIC = ("it differs from its transpose", lambda a: _close(a, a.mT))
+_SUMS_TO_ONE = ("its entries (of a matrix, each row's) do not sum to 1", lambda a: _close(a.sum(-1), 1))
+_TESTS: dict[str, list[tuple[str, Callable[[Array], Any]]]] = {
+    "symmetric": [_SYMMETRIC],
+    "spd": [_SYMMETRIC, ("it is not positive definite", _is_positive_definite)],
+    "diagonal": [("it is not 0 off the diagonal", lambda a: _close(a, np.tril(np.triu(a))))],
+    "orthogonal": [("its columns are not orthonormal", lambda a: _close(a.mT @ a, np.eye(a.shape[-1])))],
+    "positive": [("it has an entry that is not above 0", lambda a: (a > 0).all())],
+    "simplex": [_SUMS_TO_ONE],
+    "onehot": [_SUMS_TO_ONE],
+}
+
+
+def _check_properties(symbol: Symbol, array: Array) -> None:
+    matrices = array[(..., *[None] * (2 - len(axes_of(symbol.shape))))]
+    for name in sorted(symbol.properties):
+        for failure, holds in _TESTS.get(name, []):
+            by_rows = name in ("simplex", "onehot") and symbol.shape[1] is ONE
+            if not holds(matrices.mT if by_rows else matrices):
+                raise MatgradError(f"{symbol.name} is declared {name}, but {failure}")
