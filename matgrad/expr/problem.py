@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from matgrad.errors import MatgradError, Span
@@ -44,3 +45,13 @@ class Problem:
     def error(self, message: str, at: Node | None = None) -> MatgradError:
         spans = [self.spans[at]] if at is not None and at in self.spans else []
         return MatgradError(message, *spans, text=self.text, first_line=self.line)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Gives this problem's text and line to an error that has none."""
+        try:
+            yield
+        except MatgradError as error:
+            if not error.text:
+                error.text, error.first_line = self.text, self.line
+            raise
