@@ -1,0 +1,127 @@
+"""Checks of graphs that hold derivatives and differentials, at any depth."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.nodes import Node, Pick, ones
+from matgrad.expr.sizes import ONE, describe
+from matgrad.expr.walk import free_indices, postorder, transform, with_args
+from matgrad.verify.checks import Pair, check_equality, check_slopes
+from matgrad.verify.trial import Equality
+from matgrad.verify.verdict import DEFAULT_SEED, Verdict
+
+
+def is_pending(node: Node) -> bool:
+    """Whether this is a derivative or a differential that is not yet worked out."""
+    return node.op in ("derivative", "differential")
+
+
+class Worked:
+    """Graphs with their derivatives worked out by calculus, which is not trusted until `verdict` says so."""
+
+    def __init__(self) -> None:
+        # Each derivative that was met, with those inside it already worked out, and its formula.
+        self.formulas: dict[Node, Node] = {}
+
+    def __call__(self, roots: Sequence[Node]) -> list[Node]:
+        return transform(roots, self._rule) if any(map(is_pending, postorder(roots))) else list(roots)
+
+    def _rule(self, node: Node, args: list[Node]) -> Node:
+        from matgrad.calculus import resolve
+
+        node = with_args(node, args)
+        if is_pending(node) and node not in self.formulas:
+            self.formulas[node] = resolve(node)
+        return self.formulas.get(node, node)
+
+    def objection(self, seed: int) -> Verdict | None:
+        """The verdict on a formula that finite differences do not confirm, if there is one."""
+        verdicts = check_slopes(list(self.formulas.items()), seed)
+        return min(
+            (v for v in verdicts if v.status != "pass"), key=lambda v: v.status != "fail", default=None
+        )
+
+
+def verify_derivatives(pairs: Sequence[Pair], seed: int = DEFAULT_SEED) -> list[Verdict]:
+    """Whether each formula is the derivative, or the differential, that is paired with it.
+
+    The finite differences run on the expression as given. A derivative inside it is first worked out,
+    and checked in the same way.
+    """
+    worked = Worked()
+    plain = iter(worked([node for derivative, formula in pairs for node in (*derivative.args, formula)]))
+    ready = [(with_args(node, [next(plain) for _ in node.args]), next(plain)) for node, _ in pairs]
+    objection = worked.objection(seed)
+    if objection:
+        reason = f"in an inner derivative, {objection.reason}"
+        return [dataclasses.replace(objection, entries=(), reason=reason)] * len(pairs)
+    verdicts = iter(check_slopes([pair for pair in ready if not _mismatch(*pair)], seed))
+    return [_mismatch(*pair) or next(verdicts) for pair in ready]
+
+
+def _mismatch(left: Node, right: Node) -> Verdict | None:
+    if left.shape == right.shape:
+        return None
+    return Verdict("fail", reason=f"the shapes differ: {describe(left.shape)} and {describe(right.shape)}")
+
+
+def domain_of(side: Node, work: Worked) -> list[Node]:
+    """What must have a value for a side to have one: the derivative of `log(x)` needs `log(x)`."""
+    return work([side, *(node.args[0] for node in postorder([side]) if is_pending(node))])
+
+
+def equality(left: Node, right: Node, deciding: Node, work: Worked) -> Equality:
+    """The trial of two sides on the domain of a third, or of one of them."""
+    (left, *left_needs), (right, *right_needs) = domain_of(left, work), domain_of(right, work)
+    left, right = _with_indices_of(right, left), _with_indices_of(left, right)
+    return Equality(left, right, domain_of(deciding, work), [*left_needs, *right_needs])
+
+
+def _with_indices_of(other: Node, node: Node) -> Node:
+    """`node`, repeated for each value of the free indices that only `other` has."""
+    for index in free_indices(other):
+        if index not in node.free:
+            node = build.part(ones((index.size, ONE)), Pick.at(index)) * node
+    return node
+
+
+def deciding_side(sides: Sequence[Node]) -> Node:
+    """The side whose domain a claim is about: the first with a derivative, or else the first."""
+    return next((side for side in sides if any(map(is_pending, postorder([side])))), sides[0])
+
+
+def verify_equal(left: Node, right: Node, seed: int = DEFAULT_SEED, deciding: Node | None = None) -> Verdict:
+    """Whether two graphs are equal wherever the deciding one has a value."""
+    if mismatch := _mismatch(left, right):
+        return mismatch
+    deciding = deciding or deciding_side([left, right])
+    # A derivative that stands alone can be held against finite differences with no help from calculus.
+    direct = (deciding, right if deciding is left else left)
+    stands_alone = is_pending(deciding) and deciding in (left, right) and direct[1].free <= deciding.free
+    worked = Worked()
+    try:
+        exact = check_equality(equality(left, right, deciding, worked), seed)
+    except MatgradError:
+        if not stands_alone:
+            raise
+        return verify_derivatives([direct], seed)[0]
+    if stands_alone:
+        measured = verify_derivatives([direct], seed)[0]
+        if measured.status == exact.status == "fail":
+            return exact
+        if exact.status != "fail":
+            return measured if exact.status != measured.status else _merged(measured, exact)
+    objection = worked.objection(seed)
+    if objection is None:
+        return exact
+    if stands_alone:
+        return measured
+    return Verdict("undecided", reason=f"a derivative in it could not be confirmed: {objection.reason}")
+
+
+def _merged(measured: Verdict, exact: Verdict) -> Verdict:
+    return dataclasses.replace(measured, rel_error=exact.rel_error) if measured.status == "pass" else measured

@@ -1,0 +1,164 @@
+"""Finds the points of a trial: in its domain, at several sizes, and on both sides of every kink."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Symbol
+from matgrad.expr.walk import postorder, symbols_in
+from matgrad.verify.coverage import Coverage
+from matgrad.verify.draws import Draws
+from matgrad.verify.rounding import FLOATS, Arithmetic, Program, flat, is_finite, needs_symmetry
+from matgrad.verify.sampling import POINTS, Space, landmarks_in
+from matgrad.verify.sizes import MOST_WORK, Cost, cost_of, size_choices
+from matgrad.verify.steering import Bound, Steering, domain_bounds
+from matgrad.verify.trial import Batch, Trial
+
+# The most points in one search for remote places, and the most steps that a search takes.
+_REMOTE_POINTS = 20
+_STEPS = 24
+
+
+class Explorer:
+    def __init__(self, trial: Trial, seed: int) -> None:
+        self.trial, self.seed, self.draws = trial, seed, Draws(seed)
+        self.domain = Program(trial.domain)
+        self.bounds = domain_bounds(self.domain)
+        order = postorder([*trial.domain, *trial.subjects])
+        self.coverage = Coverage(order)
+        self.program = Program([*trial.domain, *trial.subjects, *self.coverage.nodes])
+        supplied = set(trial.supplied)
+        symbols = dict.fromkeys(node.data[0] for node in order if node.op == "symbol")
+        self.symbols: list[Symbol] = [symbol for symbol in symbols if symbol not in supplied]
+        self.generics = list(dict.fromkeys(node.data for node in order if node.op == "generic"))
+        self.landmarks = landmarks_in(order)
+        # Three choices of sizes, or two batches if there is nothing to choose.
+        self.choices_needed = 3
+        self.least_cost: Cost | None = None
+
+    def batches(self) -> Iterator[Batch]:
+        """Points at one choice of sizes after another."""
+        for attempt, (sizes, cost) in enumerate(size_choices(self.program.order, self.seed)):
+            self.least_cost = min(cost, self.least_cost or cost)
+            if not sizes:
+                self.choices_needed = 2
+            if cost.total > MOST_WORK or (not sizes and attempt > 3):
+                continue
+            space = Space(self.symbols, self.generics, sizes, cost, self.draws, bounded=attempt % 3 == 1)
+            coordinates = space.draw(max(2, 2 * MOST_WORK // cost.total), self.landmarks)
+            batch = self.batch(space, self._into_domain(space, coordinates, attempt), FLOATS)
+            yield batch
+            self._make_symmetric_if_needed(batch)
+
+    def batch(
+        self,
+        space: Space,
+        coordinates: Array,
+        arithmetic: Arithmetic,
+        supplied: Mapping[str, Array] | None = None,
+    ) -> Batch:
+        point = space.point(coordinates[None], arithmetic)
+        supplied = supplied or self.trial.supply(space, coordinates, arithmetic)
+        point = dataclasses.replace(point, values={**point.values, **supplied})
+        return Batch(space, coordinates, point, self.program.replicated(point, arithmetic), arithmetic)
+
+    def visited(self, batch: Batch, usable: Array) -> None:
+        self.coverage.record(batch, usable)
+
+    def remote_batches(self, batch: Batch, usable: Array) -> Iterator[Batch]:
+        """Points steered from the usable ones of a batch to what no point has reached yet."""
+        for _ in range(3):
+            wishes = self._wishes()
+            if not wishes:
+                return
+            starts = [self._start_for(own[0], batch, usable) for own in wishes]
+            bounds = [[*self.bounds, *own] for own in wishes]
+            steered = self._steer(batch.space, batch.coordinates[starts], bounds, _STEPS)
+            missing = len(self.coverage.missing)
+            yield self.batch(batch.space, steered, FLOATS)
+            if len(self.coverage.missing) == missing <= _REMOTE_POINTS // 2:
+                return
+
+    def is_ordinary(self, batch: Batch) -> Array:
+        """The points at which no function's argument is so large that careless code would overflow."""
+        ordinary = np.ones(len(batch), dtype=bool)
+        for node in self.coverage.nodes:
+            ordinary &= abs(batch.plain(node)).max(axis=1) < 15
+        return ordinary
+
+    def why_no_points(self) -> str:
+        if self.least_cost is None:
+            return "no values of the sizes were found that fit every part"
+        if self.least_cost.total > MOST_WORK:
+            work = f"{self.least_cost.total:.1e}"
+            return f"too large to check: a point takes {work} numbers, over the limit of {MOST_WORK:.0e}"
+        if any(map(needs_symmetry, self.domain.order)):
+            return (
+                "no point was found where the expression is defined; a matrix function needs symmetric input"
+            )
+        return "no point was found where the expression is defined"
+
+    def _into_domain(self, space: Space, coordinates: Array, attempt: int) -> Array:
+        if not self.bounds:
+            return coordinates
+        values, inside = self.domain.plain(space.point(coordinates)), np.ones(len(coordinates), dtype=bool)
+        for node in self.trial.domain:
+            inside &= is_finite(flat(node, values[node], space.sizes, inside.shape)).all(axis=1)
+        outside = np.flatnonzero(~inside)[:POINTS]
+        if len(outside):
+            steps = _STEPS if inside.sum() < 2 and attempt < 4 else 5
+            coordinates[outside] = self._steer(
+                space, coordinates[outside], [self.bounds] * len(outside), steps
+            )
+        return coordinates
+
+    def _steer(
+        self, space: Space, coordinates: Array, bounds: Sequence[Sequence[Bound]], steps: int
+    ) -> Array:
+        """Steers as many of the points, for as many steps, as their cost allows."""
+        nodes = dict.fromkeys(bound.node for own in bounds for bound in own)
+        affordable = MOST_WORK // (10 * cost_of(postorder(nodes), space.sizes).total)
+        rows = max(1, min(affordable, len(coordinates)))
+        steps = min(steps, 1 + 8 * affordable // rows)
+        return np.concatenate(
+            [Steering(space, bounds[:rows]).steer(coordinates[:rows], steps), coordinates[rows:]]
+        )
+
+    def _wishes(self) -> list[list[Bound]]:
+        """Bounds for each point of a search: every missing place alone, and then several at once."""
+        missing = self.draws.sample(
+            self.coverage.missing, min(len(self.coverage.missing), _REMOTE_POINTS // 2)
+        )
+        if not missing:
+            return []
+        # Perhaps only one entry can get there, as in `step(softmax(x) - 0.9)`.
+        wishes = [[bound] for bound in missing]
+        wishes += [
+            [bound._replace(entry=self.draws.randrange(60))] for bound in missing if bound.entry is None
+        ]
+        for _ in range(2 * (len(missing) > 1)):
+            self.draws.shuffle(missing)
+            wishes.append(list({bound.node: bound for bound in missing}.values()))
+        return wishes
+
+    def _start_for(self, wish: Bound, batch: Batch, usable: Array) -> int:
+        """The usable point that is nearest to fulfilling a wish."""
+        levels = batch.plain(wish.node)
+        distances = np.nan_to_num(abs(levels), nan=math.inf).min(axis=1)
+        return int(np.where(usable, distances, np.inf).argmin())
+
+    def _make_symmetric_if_needed(self, batch: Batch) -> None:
+        """With `eigmax(A + t B)`, the domain is where `A` and `B` are symmetric, declared so or not."""
+        unmet = [node for node in self.domain.order if needs_symmetry(node) and not batch.defines(node).any()]
+        under = set(symbols_in(node.args[0] for node in unmet))
+        self.symbols = [
+            symbol._replace(properties=symbol.properties | {"symmetric"})
+            if symbol in under and symbol.shape[0] is symbol.shape[1]
+            else symbol
+            for symbol in self.symbols
+        ]

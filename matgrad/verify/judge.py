@@ -1,0 +1,244 @@
+"""Runs a trial at many points and reaches a verdict.
+
+Floats do most of the work. Precise arithmetic confirms every disagreement before it counts, and
+takes over wherever floats cannot tell.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node
+from matgrad.verify.explorer import Explorer
+from matgrad.verify.rounding import FLOATS, Arithmetic, is_finite, or_zero
+from matgrad.verify.sampling import Space
+from matgrad.verify.trial import Batch, Reading, Trial
+from matgrad.verify.verdict import Status
+
+# A point tells something only if its tolerance is at most this fraction of what is compared.
+SHARP = 1e-7
+# Without precise arithmetic, a difference counts only at this many tolerances.
+GROSS = 100
+# If the problem's numbers span more decimal digits than this, floats may lose a term altogether.
+WIDE_SPAN = 5.5
+# After this many choices of sizes with points in the domain, more will not help.
+_PATIENCE = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A reading, and what each of its points shows."""
+
+    batch: Batch
+    reading: Reading
+    defined: Array
+    # Where something on trial has no value, though the domain's graphs are smooth.
+    void: Array
+    wrong: Array
+    # For each point and each formula, whether the point confirms it.
+    confirms: Array
+
+    @cached_property
+    def gaps(self) -> Array:
+        return or_zero(abs(self.reading.truth - self.reading.claimed)).max(axis=1)
+
+    def rel_error(self, row: int) -> float:
+        """0 where the two sides are zero as far as the numbers can tell."""
+        scale = max(or_zero(abs(side[row])).max() for side in (self.reading.truth, self.reading.claimed))
+        visible = scale > self.reading.tolerance[row].max() or (self.wrong[row] and scale > 0)
+        return float(self.gaps[row] / scale) if visible else 0.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # That of all the formulas on trial together.
+    status: Status
+    sizes: tuple[Mapping[str, int], ...]
+    rel_error: float | None = None
+    reason: str = ""
+    # A finding and one of its points: where it went wrong, or else the first that confirmed.
+    witness: tuple[Finding, int] | None = None
+
+
+class Judge:
+    def __init__(self, trial: Trial, seed: int, thorough: bool = False) -> None:
+        """If `thorough`, a point is read precisely even if floats agree, for a term too small for them."""
+        self.trial, self.thorough = trial, thorough
+        self.explorer = Explorer(trial, seed)
+        self.span = _span_of_numbers(self.explorer.program.order)
+        self.witness: tuple[Finding, int] | None = None
+        self.rel_error = 0.0
+        self.doubt = ""
+
+    def outcome(self) -> Outcome:
+        with np.errstate(all="ignore"):
+            return self._outcome()
+
+    def _outcome(self) -> Outcome:
+        explorer, count = self.explorer, self.trial.count
+        confirmed, tried, defined = np.zeros(count, dtype=int), [], 0
+        last: Finding | None = None
+        for batch in explorer.batches():
+            finding = self.assess(batch)
+            if not finding.defined.any():
+                continue
+            defined += 1
+            explorer.visited(batch, finding.defined)
+            findings = [finding, *self._refined(finding, self._worth_refining(finding, not tried))]
+            if failure := self._failure(findings, tried):
+                return failure
+            confirms = np.any([each.confirms.any(axis=0) for each in findings], axis=0)
+            if confirms.any():
+                confirmed, last = confirmed + confirms, finding
+                tried.append(batch.space.sizes)
+                self._note(findings)
+            if confirmed.min() >= explorer.choices_needed or defined == _PATIENCE:
+                break
+        for batch in explorer.remote_batches(last.batch, last.defined) if last else ():
+            finding = self.assess(batch)
+            explorer.visited(batch, finding.defined)
+            unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
+            if failure := self._failure(
+                [finding, *self._refined(finding, np.flatnonzero(unsure)[:6])], tried
+            ):
+                return failure
+        if confirmed.all() and not self.doubt:
+            return Outcome("pass", _distinct(tried), self.rel_error, witness=self.witness)
+        return Outcome("undecided", _distinct(tried), reason=self.doubt or self._why_undecided(bool(defined)))
+
+    def assess(self, batch: Batch) -> Finding:
+        reading = self.trial.read(batch)
+        defined = np.all([batch.defines(node) for node in self.trial.domain], axis=0)
+        finite = np.all([batch.defines(node) for node in self.trial.subjects], axis=0)
+        void = defined & ~finite
+        if void.any():
+            void &= ~_on_edge(self.explorer.domain.order, batch)
+        gaps = abs(reading.truth - reading.claimed)
+        differs = (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1)
+        agrees = defined & finite & (gaps <= reading.tolerance).all(axis=1)
+        tolerance = or_zero(reading.tolerance).max(axis=1, keepdims=True)
+        sharp = (tolerance <= (SHARP + 10 * self.trial.slack) * reading.parts) & (reading.parts > 0)
+        if batch.arithmetic is not FLOATS:
+            # A zero has no scale. It is confirmed once the error has shrunk along with the last digit.
+            sharp |= tolerance <= batch.arithmetic.epsilon**0.25
+        elif not self._can_refine(batch.space):
+            sharp |= (tolerance <= 1e-12) & (abs(reading.truth) <= reading.tolerance).all(
+                axis=1, keepdims=True
+            )
+        sharp &= (agrees & is_finite(reading.tolerance).all(axis=1))[:, None]
+        return Finding(batch, reading, defined, void, void | (defined & differs), sharp)
+
+    def _can_refine(self, space: Space) -> bool:
+        return self.trial.refinable and space.cost.allows_precision
+
+    def _worth_refining(self, finding: Finding, first: bool) -> Sequence[int]:
+        """The points to read precisely although floats show no disagreement there."""
+        blurred = not finding.confirms.any(axis=0).all()
+        if not (blurred or self.span > WIDE_SPAN or (self.thorough and first)):
+            return []
+        parts = (finding.reading.parts > 0).sum(axis=1)
+        usable = finding.defined & is_finite(finding.reading.claimed).all(axis=1)
+        rows = sorted(np.flatnonzero(usable), key=lambda row: -parts[row])
+        return rows[: 1 if rows and parts[rows[0]] else 2]
+
+    def _refined(self, finding: Finding, rows: Sequence[int]) -> Iterator[Finding]:
+        """Precise findings at the points that look wrong, up to one that is, and then at these."""
+        batch = finding.batch
+        if not self._can_refine(batch.space):
+            return
+        for row in dict.fromkeys([*np.flatnonzero(finding.wrong), *rows]):
+            refined = self.refine(batch.space, batch.coordinates[row : row + 1])
+            yield refined
+            if refined.wrong.any():
+                return
+
+    def refine(self, space: Space, coordinates: Array) -> Finding:
+        """A precise finding at one point, with more digits if the first are too few."""
+        from matgrad.verify.precise import Digits
+
+        digits = 80 + round(3 * self.span) + 2 * _depth(self.explorer.domain.order)
+        for arithmetic in (Digits(digits), Digits(4 * digits)):
+            finding = self.assess_at(space, coordinates, arithmetic)
+            if finding.wrong.any() or finding.confirms.all() or not finding.defined.any():
+                break
+        return finding
+
+    def assess_at(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Finding:
+        with arithmetic.active():
+            return self.assess(self.explorer.batch(space, coordinates, arithmetic))
+
+    def _failure(self, findings: Sequence[Finding], tried: Sequence[Mapping[str, int]]) -> Outcome | None:
+        finding = findings[-1]
+        wrong = finding.wrong
+        if finding.batch.arithmetic is FLOATS and wrong.any():
+            wrong = self._beyond_doubt(finding)
+        if not wrong.any():
+            return None
+        row = int(wrong.argmax())
+        rel_error = None if finding.void[row] else finding.rel_error(row)
+        sizes = _distinct([*tried, finding.batch.space.sizes])
+        return Outcome("fail", sizes, rel_error, witness=(finding, row))
+
+    def _beyond_doubt(self, finding: Finding) -> Array:
+        """The disagreements that count although only floats saw them. Overflow may explain a void."""
+        reading, batch = finding.reading, finding.batch
+        gross = (abs(reading.truth - reading.claimed) > GROSS * reading.tolerance).any(axis=1)
+        gross = np.where(finding.void, self.explorer.is_ordinary(batch), gross)
+        if (finding.wrong & ~finding.void & ~gross).sum() > len(batch) // 4:
+            self.doubt = "the sides differ by a little more than rounding explains"
+        return finding.wrong & gross
+
+    def _note(self, findings: Sequence[Finding]) -> None:
+        for finding in findings:
+            rows = np.flatnonzero(finding.confirms.any(axis=1))
+            if len(rows):
+                self.witness = self.witness or (finding, int(rows[0]))
+                worst = max(rows, key=lambda row: finding.gaps[row] / (finding.reading.parts[row].max() or 1))
+                self.rel_error = max(self.rel_error, finding.rel_error(worst))
+
+    def _why_undecided(self, defined: bool) -> str:
+        if defined:
+            return "at every point tried, a kink, a singular matrix or rounding hides the value"
+        return self.explorer.why_no_points()
+
+
+def _distinct(choices: Sequence[Mapping[str, int]]) -> tuple[Mapping[str, int], ...]:
+    return tuple({tuple(choice.items()): choice for choice in choices if choice}.values())
+
+
+def _span_of_numbers(order: Sequence[Node]) -> float:
+    """The decimal digits between the largest and the finest of the numbers, with 1 among them."""
+    numbers = [node.data for node in order if node.op == "number" and node.data]
+    above = max((math.log10(abs(n.numerator)) - math.log10(n.denominator) for n in numbers), default=0)
+    below = max((math.log10(n.denominator) for n in numbers), default=0)
+    return min(max(above, 0) + below, 700)
+
+
+def _depth(order: Sequence[Node]) -> int:
+    """The most functions inside one another. Each may cost a derivative a digit."""
+    depths: dict[Node, int] = {}
+    for node in order:
+        is_call = node.op in FUNCTIONS or node.op == "generic"
+        depths[node] = is_call + max((depths[arg] for arg in node.args), default=0)
+    return max(depths.values())
+
+
+def _on_edge(order: Sequence[Node], batch: Batch) -> Array:
+    """The points where a root, a norm or a determinant is zero, so that a right formula may be 0/0."""
+    edge = np.zeros(len(batch), dtype=bool)
+    for node in order:
+        function = FUNCTIONS.get(node.op)
+        is_root = node.op == "power" and not (node.args[1].op == "number" and node.args[1].data % 1 == 0)
+        if is_root or (
+            function and (function.domain or (function.differential and function.gives[1] == "1"))
+        ):
+            value, error = batch.estimate(node)
+            edge |= (abs(value) <= error).any(axis=1)
+    return edge
