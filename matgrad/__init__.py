@@ -1,3 +1,52 @@
 """Matrix derivatives as a textbook would print them, checked by finite differences."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matgrad.claims import ClaimResult, assert_gradient, check
+    from matgrad.derivative import Derivative, Derivatives, diff
+    from matgrad.errors import MatgradError
+    from matgrad.evaluation import evaluate
+    from matgrad.solution import Solution, solve
+    from matgrad.verify.verdict import Verdict
+
 __version__ = "0.1.0"
+__all__ = [
+    "ClaimResult",
+    "Derivative",
+    "Derivatives",
+    "MatgradError",
+    "Solution",
+    "Verdict",
+    "assert_gradient",
+    "check",
+    "diff",
+    "evaluate",
+    "solve",
+]
+
+# Each name loads on first use, so that `--help` and the pytest plugin do not wait for NumPy.
+_MODULES = {
+    "ClaimResult": "claims",
+    "Derivative": "derivative",
+    "Derivatives": "derivative",
+    "MatgradError": "errors",
+    "Solution": "solution",
+    "Verdict": "verify.verdict",
+    "assert_gradient": "claims",
+    "check": "claims",
+    "diff": "derivative",
+    "evaluate": "evaluation",
+    "solve": "solution",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'matgrad' has no attribute {name!r}")
+    return getattr(import_module(f"matgrad.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -89,7 +89,7 @@ class Deriver:
             return self.derivatives(args[0], [args[1]], node.data)[0]
         if node.op != "differential":
             return with_args(node, args)
-        directions = rules.directions_of(dict(zip(args[1::2], args[2::2], strict=True)))
+        directions = rules.for_all_members(dict(zip(args[1::2], args[2::2], strict=True)))
         return self.name.outline([rules.differential(args[0], directions)])[0]
 
     def normal(self, expression: Node) -> Node:
@@ -241,6 +241,13 @@ def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
     entry = build.part(formula.T if target.data == "numerator" else formula, *picks)
     by_entry = build.derivative(expression, build.part(variable, *picks), target.data)
     return Answer(by_entry, deriver.shorten(deriver.algebra(entry)))
+
+
+def hessian_product(expression: Node, variable: Node, direction: Node, problem: Problem) -> Node:
+    """The Hessian of a scalar times a direction, in the variable's shape and without the Hessian."""
+    deriver = Deriver([build.derivative(expression, variable)], problem)
+    (root,) = deriver.roots
+    return deriver.arrange(deriver.pull_back(deriver.work(root), direction, [deriver.work(root.args[1])]))[0]
 
 
 def resolve(root: Node) -> Node:

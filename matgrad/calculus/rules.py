@@ -83,8 +83,8 @@ def differential(root: Node, direction: Callable[[Node], Node | None]) -> Node:
     return changes[root] or zeros(root.shape)
 
 
-def directions_of(pairs: Mapping[Node, Node]) -> Callable[[Node], Node | None]:
-    """Extends directions from one member of a family to all of them."""
+def for_all_members(pairs: Mapping[Node, Node]) -> Callable[[Node], Node | None]:
+    """Looks symbols up in `pairs`, where one member of a family stands for all of them."""
     by_symbol = {node.data[0]: (node, moved) for node, moved in pairs.items() if node.op == "symbol"}
 
     def direction(node: Node) -> Node | None:

@@ -1,0 +1,1 @@
+"""The commands and their tables. No mathematics happens here."""

@@ -11,6 +11,7 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.render.printer import Level, Piece, Printer, decimal
+from matgrad.render.text import definitions
 
 _GREEK = frozenset(
     re.findall(
@@ -28,6 +29,33 @@ _TALL = re.compile(r"\\(frac|sum|begin|left)")
 
 def to_latex(node: Node) -> str:
     return _Latex(node).result
+
+
+def with_definitions(text: str, *roots: Node) -> str:
+    """LaTeX for some formulas, followed by the definitions that they need."""
+    defined = [f"{to_latex(name)} = {to_latex(name.args[0])}" for name in definitions(*roots)]
+    if not defined:
+        return text
+    if len(defined) <= 2 and len(text) + sum(map(len, defined)) < 120:
+        return text + r" \quad \text{where} \quad " + r", \quad ".join(defined)
+    lines = [text, r"\text{where} \quad " + defined[0], *(r"\phantom{\text{where}} \quad " + d for d in defined[1:])]
+    return r"\begin{aligned} & " + r" \\ & ".join(lines) + r" \end{aligned}"
+
+
+def aligned(steps: Sequence[tuple[Node, Node, str]]) -> str:
+    """An `align*` block of equations and their reasons. A left side that repeats is written once."""
+    lines = []
+    for position, (left, right, reason) in enumerate(steps):
+        head = "" if position and steps[position - 1][0] is left else to_latex(left) + " "
+        words = re.sub(r"[_^{}]", "", reason.partition(" from df")[0])
+        if len(head) > 45:
+            # A long left side takes a line of its own, so that the right sides fit the page.
+            lines.append(rf"&\rlap{{${head.strip()}$}}")
+            head = ""
+        lines.append(rf"{head}&= {to_latex(right)} && \text{{{words}}}")
+    names = definitions(*(side for left, right, _ in steps for side in (left, right)))
+    lines[:0] = [f"{to_latex(name)} &= {to_latex(name.args[0])}" for name in names]
+    return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
 
 
 def _word(word: str) -> str:

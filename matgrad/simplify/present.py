@@ -57,6 +57,10 @@ class Presenter:
     def length(self, node: Node) -> float:
         return self.measure(self(node))
 
+    def sign(self, core: Node) -> int:
+        """The sign with which a normal form that has no coefficient reads best."""
+        return self._core(core)[0]
+
     def _term(self, count: Rational, core: Node) -> Node:
         """A coefficient times a core, with whatever has a negative exponent as a divisor."""
         if core.op in ("mul", "power") and core not in self._wording:

@@ -68,7 +68,9 @@ class Shortener:
                 grouped = node if tuple(args) == node.args else self.algebra.rebuild(node, args)
                 best = self._shortest([node, self._collect(grouped)])
                 regrouped = self._collect(self._expand(grouped)) if node.weight <= HEAVIEST_EXPANDED else best
-                if regrouped is not best and self.present.length(regrouped) + LEAST_GAIN < self.present.length(best):
+                if regrouped is not best and self.present.length(
+                    regrouped
+                ) + LEAST_GAIN < self.present.length(best):
                     best = regrouped
             self._improved[node] = best
         return self._improved[node]

@@ -1,0 +1,37 @@
+"""Proofs from its form that a matrix is positive semidefinite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from matgrad.expr.nodes import Node
+from matgrad.simplify.algebra import Algebra
+from matgrad.simplify.contractions import mirror
+from matgrad.simplify.terms import as_power
+
+
+def assumptions_for_semidefinite(algebra: Algebra, node: Node) -> list[Node] | None:
+    """The symbols whose entries must be positive for the proof, or None if there is no proof."""
+
+    def all_of(parts: Iterable[Node]) -> list[Node] | None:
+        proofs = [assumptions_for_semidefinite(algebra, part) for part in parts]
+        return None if None in proofs else [symbol for proof in proofs for symbol in proof or ()]
+
+    node = algebra.meaning(node)
+    if node.op in ("eye", "ones") or algebra.has(node, "spd") or node.op in ("expm", "sqrtm"):
+        return [] if algebra.is_symmetric(node) else None
+    if node.op == "diagm" or node.is_scalar:
+        entries = node.args[0] if node.op == "diagm" else node
+        if algebra.is_nonnegative(entries):
+            return []
+        base = as_power(entries)[0]
+        if base.op == "symbol" or (base.op == "part" and base.args[0].op == "symbol"):
+            return [base]
+    if node.op in ("add", "mul", "inv", "isum", "kron"):
+        # An entrywise product of semidefinite matrices is semidefinite, by Schur's theorem.
+        return all_of(node.args)
+    if node.op == "matmul":
+        half = len(node.args) // 2
+        if mirror(algebra, node.args[-half:]) == (1, list(node.args[:half])):
+            return all_of(node.args[half:-half])
+    return None

@@ -1,0 +1,55 @@
+"""A derivative at small sizes, written out entry by entry."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import cycle
+
+from matgrad.calculus.deriver import Answer, Deriver
+from matgrad.expr.nodes import Node, ShapeError
+from matgrad.expr.problem import Problem
+from matgrad.expr.resize import resize, resize_symbol
+from matgrad.expr.sizes import Size
+from matgrad.expr.walk import sizes_in
+from matgrad.simplify.entries import MOST_ENTRIES, write_out
+
+
+def at_small_sizes(answer: Answer, problem: Problem) -> tuple[Problem, Answer]:
+    """Named sizes become 2 and 3 in turn, so that rows and columns can be told apart."""
+    shapes = [size for symbol in problem.symbols for size in symbol.shape]
+    names = dict.fromkeys(name for size in [*shapes, *sizes_in(answer)] for name in sorted(size.names))
+    # A sum over a family stays a sum, of any length.
+    kept = {name for symbol in problem.symbols for size in symbol.axes for name in size.names}
+    kept -= {name for size in answer.formula.shape for name in size.names}
+    for lowest in range(2, 10):
+        values = dict(
+            zip((n for n in names if n not in kept), cycle(map(Size.of, (lowest, lowest + 1))), strict=False)
+        )
+        try:
+            return _written_out(answer, problem, values)
+        except ShapeError:
+            continue
+    raise problem.error("the entries cannot be written out at small sizes")
+
+
+def _written_out(answer: Answer, problem: Problem, values: dict[str, Size]) -> tuple[Problem, Answer]:
+    def new(size: Size) -> Size:
+        return size.substitute(values)
+
+    target, formula, *definitions = resize([*answer, *problem.definitions], new)
+    if _count(formula) > MOST_ENTRIES:
+        raise problem.error(f"--entries writes at most {MOST_ENTRIES} entries, not {_count(formula)}")
+    small = replace(
+        problem,
+        sides=(target,),
+        variables=(),
+        symbols=tuple(resize_symbol(symbol, new) for symbol in problem.symbols),
+        definitions=tuple(definitions),
+    )
+    deriver = Deriver([formula], small)
+    (entries,) = deriver.arrange([write_out(deriver.shorten, deriver.algebra(deriver.roots[0]))])
+    return small, Answer(target, entries)
+
+
+def _count(formula: Node) -> int:
+    return formula.count.constant or 0

@@ -1,0 +1,251 @@
+"""Where a gradient is zero: the closed form if that equation is linear, else the equation itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from matgrad.calculus import rules
+from matgrad.calculus.definite import assumptions_for_semidefinite
+from matgrad.calculus.deriver import Answer, Deriver
+from matgrad.calculus.jacobian import matrix_of
+from matgrad.calculus.reverse import is_instance
+from matgrad.expr import build
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Node, Symbol, matmul, zeros
+from matgrad.expr.problem import Problem
+from matgrad.expr.walk import postorder, substitute, transform, with_args
+from matgrad.simplify.algebra import name_of
+from matgrad.simplify.expand import Expander
+from matgrad.simplify.terms import as_power, chain_of, factors_of, is_zero, peel, primitive, scale, terms_of
+
+HEAVIEST_EQUATION = 20_000
+
+
+class Root(NamedTuple):
+    """A stationary point. `kind` is what the Hessian proves of it, given that `assuming` are positive."""
+
+    value: Node
+    kind: str = ""
+    assuming: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stationary:
+    """The stationary points by one variable."""
+
+    gradient: Answer
+    # The two sides of an equation that holds at those points.
+    condition: tuple[Node, Node]
+    roots: tuple[Root, ...] = ()
+    # What a root inverts or divides by.
+    invertible: tuple[Node, ...] = ()
+
+
+def stationary(gradient: Answer, problem: Problem) -> Stationary:
+    """Solves for the gradient's variable, the others being fixed."""
+    return _Equation(gradient, problem).solve()
+
+
+class _Sandwich(NamedTuple):
+    """`left X right`, a term of a linear equation. Either may be a scalar."""
+
+    left: Node
+    right: Node
+
+
+class _Equation:
+    def __init__(self, gradient: Answer, problem: Problem) -> None:
+        self.gradient = gradient
+        self.variable = gradient.target.args[1]
+        self.deriver = Deriver([gradient.target], problem)
+        self.algebra, self.shorten = self.deriver.algebra, self.deriver.shorten
+        self.expand = Expander(self.algebra)
+        properties = self.variable.data[0].properties if self.variable.op == "symbol" else frozenset()
+        self.x = build.symbol(
+            Symbol("#X", self.variable.shape, properties & {"symmetric", "spd", "diagonal"})
+        )
+
+    def solve(self) -> Stationary:
+        gradient = self.algebra(self.gradient.formula)
+        equation = self._without_factors(gradient)
+        in_x = self._in_x(equation)
+        if in_x is None or not (in_x := self._affine(in_x) or self._without_inverse(in_x)):
+            return Stationary(self.gradient, self._balanced(equation))
+        linear, constant = self._sides(in_x)
+        sandwich = self._merged(self._sandwiches(linear))
+        if sandwich is None:
+            return self._entrywise(self.shorten(linear), constant)
+        factors = [primitive(self.shorten(side)) for side in sandwich]
+        signs = [self.shorten.present.sign(core) for _, core in factors]
+        left, right = (scale(sign, core) for sign, (_, core) in zip(signs, factors, strict=True))
+        constant = self.shorten(
+            self.algebra(constant / (signs[0] * signs[1] * factors[0][0] * factors[1][0]))
+        )
+        sides = self.algebra.matmul(left, self.variable, right), constant
+        if not all(map(_may_be_invertible, (left, right))):
+            return self._result(sides)
+        value = matmul(call("inv", left), constant, call("inv", right))
+        return self._result(sides, Root(value, *self._kind(gradient)), [left, right])
+
+    def _result(
+        self, sides: tuple[Node, Node], root: Root | None = None, divisors: list[Node] | None = None
+    ) -> Stationary:
+        if root is None:
+            left, right = self.deriver.arrange(sides)
+            return Stationary(self.gradient, (left, right))
+        bases = [as_power(factor)[0] for divisor in divisors or () for factor in factors_of(divisor)]
+        needed = [
+            base for base in bases if base.op not in ("number", "eye", "ones") and not self._never_zero(base)
+        ]
+        value = self.shorten(self.algebra(root.value))
+        left, right, value, *needed = self.deriver.arrange([*sides, value, *needed])
+        return Stationary(self.gradient, (left, right), (root._replace(value=value),), tuple(needed))
+
+    def _has_variable(self, node: Node) -> bool:
+        return any(is_instance(inner, [name_of(self.variable)]) for inner in postorder([node]))
+
+    def _in_x(self, node: Node) -> Node | None:
+        """The equation in a plain unknown, with the names that hide it opened."""
+        hiding = {self.x}
+
+        def rebuild(inner: Node, args: list[Node]) -> Node:
+            rebuilt = self.x if inner is self.variable else with_args(inner, args)
+            if rebuilt is not self.x and hiding.isdisjoint(args):
+                return rebuilt
+            hiding.add(rebuilt := args[0] if rebuilt.op == "named" else rebuilt)
+            return rebuilt
+
+        is_bound = any(n.op == "isum" and n.data in self.variable.free for n in postorder([node]))
+        opened = transform([node], rebuild, lambda inner: inner is self.variable)[0]
+        if is_bound or opened.weight > HEAVIEST_EQUATION or self._has_variable(opened):
+            return None
+        return self.algebra(self.deriver.name.outline([opened])[0] if len(hiding) > 200 else opened)
+
+    def _without_factors(self, node: Node) -> Node:
+        """Drops the factors of a product that cannot make it zero."""
+        core = primitive(node)[1]
+        kept = [factor for factor in factors_of(core) if not self._never_zero(factor)]
+        if is_zero(node) or not any(factor.shape == node.shape for factor in kept):
+            return node
+        chain = list(chain_of(core := self.algebra.mul(*kept)))
+        while len(chain) > 1 and "inv" in (chain[0].op, chain[-1].op) and not core.is_scalar:
+            del chain[0 if chain[0].op == "inv" else -1]
+        return core if core.is_scalar else self.algebra.matmul(*chain)
+
+    def _never_zero(self, factor: Node) -> bool:
+        base, exponent = as_power(factor)
+        is_divisor = exponent.op == "number" and exponent.data < 0
+        return is_divisor or base.op in ("size", "exp", "sigmoid", "pi") or self.algebra.has(base, "positive")
+
+    def _affine(self, node: Node) -> Node | None:
+        """The expression in a form that shows it to be affine in the unknown, if it has one."""
+        return next((form for form in (node, self.expand(node)) if _is_affine(form, self.x)), None)
+
+    def _without_inverse(self, node: Node) -> Node | None:
+        """Multiplies by an unknown that stands inverted: S^-1 - S^-1 A S^-1 becomes S - A."""
+        x = self.algebra.transpose(self.x)
+        if not x.is_matrix or x.shape[0] is not x.shape[1] or call("inv", x) not in postorder([node]):
+            return None
+        cleared = (self._affine(self.algebra(product)) for product in (x @ node, node @ x, x @ node @ x))
+        return next(filter(None, cleared), None)
+
+    def _sides(self, affine: Node) -> tuple[Node, Node]:
+        """The L(X) and C of L(X) = C."""
+        linear = rules.differential(affine, {self.x: self.x}.get)
+        return self.algebra(linear), self.algebra(-substitute(affine, {self.x: zeros(self.x.shape)}))
+
+    def _sandwiches(self, linear: Node) -> list[_Sandwich] | None:
+        one = self.algebra.mul()
+        if not self.x.is_matrix:
+            matrix = matrix_of(self.algebra, linear, self.x, lambda node: node)
+            return [
+                _Sandwich(one, self.algebra.transpose(matrix)) if self.x.is_row else _Sandwich(matrix, one)
+            ]
+        sandwiches = []
+        for term in terms_of(self.expand(linear)):
+            scalars, core = peel(term)
+            chain = chain_of(core)
+            if self.x not in chain:
+                return None
+            position, (rows, columns) = chain.index(self.x), self.x.shape
+            left = self.algebra.matmul(*scalars, build.eye(rows), *chain[:position])
+            sandwiches.append(
+                _Sandwich(left, self.algebra.matmul(build.eye(columns), *chain[position + 1 :]))
+            )
+        return sandwiches
+
+    def _merged(self, sandwiches: list[_Sandwich] | None) -> _Sandwich | None:
+        """One sandwich for all, if they are a full product of their left and right sides."""
+        by_right: dict[Node, list[Node]] = {}
+        for left, right in sandwiches or ():
+            by_right.setdefault(right, []).append(left)
+        rights: dict[Node, list[Node]] = {}
+        for right, lefts in by_right.items():
+            total = self.algebra.add(*lefts)
+            scalars, core = peel(self.shorten(total)) if len(by_right) > 1 else ([], total)
+            rights.setdefault(core, []).append(self.algebra.mul(*scalars, right))
+        if len(rights) != 1:
+            return None
+        ((left, scaled),) = rights.items()
+        return _Sandwich(left, self.algebra.add(*scaled))
+
+    def _entrywise(self, linear: Node, constant: Node) -> Stationary:
+        """W .* X = C has a closed form. Any other equation that is left, such as Sylvester's, stands."""
+        sides = self._tidy_sides(self.algebra(substitute(linear, {self.x: self.variable})), constant)
+        weights = [factor for factor in factors_of(linear) if factor is not self.x]
+        if len(weights) == len(factors_of(linear)):
+            return self._result(sides)
+        return self._result(sides, Root(constant / self.algebra.mul(*weights)), weights)
+
+    def _tidy_sides(self, left: Node, right: Node) -> tuple[Node, Node]:
+        """Divides an equation by the coefficient and sign of its left side."""
+        if is_zero(left):
+            return left, right
+        common, core = primitive(left)
+        sign = self.shorten.present.sign(core)
+        return scale(sign, core), self.shorten(self.algebra(right / (sign * common)))
+
+    def _balanced(self, equation: Node) -> tuple[Node, Node]:
+        """`a - b = 0` as `a = b`, with the variable on the left."""
+        terms = terms_of(equation)
+        moved = [term for term in terms if not self._has_variable(term)]
+        if len(terms) == 2 and not moved:
+            moved = [max(terms, key=lambda term: (peel(term)[1] is self.variable, -term.weight))]
+        right = scale(-1, self.algebra.add(*moved)) if 0 < len(moved) < len(terms) else zeros(equation.shape)
+        left, right = self.deriver.arrange(self._tidy_sides(self.algebra.add(equation, right), right))
+        return left, right
+
+    def _kind(self, gradient: Node) -> tuple[str, tuple[Node, ...]]:
+        """A quadratic with a semidefinite Hessian has its extreme at every stationary point."""
+        in_x = self._in_x(gradient)
+        affine = in_x and self._affine(in_x)
+        sandwich = affine and self._merged(self._sandwiches(self._sides(affine)[0]))
+        proofs = []
+        for signs in ((1, 1), (-1, -1), (1, -1), (-1, 1)) if sandwich else ():
+            needs = [
+                assumptions_for_semidefinite(self.algebra, self.shorten(scale(sign, side)))
+                for sign, side in zip(signs, sandwich or (), strict=True)
+            ]
+            if needs[0] is not None and needs[1] is not None:
+                kind = "minimum" if signs[0] == signs[1] else "maximum"
+                proofs.append((kind, tuple(dict.fromkeys(needs[0] + needs[1]))))
+        return min(proofs, key=lambda proof: len(proof[1]), default=("", ()))
+
+
+def _is_affine(root: Node, x: Node) -> bool:
+    is_affine = {x: True}
+    for node in postorder([root]):
+        moving = [position for position, arg in enumerate(node.args) if arg in is_affine]
+        if moving:
+            is_linear = node.op in ("add", "block") or (
+                len(moving) == 1 and rules.is_linear_in(node, moving[0])
+            )
+            is_affine[node] = is_linear and all(is_affine[node.args[position]] for position in moving)
+    return is_affine.get(root, False)
+
+
+def _may_be_invertible(side: Node) -> bool:
+    """A scalar or a square matrix, unless it is plainly zero or an outer product."""
+    is_outer = not side.is_scalar and not all(factor.is_matrix for factor in chain_of(peel(side)[1]))
+    return side.shape[0] is side.shape[1] and not is_zero(side) and not is_outer

@@ -1,0 +1,302 @@
+"""The derivation that a teacher would write, made with the same rules as the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from matgrad.calculus import rules
+from matgrad.calculus.deriver import Answer, Deriver, derive, short_form
+from matgrad.calculus.reverse import gradients, is_instance
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.nodes import Name, Node, Symbol, add, number, zeros
+from matgrad.expr.problem import Problem
+from matgrad.expr.walk import is_named, postorder, substitute, transform, with_args
+from matgrad.simplify.algebra import name_of
+from matgrad.simplify.length import is_negative
+from matgrad.simplify.signs import negate, positive_first
+from matgrad.simplify.terms import is_zero
+
+# How many lines may show a differential that is only partly worked out.
+MOST_PARTIAL_LINES = 2
+# With more definitions than this, each gets one line of the chain rule and no differential.
+MOST_NAMES_IN_DETAIL = 2
+# Lines past these sizes teach nothing, and are left out.
+MOST_TERMS = 6
+HEAVIEST_LINE = 250
+_RULES = {"mul": "product rule", "matmul": "product rule", "kron": "product rule", "power": "power rule"}
+
+
+class Step(NamedTuple):
+    """A true equation and the rule behind it. Only the symbol called `moving` has a differential."""
+
+    rule: str
+    left: Node
+    right: Node
+    moving: str
+
+
+def derivation(answer: Answer, problem: Problem) -> list[Step]:
+    expression, variable = answer.target.args
+    steps: list[Step] = []
+    if expression.op == "derivative":
+        (inner,) = derive([expression], problem)
+        steps, expression = derivation(inner, problem), inner.formula
+    elif any(node.op == "derivative" for node in postorder([expression])):
+        expression = short_form(expression, problem)
+    formula = answer.formula
+    if variable.op == "named" and not variable.free:
+        # Up to the last line, a defined variable is as free as any other.
+        free = build.symbol(Symbol(variable.data.name, variable.shape))
+        expression, formula, variable = (
+            substitute(n, {variable: free}) for n in (expression, formula, variable)
+        )
+    for rule, left, right in _Derivation(expression, variable, formula, answer.target.data, problem).lines():
+        if left.op == "derivative" and right is formula:
+            continue
+        if right.weight <= HEAVIEST_LINE and not (steps and steps[-1][1:3] == (left, right)):
+            steps.append(Step(rule, left, right, name_of(variable)))
+    return [*steps, Step(_last_rule(answer, steps), *answer, name_of(variable))]
+
+
+def _last_rule(answer: Answer, steps: Sequence[Step]) -> str:
+    expression, variable = answer.target.args
+    if not expression.is_scalar:
+        return f"read off the Jacobian, in {answer.target.data} layout"
+    if steps and steps[-1].left.op == "derivative":
+        return "substitute and simplify"
+    form = "tr(G^T d{})" if variable.is_matrix else "g d{}" if variable.is_scalar else "g^T d{}"
+    return "read off the gradient" + f" from df = {form.format(name_of(variable))}" * (not variable.free)
+
+
+Line = tuple[str, Node, Node]
+
+
+class _Derivation:
+    def __init__(self, head: Node, variable: Node, formula: Node, layout: str, problem: Problem) -> None:
+        self.head, self.variable, self.problem = head, variable, problem
+        self.name = name_of(variable)
+        transposed = layout == "numerator" if head.is_scalar else layout == "denominator"
+        # The G of df = tr(G^T dX), or the J of d vec(F) = J d vec(X).
+        self.matrix = short_form(formula.T, problem) if transposed else formula
+        self.deriver = Deriver([build.derivative(head, variable)], problem)
+        self.algebra = self.deriver.algebra
+        # The algebra treats differentials and gradients as symbols, which stand in for them.
+        self.meanings: dict[Node, Node] = {}
+        self.moving: dict[Node, None] = {}
+        for node in postorder([head]):
+            if is_instance(node, [self.name]) or any(arg in self.moving for arg in node.args):
+                self.moving[node] = None
+        self.names = [node for node in self.moving if node.op == "named" and node is not head]
+
+    def lines(self) -> Iterator[Line]:
+        is_whole = self.variable.op == "symbol" and not self.variable.free
+        if self.variable.op == "named":
+            return
+        if (
+            self.names
+            and is_whole
+            and self.head.is_scalar
+            and not any(n.free for n in [self.head, *self.names])
+        ):
+            yield from self._chain_rule()
+            return
+        left = self._d(self.head)
+        yield from self._differentials(left, _body(self.head))
+        change = rules.differential(self.head, self._direction)
+        if self.names and change.weight <= HEAVIEST_LINE:
+            yield "chain rule through " + ", ".join(map(name_of, self.names)), left, self._tidy(change)
+        if is_whole and not self.head.free:
+            yield from self._isolate(left, change)
+
+    def _differentials(self, left: Node, body: Node) -> Iterator[Line]:
+        """Applies the outermost rules first, leaving the differentials under them for the next line."""
+        if body.weight > HEAVIEST_LINE:
+            return
+        frontier = [body]
+        for count in range(MOST_PARTIAL_LINES + 1):
+            applied: dict[str, None] = {}
+            frontier = [
+                inner for node in frontier for inner in self._open(node, applied, count == MOST_PARTIAL_LINES)
+            ]
+            pending = {node: self._stand_in(self._d(node)) for node in [*frontier, *self.names]}
+            change = rules.differential(body, lambda node: pending.get(node) or self._direction(node))  # noqa: B023
+            yield ", ".join(applied) or "linearity", left, self._tidy(change)
+            if not frontier:
+                break
+
+    def _open(self, node: Node, applied: dict[str, None], wholly: bool) -> list[Node]:
+        """Notes the first rule on each path down from `node`, and returns what lies under those rules."""
+        if node not in self.moving or node.op in ("symbol", "named"):
+            return []
+        args = [(position, arg) for position, arg in enumerate(node.args) if arg in self.moving]
+        is_linear = node.op in ("add", "block", "mean", "rowsum", "colsum", "sym") or (
+            len(args) == 1 and (rules.is_linear_in(node, args[0][0]) or node.op == "inner")
+        )
+        if node.op == "power" and node.args[0].op == "norm" and len(args) == 1:
+            applied["differential of a norm's power"] = None
+            args = [(0, node.args[0].args[0])]
+        elif not is_linear:
+            name = (
+                node.data[0]
+                if node.op == "generic"
+                else node.op in FUNCTIONS and FUNCTIONS[node.op].prints_as
+            )
+            applied[_RULES.get(node.op) or f"differential of {name or node.op}"] = None
+        if is_linear or wholly:
+            return [inner for _, arg in args for inner in self._open(arg, applied, wholly)]
+        return [arg for _, arg in args if not _is_plain(arg)]
+
+    def _isolate(self, left: Node, change: Node) -> Iterator[Line]:
+        direction = self._direction(self.variable)
+        assert direction is not None
+        if not self.head.is_scalar:
+            rule = "stack the columns" if left.is_matrix or direction.is_matrix else "collect the terms"
+            yield rule, build.vec(left), self.matrix @ build.vec(direction)
+            return
+        if is_zero(self.matrix):
+            return
+        unconstrained = rules.placeholder(direction, "#dX")
+        terms = (
+            _terms(substitute(change, {direction: unconstrained}), unconstrained)
+            if change.weight <= HEAVIEST_LINE
+            else ()
+        )
+        parts = [self._gradient(term, unconstrained) for term in islice(terms, MOST_TERMS + 1)]
+        parts = [part for part in parts if not is_zero(part)]
+        if 0 < len(parts) <= MOST_TERMS:
+            rule = f"move d{self.name} to the right" + " with the trace rules" * direction.is_matrix
+            yield rule, left, add(*positive_first([_paired(part, direction) for part in parts]))
+        kinds = sorted(direction.data[0].properties)
+        yield (
+            "collect the terms" + "".join(f"; d{self.name} is {k}" for k in kinds),
+            left,
+            _paired(self.matrix, direction),
+        )
+
+    def _gradient(self, linear: Node, direction: Node) -> Node:
+        (gradient,) = gradients(self.algebra, self.deriver.normal(linear), number(1), [direction])
+        return self._show(self.deriver.shorten(gradient))
+
+    def _chain_rule(self) -> Iterator[Line]:
+        """Backpropagation: the gradient by each name, from those by the definitions that use it."""
+        head = self.head
+        if head.op != "named":
+            options = (name + "0" * count for count in range(9) for name in "fLJ")
+            head = build.named(
+                Name(next(n for n in options if n not in self.problem.names), generated=True), head
+            )
+        in_detail = len(self.names) <= MOST_NAMES_IN_DETAIL
+        reaching: dict[Node, dict[Node, Node]] = {node: {} for node in [*self.names, self.variable]}
+        for user in [head, *reversed(self.names), self.variable]:
+            seed = number(1)
+            if user is not head:
+                through = ", ".join(name_of(name) for name in reaching[user] if name is not head)
+                total = self.deriver.shorten(self.algebra.add(zeros(user.shape), *reaching[user].values()))
+                target = build.derivative(head, user)
+                yield (
+                    f"chain rule through {through}" if through else "read off the gradient",
+                    target,
+                    self._show(total),
+                )
+                seed = self._stand_in(target)
+            if user is not self.variable:
+                if in_detail or user is head:
+                    lines = list(self._differentials(self._d(user), _body(user)))
+                    yield from (
+                        lines
+                        if user is head
+                        else [(f"differential of {name_of(user)}", *l[1:]) for l in lines[-1:]]
+                    )  # noqa: E741
+                inputs = [node for node in postorder(user.args, is_named) if node in reaching]
+                parts = gradients(
+                    self.algebra, self.deriver.normal(_body(user)), seed, inputs, through_names=False
+                )
+                for node, part in zip(inputs, parts, strict=True):
+                    reaching[node][user] = part
+
+    def _direction(self, node: Node) -> Node | None:
+        if node.op != "symbol" or name_of(node) != self.name:
+            return None
+        symbol, indices = node.data
+        kinds = {"symmetric" if kind == "spd" else kind for kind in symbol.properties} & {
+            "symmetric",
+            "diagonal",
+        }
+        moved = symbol._replace(name="d" + symbol.name, properties=frozenset(kinds), direction_of=symbol.name)
+        return build.symbol(moved, *indices)
+
+    def _d(self, node: Node) -> Node:
+        whole = self.variable.args[0] if self.variable.op == "part" else self.variable
+        direction = self._direction(whole)
+        return build.differential(node, [(whole, direction)] if direction else [])
+
+    def _stand_in(self, node: Node) -> Node:
+        stand_in = rules.placeholder(node, f"~{node.key}")
+        self.meanings[stand_in] = node
+        return stand_in
+
+    def _show(self, normal: Node) -> Node:
+        return self._meant(self.deriver.arrange([normal])[0])
+
+    def _meant(self, root: Node) -> Node:
+        by_symbol = rules.for_all_members(self.meanings)
+        return transform([root], lambda node, args: by_symbol(node) or with_args(node, args))[0]
+
+    def _tidy(self, change: Node) -> Node:
+        """A differential just as the rules give it, unless it is clearly shorter when tidied."""
+        flat = transform([change], _flattened, is_named)[0]
+        if flat.weight > HEAVIEST_LINE:
+            return self._meant(flat)
+        present = self.deriver.shorten.present
+        normal = self.deriver.shorten.names.fold(self.algebra(flat))
+        is_clumsy = present.measure(flat) > present.length(normal) + 2 and any(
+            node.op == "power" or (node.op in FUNCTIONS and FUNCTIONS[node.op].shorthand)
+            for node in postorder([flat], is_named)
+        )
+        return self._show(normal) if is_clumsy else self._meant(flat)
+
+
+def _body(node: Node) -> Node:
+    return node.args[0] if node.op == "named" else node
+
+
+def _is_plain(node: Node) -> bool:
+    return node.op in ("symbol", "named") or (node.op in ("transpose", "part") and _is_plain(node.args[0]))
+
+
+def _flattened(node: Node, args: list[Node]) -> Node:
+    if node.op not in ("add", "mul", "matmul"):
+        return with_args(node, args)
+    merge = [arg.op == node.op and (node.op != "matmul" or not arg.is_scalar) for arg in args]
+    return with_args(
+        node,
+        [inner for arg, merged in zip(args, merge, strict=True) for inner in (arg.args if merged else [arg])],
+    )
+
+
+def _terms(linear: Node, direction: Node) -> Iterator[Node]:
+    """A linear expression as a sum, with one term for each place that the direction has in it."""
+    if linear is direction:
+        yield linear
+    for position, arg in enumerate(() if linear.op == "named" else linear.args):
+        for term in _terms(arg, direction):
+            yield (
+                rules.partial(linear, position, term)
+                if linear.op in ("add", "block")
+                else with_args(linear, [*linear.args[:position], term, *linear.args[position + 1 :]])
+            )
+
+
+def _paired(gradient: Node, direction: Node) -> Node:
+    """tr(G^T dX), with any coefficient of G outside."""
+    if is_negative(gradient):
+        return -_paired(negate(gradient), direction)
+    if gradient.op == "mul" and gradient.args[0].op == "number" and len(gradient.args) == 2:
+        return gradient.args[0] * _paired(gradient.args[1], direction)
+    if gradient.op == "eye":
+        return call("tr", direction)
+    product = (gradient.args[0] if gradient.op == "transpose" else gradient.T) @ direction
+    return product if product.is_scalar else call("tr", product)

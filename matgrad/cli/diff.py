@@ -1,0 +1,92 @@
+"""`matgrad diff`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from matgrad.cli import options
+from matgrad.cli.session import Run, running
+
+if TYPE_CHECKING:
+    from matgrad.derivative import Derivative
+    from matgrad.expr.problem import Problem
+
+Format = Literal["table", "text", "latex", "json", "numpy", "torch", "jax", "sympy"]
+
+
+def diff(
+    inputs: options.Inputs = None,
+    wrt: options.Wrt = None,
+    order: Annotated[int | None, typer.Option(help="1 for a gradient or Jacobian, 2 for a Hessian.")] = None,
+    shape: options.Shapes = None,
+    layout: options.Layout = "denominator",
+    form: Annotated[Format, typer.Option("--format", help="What to print.")] = "table",
+    steps: Annotated[bool, typer.Option("--steps", help="Show the derivation.")] = False,
+    entries: Annotated[bool, typer.Option("--entries", help="Write the result out at small sizes.")] = False,
+    check: options.Check = True,
+    seed: options.Seed = 0,
+) -> None:
+    """Differentiate an expression, and check the result.
+
+    Examples:
+
+    \b
+      matgrad diff "tr(Y^T M Y)" --wrt Y
+      matgrad diff "||X w - y||^2" --wrt w --order 2 --format latex
+      matgrad diff "x^T A x" --wrt x --shape "A: symmetric" --steps
+      cat losses.txt | matgrad diff --wrt w --format json
+    """
+    from matgrad.derivative import differentiate
+
+    if (steps or entries) and form not in ("table", "text", "latex", "json"):
+        raise typer.BadParameter(f"--steps and --entries do not go with --format {form}")
+
+    def handle(problem: Problem) -> None:
+        derivatives = differentiate(problem, order, layout, seed if check else None)
+        with problem.blamed():
+            small = [derivative.entries(seed) for derivative in derivatives] if entries else []
+            _print(run, derivatives, steps, small)
+        for derivative in [*derivatives, *small]:
+            verdict = derivative.verdict
+            run.counts[verdict.status] += 1
+            if verdict.status in ("fail", "undecided") and form != "table":
+                run.note(
+                    f"{run.place(problem.line)}{verdict.status}: the derivative by {derivative.wrt}: {verdict.reason}"
+                )
+
+    with running(form) as run:
+        run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), layout=layout)
+        run.require_any("the input is empty: there is no expression to differentiate")
+
+
+def _print(run: Run, derivatives: list[Derivative], steps: bool, small: list[Derivative]) -> None:
+    if run.form == "table":
+        from matgrad.cli.tables import derivative_table
+
+        run.show(derivative_table(derivatives, steps, small))
+    elif run.form == "json":
+        for position, derivative in enumerate(derivatives):
+            record = derivative.record()
+            if steps:
+                record["steps"] = [{"rule": step.rule, "claim": step.claim} for step in derivative.steps()]
+            if small:
+                written = small[position].record()
+                record["entries"] = {
+                    key: written[key] for key in ("status", "formula", "where", "shape", "symbols")
+                }
+            run.record(record)
+    elif any(derivative.verdict.status == "fail" for derivative in [*derivatives, *small]):
+        # These formats have no room for a verdict, so a formula that failed is not printed in them.
+        return
+    elif run.form in ("text", "latex"):
+        for derivative in derivatives if steps else ():
+            claims = (f"{step.claim}  # {step.rule}" for step in derivative.steps())
+            run.text(derivative.steps_latex() if run.form == "latex" else "\n".join(claims))
+        for derivative in small or ([] if steps else derivatives):
+            run.text(derivative.latex() if run.form == "latex" else derivative.text())
+    else:
+        from matgrad.export import source
+
+        run.text(source(derivatives, run.form))

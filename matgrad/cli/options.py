@@ -1,0 +1,49 @@
+"""The arguments and options that several commands share."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import typer
+
+# Put before an expression that starts with a minus, so that it is not taken for an option.
+SHIELD = "\0"
+
+
+def _symbols(ctx: typer.Context, incomplete: str) -> list[str]:
+    """Completes `--wrt` from the expression already typed."""
+    from matgrad.notation import names_in
+
+    words = [*(ctx.params.get("inputs") or ()), *ctx.args]
+    names = dict.fromkeys(name for word in words for name in names_in(word.removeprefix(SHIELD)))
+    head, comma, _ = incomplete.rpartition(",")
+    return [head + comma + name for name in names if name not in head.split(",")]
+
+
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[INPUT]...",
+        help="An expression in quotes, .mg files, folders of them, or - for standard input.",
+        show_default=False,
+    ),
+]
+Wrt = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--wrt", metavar="NAME", autocompletion=_symbols, help="The variable. Repeat it, or use commas."
+    ),
+]
+Shapes = Annotated[
+    list[str] | None,
+    typer.Option("--shape", metavar="DECLARATION", help='A declaration such as "A: n x n spd". Repeatable.'),
+]
+Layout = Annotated[
+    Literal["denominator", "numerator", "mixed"],
+    typer.Option(
+        help="denominator: a gradient has its variable's shape, and A x by x is A^T. "
+        "numerator: the transpose of that. mixed: that gradient, and the Jacobian A."
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, help="Seed of the random points of the check.")]
+Check = Annotated[bool, typer.Option("--check/--no-check", help="Check the result numerically.")]

@@ -1,0 +1,143 @@
+"""One run of a command: its problems, its output, and its exit status."""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from matgrad.cli.options import SHIELD
+from matgrad.errors import MatgradError
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from matgrad.expr.problem import Problem
+
+STDIN = "<stdin>"
+# The first of these that occurred is the exit status.
+_EXIT_STATUSES = {"error": 2, "fail": 1, "undecided": 3}
+CLOSED_PIPE = 141
+INTERRUPTED = 130
+
+
+class Run:
+    def __init__(self, form: str) -> None:
+        self.form = form
+        self.counts: Counter[str] = Counter()
+        # The file being read, STDIN, or nothing for an expression on the command line.
+        self.source = ""
+
+    def each(self, inputs: Sequence[str] | None, handle: Callable[[Problem], None], **reading: Any) -> None:
+        """Handles every problem of the inputs. A bad one is reported and does not stop the rest."""
+        from matgrad.notation import read_lines
+
+        for self.source, lines in _sources([word.removeprefix(SHIELD) for word in inputs or ()]):
+            with self.reporting():
+                for problem in read_lines(lines(), **reading):
+                    with self.reporting():
+                        if isinstance(problem, MatgradError):
+                            raise problem
+                        handle(problem)
+                    _resume_garbage_collection()
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except MatgradError as error:
+            self.counts["error"] += 1
+            if self.form == "json":
+                self.record(
+                    {"line": error.line, "status": "error", "message": error.message, "column": error.column}
+                )
+            from matgrad.cli.terminal import print_error
+
+            print_error(error, self.source)
+
+    def place(self, line: int, column: int | None = None) -> str:
+        """`file:line:column: `, or nothing for an expression on the command line."""
+        return f"{self.source}:{line}:" + f"{column}:" * bool(column) + " " if self.source else ""
+
+    def record(self, record: dict[str, Any]) -> None:
+        is_file = self.source not in ("", STDIN)
+        self.text(json.dumps({"file": self.source, **record} if is_file else record))
+
+    def text(self, text: str) -> None:
+        print(text.rstrip("\n"), flush=True)
+
+    def note(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    def show(self, renderable: RenderableType) -> None:
+        from matgrad.cli.terminal import standard_output
+
+        standard_output().print(renderable)
+
+    def require_any(self, message: str) -> None:
+        if not self.counts:
+            raise MatgradError(message)
+
+
+@contextmanager
+def running(form: str) -> Iterator[Run]:
+    """Ends the command with the exit status of all that happened in it."""
+    run = Run(form)
+    try:
+        with run.reporting():
+            yield run
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(CLOSED_PIPE) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    raise typer.Exit(next((code for status, code in _EXIT_STATUSES.items() if run.counts[status]), 0))
+
+
+def _resume_garbage_collection() -> None:
+    """It is off during start-up. What exists after the first problem is mostly modules, which stay."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
+def _is_path(word: str) -> bool:
+    if os.path.isdir(word):
+        # A folder called `x` must not hide the expression `x`.
+        return not word.isidentifier() or any(Path(word).rglob("*.mg"))
+    return word.endswith((".mg", "/")) and "\n" not in word and not word.endswith(" /")
+
+
+def _sources(words: Sequence[str]) -> Iterator[tuple[str, Callable[[], Iterator[str]]]]:
+    from matgrad.notation import decode_lines
+
+    def from_file(path: Path) -> Iterator[str]:
+        try:
+            stream = path.open("rb")
+        except OSError as error:
+            raise MatgradError(f"cannot read {path}: {error.strerror}") from None
+        with stream:
+            yield from decode_lines(stream, str(path))
+
+    if not words and (sys.stdin is None or sys.stdin.isatty()):
+        raise MatgradError("give an expression in quotes, a .mg file, or problems on standard input")
+    expressions = [word for word in words if word != "-" and not _is_path(word)]
+    if expressions and len(words) > 1:
+        raise MatgradError(f"'{expressions[-1]}' is not a .mg file or a folder; put an expression in quotes")
+    for word in words or ["-"]:
+        if word == "-":
+            yield STDIN, lambda: decode_lines(sys.stdin.buffer, "standard input")
+        elif expressions:
+            yield "", lambda: iter(expressions[0].splitlines())
+        else:
+            for path in sorted(Path(word).rglob("*.mg")) if os.path.isdir(word) else [Path(word)]:
+                yield str(path), lambda path=path: from_file(path)  # type: ignore[misc]

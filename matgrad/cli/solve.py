@@ -1,0 +1,58 @@
+"""`matgrad solve`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from matgrad.cli import options
+from matgrad.cli.session import running
+
+if TYPE_CHECKING:
+    from matgrad.expr.problem import Problem
+
+
+def solve(
+    inputs: options.Inputs = None,
+    wrt: options.Wrt = None,
+    shape: options.Shapes = None,
+    form: Annotated[
+        Literal["table", "text", "latex", "json"], typer.Option("--format", help="What to print.")
+    ] = "table",
+    check: options.Check = True,
+    seed: options.Seed = 0,
+) -> None:
+    """Set the gradient to zero, and solve where that is linear.
+
+    Examples:
+
+    \b
+      matgrad solve "||X w - y||^2 + lambda ||w||^2" --wrt w
+      matgrad solve "||X - U V^T||_F^2" --wrt U,V --format text
+      matgrad solve "(1 - x_1)^2 + 100 (x_2 - x_1^2)^2" --wrt x
+    """
+    from matgrad.solution import solve_problem
+
+    def handle(problem: Problem) -> None:
+        solutions = solve_problem(problem, seed if check else None)
+        run.counts.update(solution.verdict.status for solution in solutions)
+        if form == "table":
+            from matgrad.cli.tables import solution_table
+
+            run.show(solution_table(solutions))
+            return
+        for solution in solutions:
+            verdict = solution.verdict
+            if form == "json":
+                run.record(solution.record())
+            elif verdict.status != "fail":
+                run.text(solution.text() if form == "text" else solution.latex())
+            if verdict.status in ("fail", "undecided"):
+                run.note(
+                    f"{run.place(problem.line)}{verdict.status}: the solution for {solution.wrt}: {verdict.reason}"
+                )
+
+    with running(form) as run:
+        run.each(inputs, handle, wrt=wrt or (), shapes=shape or ())
+        run.require_any("the input is empty: there is no expression to solve")

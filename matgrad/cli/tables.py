@@ -1,0 +1,222 @@
+"""The tables that results are shown in. Every cell is `Text`, so that nothing in it is markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from matgrad.expr import build
+from matgrad.expr.nodes import Node
+from matgrad.expr.sizes import describe
+from matgrad.render.text import definitions, symbol_text, to_text
+
+if TYPE_CHECKING:
+    from matgrad.derivative import Derivative
+    from matgrad.expr.problem import Problem
+    from matgrad.solution import Solution
+    from matgrad.verify.verdict import Verdict
+
+STATUS_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow", "unchecked": "dim"}
+MOST_SIZES_SHOWN = 8
+
+
+def sheet() -> Table:
+    """A table of labelled rows."""
+    columns = Column(style="cyan", overflow="fold"), Column(overflow="fold")
+    return Table(*columns, box=box.ROUNDED, show_header=False, border_style="dim")
+
+
+def grid(rows: Iterable[Sequence[str | Text]], *headers: str, numbers: bool = False) -> Table:
+    rows = list(rows)
+    table = Table(
+        box=None, show_header=bool(headers), header_style="dim", padding=(0, 2, 0, 0), pad_edge=False
+    )
+    for position in range(len(rows[0])):
+        justify = "right" if numbers and position else "left"
+        table.add_column(headers[position] if headers else "", overflow="fold", justify=justify)  # type: ignore[arg-type]
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(cell) for cell in row))
+    return table
+
+
+def equations(named: Mapping[str, str]) -> Text:
+    return Text("\n".join(f"{name} = {body}" for name, body in named.items()))
+
+
+def _kind(node: Node) -> str:
+    if node.is_scalar:
+        return "scalar"
+    return describe(node.shape) + (" vector" if node.is_column else " row" if node.is_row else " matrix")
+
+
+def _add_reading(table: Table, problem: Problem, of: Node, expression: str, results: Sequence[Node]) -> None:
+    table.add_row("Read as", Text(expression))
+    root = of.args[0] if of.op == "named" and of.is_scalar else of
+    names = [name for name in definitions(root, *results) if not name.data.generated]
+    if names:
+        table.add_row("  where", equations({to_text(name): to_text(name.args[0]) for name in names}))
+    rows = []
+    for symbol in problem.symbols:
+        axes = [size for size in symbol.shape if size.constant != 1] if symbol.indexed else symbol.axes
+        kind = "scalar" if symbol.indexed else _kind(build.symbol(symbol._replace(axes=())))
+        family = f", one of {' x '.join(map(str, axes))}" if axes else ""
+        rows.append((symbol_text(symbol), ", ".join([kind + family, *sorted(symbol.properties)])))
+    if rows:
+        table.add_row("Symbols", grid(rows))
+    table.add_section()
+
+
+def _own_names(*graphs: Node) -> dict[str, str]:
+    return {to_text(name): to_text(name.args[0]) for name in definitions(*graphs) if name.data.generated}
+
+
+def formula(node: Node, style: str = "") -> RenderableType:
+    """A matrix of entries is set in rows and columns."""
+    if node.op != "block" or len(set(node.data)) > 1 or node.data[0] > 8:
+        return Text(to_text(node), style)
+    rows = build.in_rows(node.args, node.data)
+    if max(sum(len(to_text(item)) + 2 for item in row) for row in rows) > 56:
+        return Text(to_text(node).replace("; ", ";\n "), style)
+    return grid(
+        [Text("[", "dim"), *(Text(to_text(item), style) for item in row), Text("]", "dim")] for row in rows
+    )
+
+
+def status_line(verdict: Verdict) -> Text:
+    text = Text.assemble((verdict.status, STATUS_STYLES[verdict.status]))
+    if verdict.rel_error is not None:
+        text.append(f", relative error {verdict.rel_error:.1e}")
+    return text.append(f": {verdict.reason}" * bool(verdict.reason))
+
+
+def sizes_text(sizes: Mapping[str, int]) -> str:
+    words = [f"{name} as {value}" if name.isdigit() else f"{name}={value}" for name, value in sizes.items()]
+    return " ".join(words[:MOST_SIZES_SHOWN]) + " ..." * (len(words) > MOST_SIZES_SHOWN)
+
+
+def _add_check(table: Table, verdicts: Mapping[str, Verdict]) -> None:
+    first = next(iter(verdicts.values()))
+    if len(verdicts) == 1:
+        table.add_row("Check", status_line(first))
+    else:
+        table.add_row("Check", grid((name, status_line(verdict)) for name, verdict in verdicts.items()))
+    tried = dict.fromkeys(sizes_text(sizes) for sizes in first.sizes if sizes)
+    if tried:
+        table.add_row("Sizes tried", Text(", ".join(tried)))
+    rows = [
+        (
+            name + f"[{', '.join(map(str, entry.position))}]" * bool(entry.position),
+            f"{entry.formula:.10g}",
+            f"{entry.finite_difference:.10g}",
+        )
+        for name, verdict in verdicts.items()
+        for entry in verdict.entries[: None if len(verdicts) == 1 else 1]
+    ]
+    if rows:
+        table.add_row("At a point", grid(rows, "entry", "formula", "finite difference", numbers=True))
+
+
+def _title(derivative: Derivative) -> str:
+    if derivative.order > 1:
+        return "Hessian" if derivative.order == 2 and derivative.of.is_scalar else f"Order {derivative.order}"
+    if not derivative.of.is_scalar:
+        return "Jacobian"
+    return "Derivative" if derivative.variable.is_scalar else "Gradient"
+
+
+def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Sequence[Derivative]) -> Table:
+    first, table = derivatives[0], sheet()
+    graphs = [derivative.graph for derivative in derivatives]
+    _add_reading(table, first.problem, first.of, first.expression, graphs)
+    for derivative in derivatives if steps else ():
+        table.add_row(f"Steps for {derivative.wrt}", _steps(derivative))
+        table.add_section()
+    for derivative in derivatives:
+        is_wrong = derivative.verdict.status == "fail"
+        label = Text(f"{_title(derivative)} by {derivative.wrt}")
+        if is_wrong:
+            label.append("\nFAILED ITS CHECK", "bold red")
+        table.add_row(label, formula(derivative.graph, "red" if is_wrong else "bold"))
+    if own := _own_names(*graphs):
+        table.add_row("  where", equations(own))
+    shapes = grid((derivative.wrt, _kind(derivative.graph)) for derivative in derivatives)
+    table.add_row("Shape", shapes if len(derivatives) > 1 else Text(_kind(first.graph)))
+    table.add_row("Layout", Text(_layout(first)))
+    table.add_section()
+    for small in entries:
+        table.add_row(f"Entries by {small.wrt}", formula(small.graph))
+        declared = ", ".join(
+            f"{symbol.name}: {describe(symbol.shape)}"
+            for symbol in small.problem.symbols
+            if not symbol.indexed
+        )
+        table.add_row("  at", Text(declared))
+        if own := _own_names(small.graph):
+            table.add_row("  where", equations(own))
+        table.add_section()
+    doubted = {f"entries by {d.wrt}": d.verdict for d in entries if d.verdict.status in ("fail", "undecided")}
+    _add_check(table, {derivative.wrt: derivative.verdict for derivative in derivatives} | doubted)
+    return table
+
+
+def _layout(derivative: Derivative) -> str:
+    expression, variable = derivative.target.args
+    if expression.is_scalar:
+        return derivative.layout
+    name = f"vec({derivative.wrt})" if variable.is_matrix else derivative.wrt
+    along = "row" if derivative.layout == "denominator" else "column"
+    return derivative.layout + f": a {along} for each entry of {name}" * (not variable.is_scalar)
+
+
+def _steps(derivative: Derivative) -> RenderableType:
+    shown = dict(derivative.where) | {to_text(name): "" for name in derivative.problem.definitions}
+    lines = [Text(f"{name} = {body}") for name, body in derivative.steps_where().items() if name not in shown]
+    previous = ""
+    for step in derivative.steps():
+        left, _, right = step.equation.partition(" == ")
+        lines.append(Text(step.rule, "dim italic"))
+        lines.append(Text(f"    = {right}" if left == previous else f"  {left} = {right}"))
+        previous = left
+    return Group(*lines)
+
+
+def solution_table(solutions: Sequence[Solution]) -> Table:
+    first, table = solutions[0].gradient, sheet()
+    graphs = [graph for solution in solutions for graph in (solution.gradient.graph, *solution.graphs)]
+    _add_reading(table, first.problem, first.of, first.expression, graphs)
+    for solution in solutions:
+        table.add_row(f"{_title(solution.gradient)} by {solution.wrt}", formula(solution.gradient.graph))
+        table.add_row("Zero where", Text(solution.condition, "" if solution.solutions else "bold"))
+        for root, text in zip(solution.found.roots, solution.solutions, strict=True):
+            is_wrong = solution.verdict.status == "fail"
+            table.add_row(
+                "FAILED" if is_wrong else "Solution",
+                Text(f"{solution.wrt} = {text}", "red" if is_wrong else "bold"),
+            )
+            if root.kind:
+                assumed = " and ".join(f"{to_text(symbol)} > 0" for symbol in root.assuming)
+                table.add_row("", Text(f"a {root.kind}" + f" if {assumed}" * bool(assumed)))
+        needs = [
+            f"{to_text(node)} "
+            + (
+                "is not 0"
+                if node.is_scalar
+                else "is invertible"
+                if node.shape[0] is node.shape[1]
+                else "has no zero entry"
+            )
+            for node in solution.found.invertible
+        ]
+        if needs:
+            table.add_row("  provided", Text("\n".join(needs)))
+        table.add_section()
+    if own := _own_names(*graphs):
+        table.add_row("  where", equations(own))
+        table.add_section()
+    _add_check(table, {solution.wrt: solution.verdict for solution in solutions})
+    return table

@@ -1,0 +1,362 @@
+"""`matgrad.diff` and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args, overload
+
+from matgrad import calculus, notation
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.build import Layout
+from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.problem import Problem
+from matgrad.expr.sizes import Size, axes_of
+from matgrad.render import context
+from matgrad.render.latex import aligned, to_latex, with_definitions
+from matgrad.render.text import definitions, symbol_text, to_text, where
+from matgrad.verify.verdict import DEFAULT_SEED, Verdict
+
+if TYPE_CHECKING:
+    from matgrad.calculus.steps import Step
+
+HIGHEST_ORDER = 8
+Dimensions = tuple[int | str, ...]
+
+
+class DerivationLine(NamedTuple):
+    """One line of a derivation. `claim` is the equation with all that `matgrad.check` needs around it."""
+
+    rule: str
+    equation: str
+    claim: str
+
+
+@dataclass(frozen=True, repr=False)
+class Derivative:
+    """A derivative's formula, and the verdict of its check. `target` and `graph` are internal."""
+
+    problem: Problem
+    target: Node
+    graph: Node
+    verdict: Verdict
+
+    @cached_property
+    def _of(self) -> tuple[Node, int]:
+        """What is differentiated, and how often."""
+        expression, order = self.target.args[0], 1
+        while expression.op == "derivative" and expression.args[1] is self.variable:
+            expression, order = expression.args[0], order + 1
+        return expression, order
+
+    @property
+    def variable(self) -> Node:
+        return self.target.args[1]
+
+    @property
+    def of(self) -> Node:
+        return self._of[0]
+
+    @property
+    def expression(self) -> str:
+        """What is differentiated, as it was read."""
+        return to_text(self.of.args[0] if self.of.op == "named" and self.of.is_scalar else self.of)
+
+    @property
+    def wrt(self) -> str:
+        return to_text(self.variable)
+
+    @property
+    def order(self) -> int:
+        return self._of[1]
+
+    @property
+    def layout(self) -> str:
+        return str(self.target.data)
+
+    @cached_property
+    def formula(self) -> str:
+        return to_text(self.graph)
+
+    @cached_property
+    def where(self) -> dict[str, str]:
+        """The defined names that the formula needs, in order of dependence."""
+        return where(self.graph)
+
+    @property
+    def shape(self) -> Dimensions:
+        return dimensions(axes_of(self.graph.shape))
+
+    @property
+    def symbols(self) -> dict[str, Dimensions]:
+        """The shape of each symbol, or of one member of a family."""
+        return {
+            symbol_text(s): () if s.indexed else dimensions(axes_of(s.shape)) for s in self.problem.symbols
+        }
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that `evaluate` and generated code take, the variable first."""
+        return input_names([self])
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        """The formula's value: a float or an array. Vectors are 1-D, and a family's index comes first."""
+        from matgrad.numeric import compute
+
+        return compute(self.graph, self.problem.symbols, values)
+
+    def text(self) -> str:
+        """One line that matgrad reads back, with the definitions and declarations that it needs."""
+        from matgrad.standalone import standalone
+
+        return standalone(self.graph)
+
+    def latex(self) -> str:
+        return with_definitions(to_latex(self.graph), self.graph)
+
+    def code(self, library: str = "numpy") -> str:
+        """A module for `numpy`, `torch` or `jax`, or a script for `sympy`."""
+        from matgrad.export import source
+
+        return source([self], library)
+
+    def to_sympy(self) -> Any:
+        from matgrad.render.sympy_export import to_sympy
+
+        return to_sympy(self.graph)
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        from matgrad.calculus.steps import derivation
+
+        return derivation(calculus.Answer(self.target, self.graph), self.problem)
+
+    def steps(self) -> list[DerivationLine]:
+        lines = []
+        for rule, left, right, moving in self._steps:
+            equation = f"{to_text(left)} == {to_text(right)}"
+            declared = context.declarations([left, right], moving)
+            lines.append(DerivationLine(rule, equation, context.line(equation, [left, right], declared)))
+        return lines
+
+    def steps_where(self) -> dict[str, str]:
+        """The defined names that the steps use."""
+        return where(*(side for step in self._steps for side in (step.left, step.right)))
+
+    def steps_latex(self) -> str:
+        return aligned([(step.left, step.right, step.rule) for step in self._steps])
+
+    def entries(self, seed: int = DEFAULT_SEED) -> Derivative:
+        """The same derivative at small sizes, with its formula written out entry by entry."""
+        from matgrad.calculus.small import at_small_sizes
+
+        problem, answer = at_small_sizes(calculus.Answer(self.target, self.graph), self.problem)
+        return checked(problem, [answer], seed if self.verdict.status != "unchecked" else None)[0]
+
+    def record(self) -> dict[str, Any]:
+        """The object that `--format json` prints."""
+        record = {
+            "line": self.problem.line,
+            "status": self.verdict.status,
+            "expression": self.expression,
+            "wrt": self.wrt,
+            "order": self.order,
+            "layout": self.layout,
+            "formula": self.formula,
+            "where": self.where,
+            "latex": self.latex(),
+            "shape": list(self.shape),
+            "symbols": {name: list(shape) for name, shape in self.symbols.items()},
+            "rel_error": self.verdict.rel_error,
+        }
+        return record | ({"reason": self.verdict.reason} if self.verdict.reason else {})
+
+    def __str__(self) -> str:
+        return context.line(self.formula, [self.graph], ())
+
+    def __repr__(self) -> str:
+        return f"<Derivative by {self.wrt}: {self} ({self.verdict.status})>"
+
+    def _repr_latex_(self) -> str:
+        is_doubted = self.verdict.status in ("fail", "undecided")
+        return (
+            f"$\\displaystyle {self.latex()}"
+            + rf"\quad \text{{(check: {self.verdict.status})}}" * is_doubted
+            + "$"
+        )
+
+
+class Derivatives(Mapping[str, Derivative]):
+    """The derivatives of one expression by several variables, by name. They share their definitions."""
+
+    def __init__(self, derivatives: Sequence[Derivative]) -> None:
+        self._by_name = {derivative.wrt: derivative for derivative in derivatives}
+
+    def __getitem__(self, name: str) -> Derivative:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    @property
+    def where(self) -> dict[str, str]:
+        return where(*(derivative.graph for derivative in self.values()))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return input_names(list(self.values()))
+
+    def code(self, library: str = "numpy") -> str:
+        """One module, whose `grad` returns a tuple."""
+        from matgrad.export import source
+
+        return source(list(self.values()), library)
+
+    def __repr__(self) -> str:
+        return "{" + ", ".join(f"{name}: {d.formula} ({d.verdict.status})" for name, d in self.items()) + "}"
+
+    def _repr_latex_(self) -> str:
+        return r" \\ ".join(
+            rf"$\nabla_{{{to_latex(d.variable)}}} = {d._repr_latex_()[1:]}" for d in self.values()
+        ).replace(r" \\ $", "\n\n$")
+
+
+def dimensions(sizes: Sequence[Size]) -> Dimensions:
+    return tuple(str(size) if size.constant is None else size.constant for size in sizes)
+
+
+def input_names(derivatives: Sequence[Derivative]) -> tuple[str, ...]:
+    from matgrad import numeric
+
+    roots = [node for derivative in derivatives for node in (derivative.of, derivative.graph)]
+    return numeric.input_names(roots, derivatives[0].problem.symbols, [d.variable for d in derivatives])
+
+
+def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node]:
+    """The `derivative` nodes that a problem asks for."""
+    if problem.is_claim:
+        raise problem.error("this is a claim, not an expression: use `matgrad check`")
+    expression, variables, done = problem.sides[0], problem.variables, 0
+    top = (
+        expression.args[0]
+        if expression.op == "named" and expression.args[0].op == "derivative"
+        else expression
+    )
+    if top.op == "derivative" and (not variables or variables == top.args[1:] or len(problem.symbols) == 1):
+        # The text has named the variable, and `--wrt` at most repeats it.
+        variables, expression = top.args[1:], top
+        while expression.op == "derivative" and expression.args[1] is variables[0]:
+            expression, done = expression.args[0], done + 1
+    if not variables:
+        names = ", ".join(map(symbol_text, problem.symbols))
+        raise problem.error(
+            f"say which variable to differentiate by with --wrt: one of {names}"
+            if names
+            else "the expression has no variable"
+        )
+    order = done or 1 if order is None else order
+    if not max(done, 1) <= order <= HIGHEST_ORDER:
+        is_low = 0 < order < done
+        raise problem.error(
+            f"the text asks for order {done}, not {order}"
+            if is_low
+            else f"the order must be from 1 to {HIGHEST_ORDER}"
+        )
+    if order == done:
+        return [top]
+    targets = []
+    for variable in variables:
+        target = (
+            build.derivative(expression, variable, layout)
+            if order == 1
+            else build.hessian(expression, variable, layout)
+        )
+        for _ in range(order - 2):
+            target = build.derivative(target, variable, layout)
+        targets.append(target)
+    return targets
+
+
+def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:
+    """The formulas as matgrad reads them back, so that a fault in printing them shows in the check."""
+    own = {to_text(node): to_text(node.args[0]) for node in definitions(*graphs) if node.data.generated}
+    return notation.read_formulas(problem, [to_text(graph) for graph in graphs], own, graphs)
+
+
+def checked(problem: Problem, answers: Sequence[calculus.Answer], seed: int | None) -> list[Derivative]:
+    """The answers with their verdicts. With no seed they are unchecked."""
+    verdicts = [Verdict("unchecked")] * len(answers)
+    if seed is not None:
+        from matgrad.verify import verify_derivatives
+
+        try:
+            printed = as_printed(problem, [answer.formula for answer in answers])
+        except MatgradError as error:
+            verdicts = [Verdict("fail", reason=f"the formula does not read back: {error.message}")] * len(
+                answers
+            )
+        else:
+            verdicts = verify_derivatives(
+                [(a.target, p) for a, p in zip(answers, printed, strict=True)], seed
+            )
+    return [Derivative(problem, *answer, verdict) for answer, verdict in zip(answers, verdicts, strict=True)]
+
+
+def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int | None) -> list[Derivative]:
+    with problem.blamed():
+        return checked(problem, calculus.derive(targets_of(problem, order, layout), problem), seed)
+
+
+def names(given: str | Sequence[str] | None) -> Sequence[str]:
+    return () if given is None else [given] if isinstance(given, str) else given
+
+
+@overload
+def diff(
+    text: str,
+    wrt: str | None = ...,
+    *,
+    order: int | None = ...,
+    layout: Layout = ...,
+    shapes: str | Sequence[str] = ...,
+    check: bool = ...,
+    seed: int = ...,
+) -> Derivative | Any: ...
+@overload
+def diff(
+    text: str,
+    wrt: list[str] | tuple[str, ...],
+    *,
+    order: int | None = ...,
+    layout: Layout = ...,
+    shapes: str | Sequence[str] = ...,
+    check: bool = ...,
+    seed: int = ...,
+) -> Derivatives: ...
+def diff(
+    text: str,
+    wrt: str | Sequence[str] | None = None,
+    *,
+    order: int | None = None,
+    layout: Layout = "denominator",
+    shapes: str | Sequence[str] = (),
+    check: bool = True,
+    seed: int = DEFAULT_SEED,
+) -> Derivative | Derivatives:
+    """Differentiates an expression, and checks the formula against finite differences.
+
+    `wrt` may be left out when the text names the variable. A list of variables, or several in any other
+    way, gives a mapping from their names. `shapes` are declarations such as `"A: n x n symmetric"`.
+    Bad input raises `MatgradError`.
+    """
+    if layout not in get_args(Layout):
+        raise MatgradError(f"unknown layout {layout!r}: use {', '.join(get_args(Layout))}")
+    problem = notation.read(text, wrt=names(wrt), shapes=names(shapes), layout=layout)
+    derivatives = differentiate(problem, order, layout, seed if check else None)
+    is_single = len(derivatives) == 1 and (wrt is None or isinstance(wrt, str))
+    return derivatives[0] if is_single else Derivatives(derivatives)

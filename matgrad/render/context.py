@@ -1,0 +1,28 @@
+"""What a formula needs around it to stand alone as a line of input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from matgrad.expr.nodes import Node
+from matgrad.expr.walk import postorder, symbols_in
+from matgrad.render.text import declaration, where
+
+_GENERIC_BY_DEFAULT = ("sigma", "phi", "psi")
+
+
+def declarations(roots: Sequence[Node], moving: str | None = None) -> list[str]:
+    """One for each symbol and generic function. Given `moving`, the other symbols are constant."""
+    lines = [
+        declaration(symbol) + " constant" * (moving not in (None, symbol.name) and "constant" not in symbol.properties)
+        for symbol in symbols_in(roots)
+        if not symbol.direction_of
+    ]
+    functions = dict.fromkeys(node.data[0] for node in postorder(roots) if node.op == "generic")
+    return lines + [f"{name}: elementwise" for name in functions if name not in _GENERIC_BY_DEFAULT]
+
+
+def line(text: str, roots: Sequence[Node], declared: Iterable[str]) -> str:
+    """`declarations; text where definitions`"""
+    defined = ", ".join(f"{name} = {body}" for name, body in where(*roots).items())
+    return "; ".join([*declared, text]) + f" where {defined}" * bool(defined)

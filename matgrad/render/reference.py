@@ -1,0 +1,68 @@
+"""The reference of functions, made from the table."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import NamedTuple
+
+from matgrad.expr.functions import FUNCTIONS, Function
+
+
+class Entry(NamedTuple):
+    group: str
+    name: str
+    call: str
+    help: str
+    spellings: tuple[str, ...]
+
+
+# These are part of the notation, since their arguments are sizes or variables.
+_BUILT_IN = {
+    "kron(A, B)": "Kronecker product",
+    "vec(A)": "the columns of A, stacked",
+    "reshape(A, m, n)": "the entries of A as an m x n matrix, column by column",
+    "eye(n)": "identity matrix: I",
+    "ones(m, n)": "matrix of ones; ones(n) is a vector",
+    "zeros(m, n)": "matrix of zeros; zeros(n) is a vector",
+    "commutation(m, n)": "the matrix that takes vec(A) to vec(A^T) for A: m x n",
+    "grad(f, x)": "gradient or Jacobian",
+    "hess(f, x)": "Hessian",
+    "d(f)": "differential, in a claim",
+}
+_GROUPS = ("Entrywise", "Reductions and norms", "Matrices", "Structure and calculus")
+
+
+def entries() -> list[Entry]:
+    table = [
+        Entry(_group(f), f.prints_as or f.name, _call(f), f.help, f.spellings) for f in FUNCTIONS.values()
+    ]
+    built_in = [Entry(_GROUPS[3], call.partition("(")[0], call, help, ()) for call, help in _BUILT_IN.items()]
+    return sorted(table + built_in, key=lambda entry: (_GROUPS.index(entry.group), entry.name))
+
+
+def _group(function: Function) -> str:
+    if function.entrywise or not function.takes:
+        return _GROUPS[0]
+    is_reduction = function.takes[0] == ("m", "n") and ("1" in function.gives or function.rowwise)
+    return _GROUPS[1] if is_reduction else _GROUPS[2]
+
+
+def _call(function: Function) -> str:
+    letters = {"array": iter("xy"), "matrix": iter("AE"), "scalar": iter("p" if function.gives == ("1", "1") else "k")}
+    if "*" in function.signature:
+        letters["matrix"] = iter("GA")
+    names = [
+        next(letters["scalar" if axes == ("1", "1") else "matrix" if _group(function) == _GROUPS[2] and "1" not in axes else "array"])
+        for axes in function.takes
+    ]
+    return (function.prints_as or function.name) + f"({', '.join(names)})" * bool(names)
+
+
+def markdown() -> str:
+    lines = ["# Functions", "", "This page is the output of `matgrad functions --format markdown`."]
+    for group, members in groupby(entries(), key=lambda entry: entry.group):
+        lines += ["", f"## {group}", "", "| Function | Gives | Also read |", "| --- | --- | --- |"]
+        for entry in members:
+            help = entry.help.replace("|", "\\|").replace("_", "\\_").replace("*", "\\*")
+            lines.append(f"| `{entry.call}` | {help} | {', '.join(f'`{name}`' for name in entry.spellings)} |")
+    return "\n".join(lines) + "\n"

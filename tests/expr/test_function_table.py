@@ -1,0 +1,103 @@
+"""Every entry of the table is tested here, with no list to keep."""
+
+import mpmath
+import numpy as np
+import pytest
+
+from matgrad.calculus import resolve, rules
+from matgrad.expr import build
+from matgrad.expr.evaluate import Point, evaluate
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Symbol, number
+from matgrad.expr.sizes import Size
+from matgrad.simplify.algebra import Algebra
+
+SIZES = {"m": 4, "n": 3, "p": 2, "q": 2}
+
+
+def size(axis):
+    sizes = [Size.of(1 if name == "1" else name) for name in axis.split("*")]
+    return sizes[0] * sizes[1] if len(sizes) == 2 else sizes[0]
+
+
+def arguments(function, rng):
+    """Nodes for the arguments, and values for them inside the domain."""
+    nodes, values = [], {}
+    for position, axes in enumerate(function.takes):
+        shape = tuple(map(size, axes))
+        if axes == ("1", "1") and function.gives != axes:
+            nodes.append(number(11))
+            continue
+        value = rng.uniform(-1, 1, [axis.at(SIZES) for axis in shape])
+        properties = frozenset()
+        if position == 0 and function.requires:
+            value = value @ value.T + np.eye(len(value))
+            properties = frozenset({"spd"} if function.requires != "invertible" else ())
+        elif function.domain:
+            value = max(function.domain[0], -1) + 0.5 + value / 3
+        elif axes == ("1", "1"):
+            value += 3
+        nodes.append(build.symbol(Symbol(f"x{position}", shape, properties)))
+        values[f"x{position}"] = value
+    return nodes, values
+
+
+def has_rule(function, position):
+    if function.adjoints and function.adjoints[position]:
+        return True
+    return bool(
+        function.flat or function.slope or function.expansion or (function.differential and not position)
+    )
+
+
+PARTIALS = [(f, k) for f in FUNCTIONS.values() for k in range(len(f.takes))]
+
+
+@pytest.mark.parametrize(("function", "position"), PARTIALS, ids=lambda value: getattr(value, "name", value))
+def test_differential_and_jacobian_match_finite_differences(function, position):
+    rng = np.random.default_rng(1)
+    nodes, values = arguments(function, rng)
+    node, variable = function(*nodes), nodes[position]
+    if not has_rule(function, position):
+        with pytest.raises(rules.NoRule):
+            rules.partial(node, position, variable)
+        return
+    name = f"x{position}"
+    step = rng.uniform(-1, 1, values[name].shape)
+    if variable.data[0].properties:
+        step += step.T
+
+    def moved(by):
+        return evaluate(node, Point(SIZES, values | {name: values[name] + by * step}))
+
+    expected = (8 * (moved(1e-4) - moved(-1e-4)) - moved(2e-4) + moved(-2e-4)) / 12e-4
+    direction = build.symbol(Symbol("step", variable.shape))
+    point = Point(SIZES, values | {"step": step})
+    by_differential = evaluate(resolve(build.differential(node, [(variable, direction)])), point)
+    jacobian = evaluate(resolve(build.derivative(build.vec(node), variable, "mixed")), point)
+    by_jacobian = (jacobian * step).sum() if node.is_scalar else jacobian @ step.T.ravel()
+    scale = max(np.abs(expected).max(), 1)
+    np.testing.assert_allclose(by_differential, expected, atol=1e-8 * scale, rtol=0)
+    np.testing.assert_allclose(by_jacobian, expected.T.ravel(), atol=1e-8 * scale, rtol=0)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=lambda function: function.name)
+def test_what_an_entry_says_of_its_value_is_true(function):
+    nodes, values = arguments(function, np.random.default_rng(2))
+    node, point = function(*nodes), Point(SIZES, values)
+    value = evaluate(node, point)
+    assert value.shape == tuple(axis.at(SIZES) for axis in node.shape)
+    np.testing.assert_allclose(evaluate(Algebra()(node), point), value, rtol=1e-10)
+    if function.expansion:
+        np.testing.assert_allclose(evaluate(function.expansion(*nodes), point), value, rtol=1e-10)
+    if function.exact and nodes:
+        exact = [float(function.exact(mpmath, mpmath.mpf(x))) for x in values["x0"].ravel()]
+        np.testing.assert_allclose(exact, value.ravel(), rtol=1e-12)
+    if function.nonnegative:
+        assert (value >= 0).all()
+    if function.parity:
+        np.testing.assert_allclose(evaluate(function(-nodes[0]), point), function.parity * value)
+    if function.commuting:
+        square = nodes[0] @ nodes[0]
+        by_factor = function.commuting(*nodes[:-1]) @ square
+        np.testing.assert_allclose(evaluate(by_factor, point), evaluate(function(*nodes[:-1], square), point))
