@@ -118,10 +118,9 @@ def multiply(left: Operand, right: Operand, needed: Group) -> Operand:
         return _entrywise(left, right, needed)
     if len(shared) == 1 and "selector" in (left.step.op, right.step.op):
         return _selected(*((left, right) if left.step.op == "selector" else (right, left)), shared[0])
-    if len(shared) == 1 and max(left.step.rank, right.step.rank) <= 2:
-        # A quotient of vectors is summed, not inverted first.
-        if len(both) > 1 or not (left.divides or right.divides):
-            return _matrix_product(left, right, shared[0], needed)
+    is_quotient_of_vectors = len(both) == 1 and (left.divides or right.divides)
+    if len(shared) == 1 and max(left.step.rank, right.step.rank) <= 2 and not is_quotient_of_vectors:
+        return _matrix_product(left, right, shared[0], needed)
     if len(shared) == len(both):
         return _alone(_entrywise(left, right, needed), needed)
     return _einsum([left, right], tuple(label for label in dict.fromkeys(needed) if label in both))

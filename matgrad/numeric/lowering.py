@@ -223,7 +223,7 @@ def _of_broadcast(step: Step, axes: Axes, divides: bool = False) -> Term:
 
 
 def _is_structured(term: Term) -> bool:
-    """Whether the term is better left as it is, even if it is used twice: a view, or larger than its factors."""
+    """Whether it is better left as it is, even if used twice: a view, or larger than its factors."""
     shown = set(term.shown)
     spans = [factor for factor in term.factors if shown.issubset(factor.labels)]
     if any(not shown.issuperset(factor.labels) for factor in term.factors):

@@ -70,7 +70,7 @@ def literal(value: Any) -> Step:
 
 
 def number(value: int | Fraction) -> Step:
-    if value.denominator == 1 and abs(value) < LARGEST_EXACT_INTEGER:
+    if value.denominator == 1 and abs(value.numerator) < LARGEST_EXACT_INTEGER:
         return literal(int(value))
     try:
         return literal(float(value))

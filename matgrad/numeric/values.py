@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -19,8 +20,15 @@ TOLERANCE = 1e-5
 
 
 def plain_name(name: str) -> str:
-    """What spellings of one name have in common: `W_1` is `W1`, and `lambda_` is `lambda`."""
-    return "".join(filter(str.isalnum, name))
+    """What spellings of one name have in common: `W_1` and `W₁` are `W1`, and `λ` and `lambda_` are `lambda`."""
+    return "".join(map(_spelled, filter(str.isalnum, unicodedata.normalize("NFKC", name))))
+
+
+def _spelled(letter: str) -> str:
+    words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
+    if words[:1] != ["GREEK"]:
+        return letter
+    return words[-1].title() if letter.isupper() else words[-1].lower()
 
 
 def checked_inputs(
@@ -31,8 +39,11 @@ def checked_inputs(
     symbols = list(dict.fromkeys([*symbols, *used]))
     axis_names = [name for symbol in symbols for dim in dims_of(symbol) for name in sorted(dim.names)]
     given = _by_name([*(symbol.name for symbol in symbols), *functions, *needed_sizes, *axis_names], values)
-    if missing := [name for name in [*(symbol.name for symbol in used), *functions] if name not in given]:
+    if missing := [symbol.name for symbol in used if symbol.name not in given]:
         raise MatgradError(f"no value is given for {', '.join(missing)}")
+    if missing := [name for name in functions if name not in given]:
+        advice = "define a generic function, as in `where sigma = tanh`, or in Python pass callables"
+        raise MatgradError(f"no function is given for {', '.join(missing)}: {advice}")
 
     arrays = {symbol: _array(symbol, given[symbol.name]) for symbol in symbols if symbol.name in given}
     inputs: dict[str, Any] = {symbol.name: array for symbol, array in arrays.items()}

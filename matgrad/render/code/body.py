@@ -196,7 +196,9 @@ class Body:
         if isinstance(value, str):
             return f'"{value}"'
         if value in (math.pi, math.inf, -math.inf):
-            return "-" * (value < 0) + self.library.function("np.pi" if value == math.pi else "np.inf")
+            return ("-" if value < 0 else "") + self.library.function(
+                "np.pi" if value == math.pi else "np.inf"
+            )
         return repr(value).replace("e+", "e")
 
     def _size(self, size: Size) -> Code:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import textwrap
 from collections.abc import Iterable
 
@@ -15,7 +16,7 @@ def wrapped(line: str) -> list[str]:
     if bracket is None:
         return [line]
     indent = line[: len(line) - len(line.lstrip())]
-    items = [line[start + 1 : end].strip() for start, end in zip(bracket, bracket[1:], strict=False)]
+    items = [line[start + 1 : end].strip() for start, end in itertools.pairwise(bracket)]
     # A comma after a single item could make it a tuple.
     comma = "," if len(items) > 1 else ""
     inner = [text for item in items for text in wrapped(f"{indent}{INDENT}{item}{comma}")]
