@@ -20,8 +20,8 @@ Pair = tuple[Node, Node]
 _SEPARATE = 4
 
 
-def check_slopes(pairs: Sequence[Pair], seed: int, thorough: bool = False) -> list[Verdict]:
-    """Holds each formula against finite differences. A pair is a derivative or differential, and a formula."""
+def check_slopes(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
+    """Holds the formula of each pair against finite differences of its derivative or differential."""
     groups: dict[object, list[Pair]] = {}
     for pair in dict.fromkeys(pairs):
         node = pair[0]
@@ -29,27 +29,27 @@ def check_slopes(pairs: Sequence[Pair], seed: int, thorough: bool = False) -> li
         groups.setdefault(node.args[0] if shares else pair, []).append(pair)
     verdicts: dict[Pair, Verdict] = {}
     for group in groups.values():
-        verdicts.update(zip(group, _check_group(group, seed, thorough), strict=True))
+        verdicts.update(zip(group, _check_group(group, seed), strict=True))
     return [verdicts[pair] for pair in pairs]
 
 
-def _check_group(pairs: Sequence[Pair], seed: int, thorough: bool) -> list[Verdict]:
+def _check_group(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
     """All together if they are many. If that does not pass, halves are checked, to find the wrong ones."""
 
     def check(roots: Sequence[Node]) -> Verdict:
-        return _slopes_verdict(list(zip(roots[::2], roots[1::2], strict=True)), seed, thorough)
+        return _slopes_verdict(list(zip(roots[::2], roots[1::2], strict=True)), seed)
 
     if len(pairs) == 1 or len(pairs) > _SEPARATE:
         verdict = _at_workable_sizes([node for pair in pairs for node in pair], check)
         if len(pairs) == 1 or verdict.status == "pass":
             return [verdict] * len(pairs)
     middle = len(pairs) // 2
-    return _check_group(pairs[:middle], seed, thorough) + _check_group(pairs[middle:], seed, thorough)
+    return _check_group(pairs[:middle], seed) + _check_group(pairs[middle:], seed)
 
 
-def _slopes_verdict(pairs: Sequence[Pair], seed: int, thorough: bool) -> Verdict:
+def _slopes_verdict(pairs: Sequence[Pair], seed: int) -> Verdict:
     slopes = [slope_of(node, formula, str(number)) for number, (node, formula) in enumerate(pairs)]
-    judge = Judge(Differences(slopes), seed, thorough)
+    judge = Judge(Differences(slopes), seed)
     outcome = judge.outcome()
     verdict = _verdict(outcome, "the formula differs from finite differences", "the formula")
     if outcome.witness and len(pairs) == 1:
@@ -57,24 +57,19 @@ def _slopes_verdict(pairs: Sequence[Pair], seed: int, thorough: bool) -> Verdict
     return verdict
 
 
-def check_equality(trial: Equality, seed: int, thorough: bool = True) -> Verdict:
-    """Compares two graphs entry by entry. If not `thorough`, it spares precise arithmetic and real sizes."""
+def check_equality(trial: Equality, seed: int) -> Verdict:
+    """Compares two graphs entry by entry."""
 
     def check(roots: Sequence[Node]) -> Verdict:
-        left, right, *rest = roots
-        cut = len(trial.domain)
-        variant = dataclasses.replace(
-            trial, left=left, right=right, domain=rest[:cut], also_defined=rest[cut:]
-        )
-        judge = Judge(variant, seed, thorough)
+        judge = Judge(trial.on(roots), seed, thorough=True)
         outcome = judge.outcome()
         verdict = _verdict(outcome, "the two sides differ", "a side")
-        if verdict.status == "fail" and outcome.witness:
+        if verdict.status == "fail" and outcome.witness and not trial.hasty:
             return dataclasses.replace(verdict, counterexample=counterexample_at(*outcome.witness, judge))
         return verdict
 
-    roots = [trial.left, trial.right, *trial.domain, *trial.also_defined]
-    return check(roots) if trial.external else _at_workable_sizes(roots, check, real_sizes=thorough)
+    roots = trial.graphs
+    return check(roots) if trial.external else _at_workable_sizes(roots, check, real_sizes=not trial.hasty)
 
 
 def _verdict(outcome: Outcome, differs: str, subject: str) -> Verdict:

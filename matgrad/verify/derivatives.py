@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from functools import cached_property
 
+from matgrad.calculus.deriver import Deriver
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.nodes import Node, Pick, ones
@@ -23,19 +25,23 @@ def is_pending(node: Node) -> bool:
 class Worked:
     """Graphs with their derivatives worked out by calculus, which is not trusted until `verdict` says so."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Sequence[Node]) -> None:
+        """`context` holds all the graphs. Calculus must know what else will be differentiated by."""
+        self.context = context
         # Each derivative that was met, with those inside it already worked out, and its formula.
         self.formulas: dict[Node, Node] = {}
 
     def __call__(self, roots: Sequence[Node]) -> list[Node]:
         return transform(roots, self._rule) if any(map(is_pending, postorder(roots))) else list(roots)
 
-    def _rule(self, node: Node, args: list[Node]) -> Node:
-        from matgrad.calculus import resolve
+    @cached_property
+    def _deriver(self) -> Deriver:
+        return Deriver(self.context)
 
+    def _rule(self, node: Node, args: list[Node]) -> Node:
         node = with_args(node, args)
         if is_pending(node) and node not in self.formulas:
-            self.formulas[node] = resolve(node)
+            self.formulas[node] = self._deriver.work(self._deriver.name.outline([node])[0])
         return self.formulas.get(node, node)
 
     def objection(self, seed: int) -> Verdict | None:
@@ -52,7 +58,7 @@ def verify_derivatives(pairs: Sequence[Pair], seed: int = DEFAULT_SEED) -> list[
     The finite differences run on the expression as given. A derivative inside it is first worked out,
     and checked in the same way.
     """
-    worked = Worked()
+    worked = Worked([node for pair in pairs for node in pair])
     plain = iter(worked([node for derivative, formula in pairs for node in (*derivative.args, formula)]))
     ready = [(with_args(node, [next(plain) for _ in node.args]), next(plain)) for node, _ in pairs]
     objection = worked.objection(seed)
@@ -102,7 +108,7 @@ def verify_equal(left: Node, right: Node, seed: int = DEFAULT_SEED, deciding: No
     # A derivative that stands alone can be held against finite differences with no help from calculus.
     direct = (deciding, right if deciding is left else left)
     stands_alone = is_pending(deciding) and deciding in (left, right) and direct[1].free <= deciding.free
-    worked = Worked()
+    worked = Worked([left, right, deciding])
     try:
         exact = check_equality(equality(left, right, deciding, worked), seed)
     except MatgradError:

@@ -111,7 +111,7 @@ def _indices(node: Node) -> tuple[Index, ...]:
 
 
 def _identity(node: Node) -> object:
-    """What the members of one family have in common."""
+    """What the members of a family have in common, as have a definition and its simplified copies."""
     if node.op == "symbol":
         return node.data[0]
-    return node.data.name if node.op == "named" and node.data.indices else node
+    return node.data.name if node.op == "named" and not node.data.generated else node

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Symbol
 from matgrad.expr.walk import postorder, symbols_in
@@ -22,6 +23,8 @@ from matgrad.verify.trial import Batch, Trial
 # The most points in one search for remote places, and the most steps that a search takes.
 _REMOTE_POINTS = 20
 _STEPS = 24
+# Up to this magnitude, `1 - tanh(x)^2` and its like keep half their digits.
+_ORDINARY = 10
 
 
 class Explorer:
@@ -87,8 +90,11 @@ class Explorer:
     def is_ordinary(self, batch: Batch) -> Array:
         """The points at which no function's argument is so large that careless code would overflow."""
         ordinary = np.ones(len(batch), dtype=bool)
-        for node in self.coverage.nodes:
-            ordinary &= abs(batch.plain(node)).max(axis=1) < 15
+        for node in self.program.order:
+            function = FUNCTIONS.get(node.op)
+            is_curved = function and (function.rowwise or (function.entrywise and not function.kink))
+            if function and is_curved and not function.domain:
+                ordinary &= abs(batch.plain(node.args[0])).max(axis=1) < _ORDINARY
         return ordinary
 
     def why_no_points(self) -> str:

@@ -25,7 +25,7 @@ from matgrad.verify.verdict import Status
 # A point tells something only if its tolerance is at most this fraction of what is compared.
 SHARP = 1e-7
 # Without precise arithmetic, a difference counts only at this many tolerances.
-GROSS = 100
+GROSS = 10
 # If the problem's numbers span more decimal digits than this, floats may lose a term altogether.
 WIDE_SPAN = 5.5
 # After this many choices of sizes with points in the domain, more will not help.
@@ -76,6 +76,7 @@ class Judge:
         self.witness: tuple[Finding, int] | None = None
         self.rel_error = 0.0
         self.doubt = ""
+        self.fragile = False
 
     def outcome(self) -> Outcome:
         with np.errstate(all="ignore"):
@@ -83,7 +84,8 @@ class Judge:
 
     def _outcome(self) -> Outcome:
         explorer, count = self.explorer, self.trial.count
-        confirmed, tried, defined = np.zeros(count, dtype=int), [], 0
+        confirmed, defined = np.zeros(count, dtype=int), 0
+        tried: list[Mapping[str, int]] = []
         last: Finding | None = None
         for batch in explorer.batches():
             finding = self.assess(batch)
@@ -105,12 +107,11 @@ class Judge:
             finding = self.assess(batch)
             explorer.visited(batch, finding.defined)
             unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
-            if failure := self._failure(
-                [finding, *self._refined(finding, np.flatnonzero(unsure)[:6])], tried
-            ):
+            if failure := self._failure([finding, *self._refined(finding, _rows(unsure)[:6])], tried):
                 return failure
         if confirmed.all() and not self.doubt:
-            return Outcome("pass", _distinct(tried), self.rel_error, witness=self.witness)
+            caveat = "it overflows or loses its accuracy where a function's argument is large" * self.fragile
+            return Outcome("pass", _distinct(tried), self.rel_error, caveat, self.witness)
         return Outcome("undecided", _distinct(tried), reason=self.doubt or self._why_undecided(bool(defined)))
 
     def assess(self, batch: Batch) -> Finding:
@@ -124,7 +125,7 @@ class Judge:
         differs = (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1)
         agrees = defined & finite & (gaps <= reading.tolerance).all(axis=1)
         tolerance = or_zero(reading.tolerance).max(axis=1, keepdims=True)
-        sharp = (tolerance <= (SHARP + 10 * self.trial.slack) * reading.parts) & (reading.parts > 0)
+        sharp = (tolerance <= (SHARP + 50 * self.trial.slack) * reading.parts) & (reading.parts > 0)
         if batch.arithmetic is not FLOATS:
             # A zero has no scale. It is confirmed once the error has shrunk along with the last digit.
             sharp |= tolerance <= batch.arithmetic.epsilon**0.25
@@ -145,7 +146,7 @@ class Judge:
             return []
         parts = (finding.reading.parts > 0).sum(axis=1)
         usable = finding.defined & is_finite(finding.reading.claimed).all(axis=1)
-        rows = sorted(np.flatnonzero(usable), key=lambda row: -parts[row])
+        rows = sorted(_rows(usable), key=lambda row: -parts[row])
         return rows[: 1 if rows and parts[rows[0]] else 2]
 
     def _refined(self, finding: Finding, rows: Sequence[int]) -> Iterator[Finding]:
@@ -153,7 +154,7 @@ class Judge:
         batch = finding.batch
         if not self._can_refine(batch.space):
             return
-        for row in dict.fromkeys([*np.flatnonzero(finding.wrong), *rows]):
+        for row in dict.fromkeys([*_rows(finding.wrong), *rows]):
             refined = self.refine(batch.space, batch.coordinates[row : row + 1])
             yield refined
             if refined.wrong.any():
@@ -187,19 +188,24 @@ class Judge:
         return Outcome("fail", sizes, rel_error, witness=(finding, row))
 
     def _beyond_doubt(self, finding: Finding) -> Array:
-        """The disagreements that count although only floats saw them. Overflow may explain a void."""
-        reading, batch = finding.reading, finding.batch
-        gross = (abs(reading.truth - reading.claimed) > GROSS * reading.tolerance).any(axis=1)
-        gross = np.where(finding.void, self.explorer.is_ordinary(batch), gross)
-        if (finding.wrong & ~finding.void & ~gross).sum() > len(batch) // 4:
+        """The disagreements that count although only floats saw them."""
+        reading = finding.reading
+        gross = finding.void | (abs(reading.truth - reading.claimed) > GROSS * reading.tolerance).any(axis=1)
+        wrong = finding.wrong
+        if finding.confirms.any():
+            # Far out, overflow or saturation may spoil a right formula.
+            ordinary = self.explorer.is_ordinary(finding.batch)
+            self.fragile |= bool((wrong & gross & ~ordinary).any())
+            wrong = wrong & ordinary
+        if (wrong & ~gross).sum() > len(wrong) // 4:
             self.doubt = "the sides differ by a little more than rounding explains"
-        return finding.wrong & gross
+        return wrong & gross
 
     def _note(self, findings: Sequence[Finding]) -> None:
         for finding in findings:
-            rows = np.flatnonzero(finding.confirms.any(axis=1))
-            if len(rows):
-                self.witness = self.witness or (finding, int(rows[0]))
+            rows = _rows(finding.confirms.any(axis=1))
+            if rows:
+                self.witness = self.witness or (finding, rows[0])
                 worst = max(rows, key=lambda row: finding.gaps[row] / (finding.reading.parts[row].max() or 1))
                 self.rel_error = max(self.rel_error, finding.rel_error(worst))
 
@@ -207,6 +213,10 @@ class Judge:
         if defined:
             return "at every point tried, a kink, a singular matrix or rounding hides the value"
         return self.explorer.why_no_points()
+
+
+def _rows(mask: Array) -> list[int]:
+    return [int(row) for row in np.flatnonzero(mask)]
 
 
 def _distinct(choices: Sequence[Mapping[str, int]]) -> tuple[Mapping[str, int], ...]:

@@ -66,6 +66,19 @@ def real_variants(roots: Sequence[Node], suspected: Sequence[int]) -> Iterator[t
             yield [number], variant
 
 
+def nearest_variants(roots: Sequence[Node]) -> list[list[Node]]:
+    """The graphs with as many of their large sizes as are affordable, for code that may assume them."""
+    large = large_sizes(roots)
+    if not large or _costs_at_most(roots, _AFFORDABLE):
+        return [list(roots)]
+    ways: tuple[Counts, ...] = ("follow", "stay")
+    for kept in reversed(range(len(large))):
+        variants = list(filter(None, (shrunk(roots, counts, keep=large[:kept]) for counts in ways)))
+        if variants and _costs_at_most(variants[0], _AFFORDABLE):
+            return variants if variants[0] != variants[-1] else variants[:1]
+    return [list(roots)]
+
+
 def sizes_behind_numbers(roots: Sequence[Node]) -> list[int]:
     """The large sizes that a number may come from in a way that no variant follows, as 500500 from 1000."""
     large = large_sizes(roots)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from matgrad.expr.evaluate import Point
@@ -11,6 +11,9 @@ from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.verify.rounding import Arithmetic, Values, flat, is_finite, or_zero
 from matgrad.verify.sampling import Space
+
+# The relative error bound that replicas give for a short, well-conditioned calculation.
+_USUAL_ERROR = 1e-13
 
 
 @dataclass(frozen=True)
@@ -95,8 +98,20 @@ class Equality:
     # Symbols that stand for the results of a person's code, and what computes them at some points.
     external: Mapping[Symbol, Callable[[Space, Array], Array]] = field(default_factory=dict)
     slack: float = 0.0
+    # A first look, in floats alone.
+    hasty: bool = False
 
     count = 1
+
+    @property
+    def graphs(self) -> list[Node]:
+        return [self.left, self.right, *self.domain, *self.also_defined]
+
+    def on(self, graphs: Sequence[Node]) -> Equality:
+        """The same trial with other versions of its `graphs`."""
+        left, right, *rest = graphs
+        cut = len(self.domain)
+        return replace(self, left=left, right=right, domain=rest[:cut], also_defined=rest[cut:])
 
     @property
     def subjects(self) -> Sequence[Node]:
@@ -108,7 +123,7 @@ class Equality:
 
     @property
     def refinable(self) -> bool:
-        return not self.external
+        return not (self.external or self.hasty)
 
     def supply(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Mapping[str, Array]:
         return {symbol.name: compute(space, coordinates) for symbol, compute in self.external.items()}
@@ -116,4 +131,6 @@ class Equality:
     def read(self, batch: Batch) -> Reading:
         (left, left_error), (right, right_error) = batch.estimate(self.left), batch.estimate(self.right)
         magnitude = or_zero(abs(left)).max(axis=1, keepdims=True)
-        return Reading(left, right, left_error + right_error + self.slack * magnitude, magnitude)
+        # Code that is allowed a larger error may also lose that much more to ill-conditioning.
+        tolerance = (left_error + right_error) * (1 + self.slack / _USUAL_ERROR) + self.slack * magnitude
+        return Reading(left, right, tolerance, magnitude)

@@ -31,6 +31,8 @@ class Counterexample:
     difference: float
     # The smooth function that stood in for each generic one.
     functions: Mapping[str, str] = field(default_factory=dict)
+    # The innermost part of a side that has no value there, as text.
+    undefined: str = ""
 
 
 @dataclass(frozen=True)

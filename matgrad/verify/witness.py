@@ -11,6 +11,7 @@ import numpy as np
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import axes_of
+from matgrad.render.text import to_text
 from matgrad.verify.differences import Differences
 from matgrad.verify.judge import Finding, Judge
 from matgrad.verify.rounding import FLOATS, dimensions
@@ -81,7 +82,15 @@ def counterexample_at(finding: Finding, row: int, judge: Judge) -> Counterexampl
         right=_side(trial.right, batch, row),
         difference=math.nan if finding.void[row] else float(finding.gaps[row]),
         functions={name: str(wave) for name, wave in space.waves.items()},
+        undefined=_undefined(trial, batch, row) if finding.void[row] else "",
     )
+
+
+def _undefined(trial: Equality, batch: Batch, row: int) -> str:
+    node = next(node for node in trial.subjects if not batch.defines(node)[row])
+    while inner := next((arg for arg in node.args if not batch.defines(arg)[row]), None):
+        node = inner
+    return "" if node.op == "symbol" else to_text(node)
 
 
 def _rounded(finding: Finding, row: int, judge: Judge) -> tuple[Finding, int]:

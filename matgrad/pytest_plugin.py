@@ -1,0 +1,94 @@
+"""Lets pytest collect `*.mg` files, with one test for each claim.
+
+pytest loads this module in every project that has matgrad installed, so the rest of matgrad is
+imported only once such a file turns up.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from matgrad.errors import MatgradError
+
+if TYPE_CHECKING:
+    from matgrad.expr.problem import Problem
+
+# A test is named after its claim, cut to this length.
+_LONGEST_NAME = 100
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("matgrad")
+    group.addoption(
+        "--matgrad-seed", type=int, help="the seed of the points at which *.mg claims are checked"
+    )
+    layouts = "denominator, numerator or mixed"
+    parser.addini(
+        "matgrad_layout", f"the layout of derivatives in *.mg files: {layouts}", default="denominator"
+    )
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    return ClaimsFile.from_parent(parent, path=file_path) if file_path.suffix == ".mg" else None
+
+
+class ClaimsFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        from matgrad import notation
+
+        layout = self.config.getini("matgrad_layout")
+        if layout not in ("denominator", "numerator", "mixed"):
+            raise self.CollectError(f"unknown matgrad_layout {layout!r}")
+        try:
+            with self.path.open("rb") as stream:
+                found = list(
+                    notation.read_lines(notation.decode_lines(stream, str(self.path)), layout=layout)
+                )
+        except MatgradError as error:
+            raise self.CollectError(error.message) from None
+        claims = [each for each in found if isinstance(each, MatgradError) or each.is_claim]
+        if not claims:
+            raise self.CollectError(f"{self.nodeid} has no claim such as `a == b`")
+        seen: Counter[str] = Counter()
+        for claim in claims:
+            name = _name_of(claim)
+            seen[name] += 1
+            yield Claim.from_parent(self, name=name + f" ({seen[name]})" * (seen[name] > 1), claim=claim)
+
+
+def _name_of(claim: Problem | MatgradError) -> str:
+    """Test names hold no line number, so they outlast edits above them. `::` would split a node id."""
+    if isinstance(claim, MatgradError):
+        return f"line {claim.line}"
+    text = " ".join(claim.text[claim.side_spans[0].start : claim.side_spans[-1].end].split())
+    return text.replace("::", ": :")[:_LONGEST_NAME]
+
+
+class Claim(pytest.Item):
+    def __init__(self, *, claim: Problem | MatgradError, **options: Any) -> None:
+        super().__init__(**options)
+        self.claim = claim
+
+    def runtest(self) -> None:
+        from matgrad.claims import check_problem
+        from matgrad.verify import DEFAULT_SEED
+
+        path, seed = self.nodeid.partition("::")[0], self.config.getoption("matgrad_seed")
+        try:
+            if isinstance(self.claim, MatgradError):
+                raise self.claim
+            result = check_problem(self.claim, DEFAULT_SEED if seed is None else seed)
+        except MatgradError as error:
+            report = f"{path}:{error.line}:{error.column or 1}: error: {error.message}"
+        else:
+            report = "" if result else result.report(path)
+        if report:
+            pytest.fail(report, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.claim.line - 1, self.name

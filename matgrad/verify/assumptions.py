@@ -1,0 +1,117 @@
+"""The declarations that could make a false claim true, with the words for each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from matgrad.expr import build
+from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.sizes import ONE, SCALAR
+from matgrad.expr.walk import is_named, postorder, transform, with_args
+from matgrad.render.text import symbol_text
+
+# At most this many symbols are tried one at a time.
+_SINGLES = 8
+
+
+class Assumption(NamedTuple):
+    """A property of some symbols, or with no symbols, definitions of the generic functions."""
+
+    word: str
+    symbols: tuple[Symbol, ...]
+    # What to add to the claim.
+    statements: tuple[str, ...]
+
+    def message(self) -> str:
+        addition = "; ".join(self.statements)
+        if not self.symbols:
+            return f"holds if {self.word}: add `{addition}`"
+        *others, last = map(symbol_text, self.symbols)
+        subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
+        return f"holds if {subject} {_PHRASES.get(self.word, self.word)}: declare `{addition}`"
+
+
+_PHRASES = {
+    "simplex": "one-hot, or any weights that sum to 1",
+    "onehot": "one-hot",
+    "spd": "positive definite",
+}
+
+
+def _is_matrix(symbol: Symbol) -> bool:
+    return ONE not in symbol.shape
+
+
+def _is_array(symbol: Symbol) -> bool:
+    return symbol.shape != SCALAR and not symbol.indexed
+
+
+_SUITS: dict[str, Callable[[Symbol], bool]] = {
+    "square": lambda symbol: _is_matrix(symbol) and symbol.shape[0] is not symbol.shape[1],
+    "constant": lambda _: True,
+    "symmetric": lambda symbol: _is_matrix(symbol) and not symbol.properties & {"spd", "diagonal"},
+    "simplex": lambda symbol: _is_array(symbol) and "onehot" not in symbol.properties,
+    "onehot": _is_array,
+    "positive": lambda _: True,
+    "orthogonal": _is_array,
+    "spd": _is_matrix,
+    "diagonal": _is_matrix,
+}
+# The weakest come first. The rest are so strong that they would excuse many plain mistakes.
+COMMON = ("square", "constant", "symmetric", "simplex", "onehot", "positive", "orthogonal", "sigmoid")
+STRONG = ("spd", "diagonal", "tanh")
+
+
+def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> Iterator[Assumption]:
+    """The ways to assume one thing: of each symbol that it suits, and then of all of them."""
+    order = postorder(sides)
+    if word not in _SUITS:
+        names = dict.fromkeys(node.data[0] for node in order if node.op == "generic")
+        if names:
+            yield Assumption(
+                f"{' and '.join(names)} is {word}", (), tuple(f"{name} = {word}" for name in names)
+            )
+        return
+    if word == "constant" and not any(node.op == "differential" for node in order):
+        return
+    variables = variables_in(order)
+    suited = [s for s in symbols if _SUITS[word](s) and word not in s.properties and not s.direction_of]
+    fixed = [symbol for symbol in suited if symbol not in variables]
+    if word in ("simplex", "onehot"):
+        suited = fixed
+    groups = [*((symbol,) for symbol in [*fixed, *suited][:_SINGLES]), tuple(fixed), tuple(suited)]
+    for group in filter(None, dict.fromkeys(groups)):
+        yield declaring(word, group)
+
+
+def declaring(word: str, symbols: Sequence[Symbol]) -> Assumption:
+    return Assumption(word, tuple(symbols), (f"{', '.join(map(symbol_text, symbols))}: {word}",))
+
+
+def variables_in(order: Sequence[Node]) -> set[Symbol]:
+    variables = postorder((node.args[1] for node in order if node.op == "derivative"), is_named)
+    return {node.data[0] for node in variables if node.op == "symbol"}
+
+
+def only_restricts_values(assumption: Assumption, sides: Sequence[Node]) -> bool:
+    """Whether the claim reads the same under an assumption, which then only narrows the points."""
+    if not assumption.symbols or assumption.word in ("square", "constant"):
+        return False
+    if assumption.word not in ("symmetric", "spd", "diagonal"):
+        return True
+    order = postorder(sides)
+    moves = any(node.op == "differential" for node in order) or variables_in(order) & {*assumption.symbols}
+    return not moves and all(symbol.shape[0] is symbol.shape[1] for symbol in assumption.symbols)
+
+
+def restricted(roots: Sequence[Node], assumption: Assumption) -> list[Node]:
+    """The graphs with the property added to their symbols."""
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        if node.op == "symbol" and node.data[0] in assumption.symbols:
+            symbol, indices = node.data
+            return build.symbol(symbol._replace(properties=symbol.properties | {assumption.word}), *indices)
+        return with_args(node, args)
+
+    return transform(roots, rule)
