@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import math
 import re
@@ -14,8 +15,17 @@ from matgrad.errors import MatgradError
 from matgrad.expr.kernels import Array
 
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# Words that stand where a number should: a missing value, a spreadsheet's error, or "about 1.5".
+_NO_NAME = re.compile(
+    "|".join([*_MISSING, r"[-+]?inf(inity)?", r"#\S+[!?]", r"\w+ -?\d+\.\d+"]), re.IGNORECASE
+)
+# A number with each decimal mark, whose thousands the other mark or a space may set apart.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}\s']\d{{3}})+|\d+|(?=.\d))(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
 
 
 class Row(NamedTuple):
@@ -36,17 +46,13 @@ def read_table(text: str, name: str) -> Array:
 
 
 def _rows(text: str, name: str) -> list[Row]:
-    lines = ["" if re.match(r"\s*#(\s|$|[a-z#])", line) else line for line in text.split("\n")]
+    lines = ["" if re.match(r"\s*#(\s|$|[a-z#])", line) else line for line in text.rstrip().split("\n")]
     last = next((line for line in reversed(lines) if line.strip()), "")
     # A heading may hold any of these, so the last line decides.
     candidates = "\t;" if name.lower().endswith(".tsv") else "\t;,|"
     inside = re.sub(r'"[^"]*"', '""', last).strip()
     delimiter = next((mark for mark in candidates if mark in inside), "")
-    if (
-        not delimiter
-        and re.search(r"\d +[-+.\d]", inside)
-        and not re.fullmatch(r"-?\d{1,3}( \d{3})+\S*", inside)
-    ):
+    if not delimiter and re.search(r"\d +[-+.\d]", inside):
         lines, delimiter = [" ".join(line.split()) for line in lines], " "
     reader = csv.reader(lines, delimiter=delimiter or candidates[0], skipinitialspace=True, strict=True)
     try:
@@ -54,64 +60,63 @@ def _rows(text: str, name: str) -> list[Row]:
     except csv.Error as error:
         raise MatgradError(f"{name}, line {reader.line_num}: {error}") from None
     for row in rows:
-        while row.cells and not row.cells[-1]:
+        # A line of `""` is how pandas saves a missing value in a single column.
+        while row.cells and not row.cells[-1] and lines[row.line - 1] != '""':
             row.cells.pop()
     return [row for row in rows if row.cells]
 
 
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell)
-    except ValueError:
-        return None
+def _number(cell: str, mark: str) -> float:
+    """NaN if it is no number with this decimal mark."""
+    if not _NUMBERS[mark].fullmatch(cell):
+        return math.nan
+    return float(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, "."))
+
+
+def _is_number(cell: str) -> bool:
+    return any(math.isfinite(_number(cell, mark)) for mark in _NUMBERS)
 
 
 def _is_heading(row: Row) -> bool:
-    has_word = any(re.match(r"[\W_]*[^\W\d]", cell) and cell.lower() not in _MISSING for cell in row.cells)
-    return has_word and all(_number(cell) is None for cell in row.cells)
+    has_word = any(re.match(r"[\W_]*[^\W\d]", cell) and not _NO_NAME.fullmatch(cell) for cell in row.cells)
+    return has_word and not any(map(_is_number, row.cells))
 
 
 def _numbers(rows: Sequence[Row], name: str) -> Array:
-    try:
+    with contextlib.suppress(ValueError):
         table = np.array([row.cells for row in rows], dtype=float)
         if np.isfinite(table).all():
             return table
-    except ValueError:
-        pass
-    # Slowly, to name the first fault or to read decimal commas.
-    values = [[_finite(cell, row, column, name) for column, cell in enumerate(row.cells)] for row in rows]
+    # Slowly, to name the first fault or to read other marks.
     for row in rows:
-        if len(row.cells) != len(rows[0].cells):
-            counts = f"{_values(row)} on line {row.line}, but {_values(rows[0])} on line {rows[0].line}"
-            raise MatgradError(f"{name} has {counts}: a value is missing, or there is one too many")
-    _check_commas(rows, name)
-    return np.array(values)
+        _check_row(row, rows[0], name)
+    readings = [np.array([[_number(cell, mark) for cell in row.cells] for row in rows]) for mark in _NUMBERS]
+    whole = [table for table in readings if np.isfinite(table).all()]
+    if whole and np.array_equal(whole[0], whole[-1]):
+        return whole[0]
+    line, cell = next((row.line, cell) for row in rows for cell in row.cells if "," in cell)
+    raise MatgradError(
+        f"{name}, line {line}: the comma in {cell} may mark decimals or thousands; "
+        "save the numbers with a decimal point and no other mark"
+    )
+
+
+def _check_row(row: Row, first: Row, name: str) -> None:
+    for column, cell in enumerate(row.cells, 1):
+        if not _is_number(cell):
+            fault = (
+                "a value is missing"
+                if cell.lower() in _MISSING
+                else f"{cell[:40]!r} is not a plain finite number"
+            )
+            raise MatgradError(f"{name}, line {row.line}, column {column}: {fault}")
+    if len(row.cells) != len(first.cells):
+        counts = f"{_values(row)} on line {row.line}, but {_values(first)} on line {first.line}"
+        raise MatgradError(f"{name} has {counts}: a value is missing, or there is one too many")
 
 
 def _values(row: Row) -> str:
     return f"{len(row.cells)} value" + "s" * (len(row.cells) != 1)
-
-
-def _finite(cell: str, row: Row, column: int, name: str) -> float:
-    value = _number(cell)
-    if value is not None and math.isfinite(value):
-        return value
-    fault = (
-        "a value is missing" if cell.lower() in _MISSING else f"{cell[:40]!r} is not a plain finite number"
-    )
-    raise MatgradError(f"{name}, line {row.line}, column {column + 1}: {fault}")
-
-
-def _check_commas(rows: Sequence[Row], name: str) -> None:
-    """Commas in numbers are decimal if one of them must be, and no number has a point."""
-    commas = [(row.line, cell) for row in rows for cell in row.cells if "," in cell]
-    has_points = any("." in cell for row in rows for cell in row.cells)
-    if commas and (has_points or all(_THOUSANDS.fullmatch(cell) for _, cell in commas)):
-        line, cell = commas[0]
-        raise MatgradError(
-            f"{name}, line {line}: the comma in {cell} may mark decimals or thousands; "
-            "save the numbers with a decimal point and no other mark"
-        )
 
 
 def _check_header(header: Row | None, rows: Sequence[Row], name: str) -> None:

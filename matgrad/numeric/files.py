@@ -72,7 +72,7 @@ def _typed(name: str, text: str) -> Array:
         )
         listed = re.sub(r"(?<=[\d\]])\s+(?=[-\d\[])", ",", listed)
         listed = f"[{listed.replace(';', '],[')}]" if ";" in listed else listed
-        value = json.loads(listed)
+        value = json.loads(listed if re.fullmatch(r"[-+\d.e\[\],\s]+", listed) else "")
     except (ValueError, ZeroDivisionError, RecursionError):
         raise MatgradError(
             f"cannot read {name}={text[:60]}: give a number, a list such as [1, 2] or [[1, 2], [3, 4]], "

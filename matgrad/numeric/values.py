@@ -20,7 +20,7 @@ TOLERANCE = 1e-5
 
 
 def plain_name(name: str) -> str:
-    """What spellings of one name have in common: `W_1` and `W₁` are `W1`, and `λ` and `lambda_` are `lambda`."""
+    """What spellings of a name share: `W_1` and `W₁` are `W1`, and `λ` and `lambda_` are `lambda`."""
     return "".join(map(_spelled, filter(str.isalnum, unicodedata.normalize("NFKC", name))))
 
 

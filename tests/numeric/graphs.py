@@ -4,10 +4,11 @@ import random
 from fractions import Fraction
 
 import numpy as np
+import pytest
 
 from matgrad.expr import build, nodes
 from matgrad.expr.evaluate import Point, evaluate
-from matgrad.expr.functions import call
+from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.nodes import Index, Name, Pick, Symbol
 from matgrad.expr.sizes import ONE, SCALAR, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, symbols_in
@@ -16,6 +17,7 @@ from matgrad.numeric.inputs import dims_of
 M, N, TWO = Size.of("m"), Size.of("n"), Size.of(2)
 SIZES = [ONE, ONE, M, M, N, N, TWO, M * N, M + N]
 INDICES = [Index("i", M), Index("j", M), Index("k", N)]
+SIZE_CHOICES = [{"m": 3, "n": 2}, {"m": 2, "n": 4}, {"m": 1, "n": 3}, {"m": 2, "n": 1}, {"m": 3, "n": 3}]
 
 
 class Grower:
@@ -118,6 +120,30 @@ def sample(root, sizes, seed=0):
     shapes = {symbol.name: [dim.at(sizes) for dim in dims_of(symbol)] for symbol in symbols_in([root])}
     arrays = {name: generator.normal(size=shape) for name, shape in shapes.items()}
     return arrays | sizes | {"sigma": np.sin, "dsigma": np.cos}
+
+
+def table_calls():
+    """Each function of the table at a point of its domain: on matrices, a family of them, and vectors."""
+    cases = []
+    for name, function in FUNCTIONS.items():
+        for kind, letters in {"matrix": {}, "family": {}, "column": {"n": ONE}, "row": {"m": ONE}}.items():
+            axes = {"1": ONE, "m": M, "n": N, "p": TWO, "q": M} | letters
+            axes |= {"m*p": axes["m"] * TWO, "n*q": axes["n"] * M}
+            shapes = [(axes[rows], axes[columns]) for rows, columns in function.takes]
+            indices = INDICES[:1] * (kind == "family")
+            args = [
+                nodes.number(5)
+                if letters_taken == ("1", "1")
+                else build.symbol(Symbol(f"A{k}", shape, axes=(M,) * len(indices)), *indices)
+                for k, (shape, letters_taken) in enumerate(zip(shapes, function.takes, strict=True))
+            ]
+            if function.domain and function.entrywise:
+                args[0] = call("sigmoid", args[0]) + int(function.domain[0] == 1)
+            elif function.requires:
+                args[0] = args[0] @ args[0].T + build.eye(shapes[0][0])
+            root, sizes = function(*args), {"m": 2, "n": 3}
+            cases.append(pytest.param(root, sample(root, sizes), sizes, id=f"{name}-{kind}"))
+    return cases
 
 
 def reference(root, values, sizes):

@@ -31,8 +31,11 @@ def converted(library, value):
 
 
 def call(library, function, values):
-    result = function(*[converted(library, value) for value in values])
-    return as_numpy(result)
+    """JAX code always runs under `jit`, with sizes and functions as its static arguments."""
+    if library == "jax":
+        static = [position for position, value in enumerate(values) if callable(value) or type(value) is int]
+        function = importlib.import_module("jax").jit(function, static_argnums=static)
+    return as_numpy(function(*[converted(library, value) for value in values]))
 
 
 def as_numpy(result):

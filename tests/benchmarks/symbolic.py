@@ -1,0 +1,92 @@
+"""Deriving formulas: against SymPy, and against smaller problems of the same kind."""
+
+import itertools
+import sys
+
+import sympy as sp
+from sympy.core.cache import clear_cache
+
+import matgrad
+from tests.benchmarks.timing import MATGRAD, Comparison, best_time, process
+
+# The headline example, with a finite-difference check.
+SYMPY_SCRIPT = """
+import numpy as np
+import sympy as sp
+
+n, p = sp.symbols("n p")
+Y, M = sp.MatrixSymbol("Y", n, p), sp.MatrixSymbol("M", n, n)
+f = sp.Trace(Y.T * M * Y)
+gradient = f.diff(Y)
+value, formula = sp.lambdify((Y, M), f), sp.lambdify((Y, M), gradient)
+random = np.random.default_rng(0)
+y, m, direction = random.normal(size=(4, 3)), random.normal(size=(4, 4)), random.normal(size=(4, 3))
+slope = (value(y + 1e-6 * direction, m) - value(y - 1e-6 * direction, m)) / 2e-6
+assert np.isclose(slope, np.sum(formula(y, m) * direction))
+print(gradient)
+"""
+
+# Problems that SymPy gets right, by X or x, with A and B square.
+PROBLEMS = {
+    "x^T A x": lambda A, B, X, x, b: (x.T * A * x).diff(x),
+    "(A x - b)^T (A x - b)": lambda A, B, X, x, b: ((A * x - b).T * (A * x - b)).diff(x),
+    "tr(X^T A X)": lambda A, B, X, x, b: sp.Trace(X.T * A * X).diff(X),
+    "tr(A X B X)": lambda A, B, X, x, b: sp.Trace(A * X * B * X).diff(X),
+    "tr(A X^-1 B)": lambda A, B, X, x, b: sp.Trace(A * X.I * B).diff(X),
+    "tr(X^T A X B)": lambda A, B, X, x, b: sp.Trace(X.T * A * X * B).diff(X),
+    "tr((X^T A X)^-1 B)": lambda A, B, X, x, b: sp.Trace(sp.Inverse(X.T * A * X) * B).diff(X),
+}
+
+_runs = itertools.count()
+
+
+def whole_process():
+    ours = best_time(lambda: process(*MATGRAD, "diff", "tr(Y^T M Y)", "--wrt", "Y"), 9, 6)
+    theirs = best_time(lambda: process(sys.executable, "-c", SYMPY_SCRIPT), 9, 8)
+    return [Comparison("`matgrad diff` of `tr(Y^T M Y)`", ours, "SymPy and `lambdify`", theirs)]
+
+
+def in_process():
+    """Neither side may answer from a cache: matgrad gets new names each time, and SymPy's is emptied."""
+    n = sp.Symbol("n")
+    symbols = [sp.MatrixSymbol(name, n, n if name.isupper() else 1) for name in "ABXxb"]
+
+    def ours(text):
+        variable = "X" if "X" in text else "x"
+        name = f"{variable}{next(_runs)}"
+        return matgrad.diff(text.replace(variable, name), wrt=name, check=False).formula
+
+    def theirs(derive):
+        clear_cache()
+        return derive(*symbols)
+
+    return [
+        Comparison(
+            f"`{t}`", best_time(lambda t=t: ours(t), 15), "SymPy", best_time(lambda d=d: theirs(d), 15)
+        )
+        for t, d in PROBLEMS.items()
+    ]
+
+
+def network(layers):
+    """A problem and its variables: every weight of a deep network."""
+    definitions = [f"a{k} = tanh(W{k} a{k - 1} + b{k})" for k in range(1, layers + 1)]
+    return "; ".join([*definitions, f"||a{layers} - y||^2"]), [f"W{k}" for k in range(1, layers + 1)]
+
+
+def long_sum(terms):
+    return " + ".join(f"||A{k} x - b{k}||^2" for k in range(terms)), ["x"]
+
+
+def growth():
+    def seconds(text, variables):
+        def derive():
+            derivatives = matgrad.diff(text, wrt=variables, check=False)
+            return [derivative.formula for derivative in derivatives.values()], derivatives.where
+
+        return best_time(derive, 3, 5)
+
+    return [
+        Comparison("200 layers", seconds(*network(200)), "20 layers", seconds(*network(20))),
+        Comparison("1,000 terms", seconds(*long_sum(1000)), "100 terms", seconds(*long_sum(100))),
+    ]

@@ -1,0 +1,150 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from matgrad.cli.app import app
+from matgrad.errors import MatgradError
+from matgrad.numeric.files import read_values
+
+TABLE = [[1.5, -2], [3, 4000]]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read(content, name="data.csv"):
+    with open(name, "wb") as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+    return read_values([f"X={name}"]).values["X"].tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1.5,-2\n3,4000\n",
+        "\ufeff1.5,-2\r\n3,4e3",
+        "1.5,-2\r3,4000\r",
+        "a,b\n\n1.5, −2\n  \n3, 4000\n,\n",
+        'Results of 2024\n\n"height, m",b\n"1.5","-2"\n3,4000\n',
+        "a;b\n1,5;-2\n3;4000\n",
+        '1.5,-2\n3,"4,000.0"\n',
+        "1,5;-2\n3;4.000\n",
+        "1,5\t-2\n3\t4\u00a0000\n",
+        "1.5;-2;\n3;4000;\n",
+        "a\tb\n1.5\t-2\n3\t4000\n",
+        "# a b\n1.5   -2\n3 4000\n# the end\n",
+    ],
+)
+def test_ways_to_save_a_table_give_the_same_numbers(content):
+    assert read(content) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no numbers"),
+        ("a,b\n", "holds no numbers"),
+        ("1,2\n3,\n", "1 value on line 2, but 2 values on line 1"),
+        ("1,,2\n3,4,5\n", "line 1, column 2: a value is missing"),
+        ("NA,NA\n3,4\n", "line 1, column 1: a value is missing"),
+        ("1\n#N/A\n3\n", "line 2, column 1: a value is missing"),
+        ('1\n""\n3\n', "line 2, column 1: a value is missing"),
+        ("#DIV/0!\n3\n", "line 1, column 1: '#DIV/0!'"),
+        ("inf\n3\n", "line 1, column 1: 'inf'"),
+        ("1,2\n3,inf\n", "line 2, column 2: 'inf'"),
+        ("1.2x\n3\n", "line 1, column 1: '1.2x'"),
+        ("age,2020\n3,4\n", "line 1, column 1: 'age'"),
+        ("1,2\na,b\n3,4\n", "line 2, column 1: 'a'"),
+        ("1,234;2\n3;4\n", "line 1: the comma in 1,234"),
+        ("1,5;2\n3.25;4\n", "line 1: the comma in 1,5"),
+        ("y\n1,5\n2,5\n", "column names"),
+        (",a,b\n0,1.5,2\n1,3,4\n", "row numbers"),
+        ("0,1\n1.5,2.0\n", "pandas"),
+        ('"1,2\n3,4\n', "line 2"),
+        ("1,2".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_doubtful_table_is_refused(content, message):
+    with pytest.raises(MatgradError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "text", ["[[1.5, -2], [3, 4000]]", "[3/2 -2; 3 4e3]", "[1.5, -2.; +3, 4000]", "[[1.5 -2] [3 4000]]"]
+)
+def test_typed_matrices(text):
+    assert read_values([f"A={text}"]).values["A"].tolist() == TABLE
+
+
+@pytest.mark.parametrize(
+    "word", ["x", "x=", "x=1,5", "x=[1 - 2]", "x=1/0", "x=[1, [2]]", "x=os.getcwd()", "x=no.csv", "x=true"]
+)
+def test_a_bad_value_is_refused(word):
+    with pytest.raises(MatgradError):
+        read_values([word])
+
+
+def test_pickles_are_never_loaded():
+    np.save("objects.npy", np.array([{}], dtype=object))
+    np.savez("objects.npz", X=np.array([{}], dtype=object))
+    for word in ("X=objects.npy", "objects.npz"):
+        with pytest.raises(MatgradError, match="never loaded"):
+            read_values([word])
+    with pytest.raises(MatgradError, match="never loaded"):
+        read(pickle.dumps([1.0]), "data.npy")
+
+
+def run(*arguments, stdin=None):
+    return CliRunner().invoke(app, ["eval", *arguments], input=stdin)
+
+
+def test_eval_takes_every_kind_of_value():
+    np.savez("data.npz", X=np.eye(2), w=np.zeros(2), labels=np.array(["a", "b"]))
+    np.savetxt("y.csv", [1, 2], header="target")
+    done = run("grad(||X w - y||^2, w)", "--let=data.npz", "--let=y=y.csv", "--let=w=[3, 3]", "--format=json")
+    record = json.loads(done.stdout)
+    assert (done.exit_code, record["status"], record["shape"], record["value"]) == (0, "pass", [2], [4, 2])
+
+
+def test_the_table_shows_the_formula_and_the_value():
+    done = run("grad(x^T A x, x)", "--let=A=[1 2; 3 4]", "--let=x=[10, 1]")
+    assert all(text in done.stdout for text in ("(A + A^T) x", "pass", "25", "58"))
+
+
+def test_the_data_decides_what_is_a_vector():
+    assert run("-x^2", "--let=x=[1, 2]", "--format=text").stdout == "[-1.0; -4.0]\n"
+
+
+def test_a_bad_line_does_not_stop_the_rest():
+    done = run("--let=x=3", "--format=text", stdin="x^2\nx + y\n2 x\n")
+    assert (done.exit_code, done.stdout) == (2, "9.0\n6.0\n")
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.csv", "out.tsv"])
+def test_a_saved_result_reads_back_exactly(name):
+    assert run("A / 3", "--let=A=[1 2; 3 4]", f"--output={name}").exit_code == 0
+    assert read_values([f"A={name}"]).values["A"].tolist() == [[1 / 3, 2 / 3], [1, 4 / 3]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "message"),
+    [
+        (["log(x)", "--let=x=-1"], None, "not finite"),
+        (["x + y", "--let=x=1"], None, "no value is given for y"),
+        (["h^2 where h = 2 x", "--let=x=1", "--let=h=1"], None, "h is not an input"),
+        (["x", "--let=x=1", "--let=x=2"], None, "x is given twice"),
+        (["x == x", "--let=x=1"], None, "a claim"),
+        (["--let=x=1"], "x\n2 x\n", "several problems"),
+    ],
+)
+def test_a_failed_run_leaves_the_output_file_as_it_was(tmp_path, arguments, stdin, message):
+    (tmp_path / "out.csv").write_text("earlier")
+    done = run(*arguments, "--output=out.csv", stdin=stdin)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
