@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 import matgrad
 from matgrad.cli.check import check
 from matgrad.cli.diff import diff
+from matgrad.cli.evaluate import evaluate
 from matgrad.cli.functions import functions
 from matgrad.cli.options import SHIELD
 from matgrad.cli.solve import solve
@@ -51,7 +52,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for name, command in {"diff": diff, "check": check, "solve": solve, "functions": functions}.items():
+COMMANDS = {"diff": diff, "check": check, "solve": solve, "eval": evaluate, "functions": functions}
+for name, command in COMMANDS.items():
     app.command(name, cls=FormulaCommand)(command)
 
 
