@@ -15,7 +15,7 @@ from matgrad.expr.walk import postorder, symbols_in
 from matgrad.verify.coverage import Coverage
 from matgrad.verify.draws import Draws
 from matgrad.verify.rounding import FLOATS, Arithmetic, Program, flat, is_finite, needs_symmetry
-from matgrad.verify.sampling import POINTS, Space, landmarks_in
+from matgrad.verify.sampling import Space, landmarks_in
 from matgrad.verify.sizes import MOST_WORK, Cost, cost_of, size_choices
 from matgrad.verify.steering import Bound, Steering, domain_bounds
 from matgrad.verify.trial import Batch, Trial
@@ -110,25 +110,39 @@ class Explorer:
         return "no point was found where the expression is defined"
 
     def _into_domain(self, space: Space, coordinates: Array, attempt: int) -> Array:
+        """Moves each point to a nearby one in the domain, so that all parts of the domain get some."""
         if not self.bounds:
             return coordinates
-        values, inside = self.domain.plain(space.point(coordinates)), np.ones(len(coordinates), dtype=bool)
-        for node in self.trial.domain:
-            inside &= is_finite(flat(node, values[node], space.sizes, inside.shape)).all(axis=1)
-        outside = np.flatnonzero(~inside)[:POINTS]
-        if len(outside):
-            steps = _STEPS if inside.sum() < 2 and attempt < 4 else 5
+        outside = self._outside(space, coordinates)
+        coordinates[outside] = self._steer(space, coordinates[outside], [self.bounds] * len(outside), 5)
+        outside = self._outside(space, coordinates) if len(coordinates) - len(outside) < 2 else outside
+        if len(coordinates) - len(outside) >= 2:
+            return coordinates
+        # Hundreds of bounds are more than a search can meet, but large positive values often do.
+        growth = np.geomspace(1, 1e4, len(outside))[:, None]
+        positive = (1 + abs(space.draws.normal(len(outside), coordinates.shape[1]))) * growth
+        inside = np.setdiff1d(np.arange(len(outside)), self._outside(space, positive))[:3]
+        coordinates[outside[inside]] = positive[inside]
+        outside = np.delete(outside, inside)
+        if attempt < 4 and (not len(inside) or coordinates.shape[1] <= 100):
             coordinates[outside] = self._steer(
-                space, coordinates[outside], [self.bounds] * len(outside), steps
+                space, coordinates[outside], [self.bounds] * len(outside), _STEPS
             )
         return coordinates
+
+    def _outside(self, space: Space, coordinates: Array) -> Array:
+        values, batch = self.domain.plain(space.point(coordinates)), (len(coordinates),)
+        entries = [flat(node, values[node], space.sizes, batch) for node in self.trial.domain]
+        return np.flatnonzero(~is_finite(np.concatenate(entries, axis=1)).all(axis=1))
 
     def _steer(
         self, space: Space, coordinates: Array, bounds: Sequence[Sequence[Bound]], steps: int
     ) -> Array:
         """Steers as many of the points, for as many steps, as their cost allows."""
+        if not len(coordinates):
+            return coordinates
         nodes = dict.fromkeys(bound.node for own in bounds for bound in own)
-        affordable = MOST_WORK // (10 * cost_of(postorder(nodes), space.sizes).total)
+        affordable = MOST_WORK // (100 * cost_of(postorder(nodes), space.sizes).total)
         rows = max(1, min(affordable, len(coordinates)))
         steps = min(steps, 1 + 8 * affordable // rows)
         return np.concatenate(

@@ -30,6 +30,8 @@ GROSS = 10
 WIDE_SPAN = 5.5
 # After this many choices of sizes with points in the domain, more will not help.
 _PATIENCE = 6
+# The most entries that are computed precisely for remote points at which floats see no disagreement.
+_REMOTE_WORK = 4000
 
 
 @dataclass(frozen=True)
@@ -103,16 +105,23 @@ class Judge:
                 self._note(findings)
             if confirmed.min() >= explorer.choices_needed or defined == _PATIENCE:
                 break
-        for batch in explorer.remote_batches(last.batch, last.defined) if last else ():
-            finding = self.assess(batch)
-            explorer.visited(batch, finding.defined)
-            unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
-            if failure := self._failure([finding, *self._refined(finding, _rows(unsure)[:6])], tried):
-                return failure
+        if last and (failure := self._remote_failure(last, tried)):
+            return failure
         if confirmed.all() and not self.doubt:
             caveat = "it overflows or loses its accuracy where a function's argument is large" * self.fragile
             return Outcome("pass", _distinct(tried), self.rel_error, caveat, self.witness)
         return Outcome("undecided", _distinct(tried), reason=self.doubt or self._why_undecided(bool(defined)))
+
+    def _remote_failure(self, start: Finding, tried: Sequence[Mapping[str, int]]) -> Outcome | None:
+        """A failure beyond a kink, or anywhere else that the points so far have not been."""
+        for batch in self.explorer.remote_batches(start.batch, start.defined):
+            finding = self.assess(batch)
+            self.explorer.visited(batch, finding.defined)
+            unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
+            rows = _rows(unsure)[: min(_PATIENCE, _REMOTE_WORK // batch.space.cost.total)]
+            if failure := self._failure([finding, *self._refined(finding, rows)], tried):
+                return failure
+        return None
 
     def assess(self, batch: Batch) -> Finding:
         reading = self.trial.read(batch)

@@ -18,6 +18,7 @@ from matgrad.expr import evaluate, kernels
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
+from matgrad.verify.rounding import UNITS
 
 # Beyond 2 to this power a number counts as overflowed, since `exp` of it would take too long.
 LARGEST_EXPONENT = 20_000
@@ -157,13 +158,14 @@ _to_numbers = np.frompyfunc(mpmath.mpf, 1, 1)
 class Digits:
     """Evaluates with this many decimal digits, inside `with arithmetic.active()`."""
 
-    replicas = 1
     # With digits to spare, a margin can be so wide that one replica is enough.
     margin = 1e10
 
     def __init__(self, digits: int) -> None:
         self.digits = digits
         self.epsilon = mpmath.mpf(10) ** -digits
+        with self.active():
+            self.jitter = 1 + self.lift(UNITS[:2, :211]) * self.epsilon
 
     def active(self) -> AbstractContextManager[Any]:
         context: AbstractContextManager[Any] = mpmath.workdps(self.digits + 1)

@@ -32,12 +32,14 @@ ASYMMETRIC = 1e-9
 
 _REARRANGING = frozenset({"named", "transpose", "reshape", "part", "block"})
 _KEEPING_WHOLE = _REARRANGING | {"add", "mul", "matmul", "kron", "isum"}
-_JITTER = 4 * Draws(0).away_from_zero(4, 4099) * np.array([[0], [1], [1], [1]])
+# How far each replica moves values, in units of the last place.
+UNITS = 4 * Draws(0).away_from_zero(4, 4099) * np.array([[0], [1], [1], [1]])
 
 
 class Arithmetic(Protocol):
     epsilon: Any
-    replicas: int
+    # A row of factors for the plain value, and one for each replica.
+    jitter: Array
     # Errors are taken to be at most this many times their estimates.
     margin: float
 
@@ -48,7 +50,7 @@ class Arithmetic(Protocol):
 
 class Floats:
     epsilon: Any = float(np.finfo(float).eps)
-    replicas = 3
+    jitter: Array = 1 + UNITS * epsilon
     margin = 20.0
 
     def active(self) -> AbstractContextManager[Any]:
@@ -137,14 +139,13 @@ def _is_batched(node: Node, value: Array) -> bool:
 
 def _jittered(node: Node, value: Array, number: int, arithmetic: Arithmetic) -> Array:
     shape = value.shape[-len(node.free) - 2 :]
-    count, length = math.prod(shape), _JITTER.shape[1]
-    start = number * 61 % (length // 2)
-    rows = _JITTER[: arithmetic.replicas + 1]
-    if start + count <= length:
-        units = rows[:, start : start + count]
+    count, table = math.prod(shape), arithmetic.jitter
+    start = number * 61 % table.shape[1]
+    if start + count <= table.shape[1]:
+        factors = table[:, start : start + count]
     else:
-        units = rows.take(np.arange(start, start + count), axis=1, mode="wrap")
-    return value * (1 + arithmetic.lift(units.reshape(-1, 1, *shape)) * arithmetic.epsilon)
+        factors = table.take(np.arange(start, start + count), axis=1, mode="wrap")
+    return value * factors.reshape(-1, 1, *shape)
 
 
 def _void_where_unmet(node: Node, matrix: Array, value: Array) -> Array:

@@ -39,7 +39,7 @@ class Batch:
         return self._replicas(node)[0]
 
     def _replicas(self, node: Node) -> Array:
-        return flat(node, self.values[node], self.space.sizes, (self.arithmetic.replicas + 1, len(self)))
+        return flat(node, self.values[node], self.space.sizes, (len(self.arithmetic.jitter), len(self)))
 
     def defines(self, node: Node) -> Array:
         """The points at which the node has a value."""
