@@ -103,7 +103,7 @@ class Assembler:
     def _component(self, factors: Sequence[Factor], kept: Group) -> Operand:
         term = terms.pattern({label: (label,) for label in kept}, *factors)
         axes: Axes = {label: label.size for label in kept}
-        options = [_distributed(term, k) for k, factor in enumerate(factors) if _is_open(factor)]
+        options = [_distributed(term, k) for k, factor in enumerate(factors) if _is_open(factor, kept)]
         if options and (len(factors) > 1 or len(kept) < len(factors[0].labels)):
             best = min(options, key=self._total_cost)
             if self._total_cost(best) < WORTH_DISTRIBUTING * self._cost(term):
@@ -130,7 +130,9 @@ class Assembler:
         )
         sums = [factor.source for factor in term.factors if isinstance(factor.source, Sum)]
         reading = max((volume(group, self.measure) for group in groups), default=1.0)
-        return max(cost, reading) + sum(self._total_cost(total.terms) for total in sums)
+        return max(cost / 2 if _is_gram(term) else cost, reading) + sum(
+            self._total_cost(total.terms) for total in sums
+        )
 
     def _total_cost(self, summands: Sequence[Term]) -> float:
         def entries(term: Term) -> float:
@@ -140,8 +142,22 @@ class Assembler:
         return writing + sum(map(self._cost, summands))
 
 
-def _is_open(factor: Factor) -> bool:
-    return isinstance(factor.source, Sum) and len(factor.source.terms) > 1
+def _is_open(factor: Factor, kept: Group) -> bool:
+    """Whether the factor is a sum that may be distributed."""
+    total = factor.source
+    if not isinstance(total, Sum) or len(total.terms) < 2:
+        return False
+    # Centring, as in the sum of x_i - mu, is done before a reduction, which would otherwise lose digits.
+    centres = not all(term.varies_along(axis) for term in total.terms for axis in total.axes)
+    return not centres or len(kept) > 1 or any(term.has_delta for term in total.terms)
+
+
+def _is_gram(term: Term) -> bool:
+    """Whether it is a matrix times its own transpose, with at most a diagonal between."""
+    matrices = [factor for factor in term.factors if len(factor.labels) > 1]
+    if len(matrices) != 2 or matrices[0].source is not matrices[1].source:
+        return False
+    return sum(a is b for a, b in zip(matrices[0].labels, matrices[1].labels, strict=False)) == 1
 
 
 def _distributed(term: Term, position: int) -> list[Term]:

@@ -141,10 +141,11 @@ def _entrywise(left: Operand, right: Operand, preferred: Group) -> Operand:
 
 
 def _matrix_product(left: Operand, right: Operand, inner: Label, preferred: Group) -> Operand:
-    def place(operand: Operand) -> float:
-        return min((preferred.index(x) for x in operand.labels if x is not inner), default=math.inf)
-
-    left, right = sorted((left, right), key=place)
+    outer = tuple(label for label in left.labels + right.labels if label is not inner)
+    # A matrix goes before a vector. Two matrices give the order of axes that the product will be used in.
+    uses = list(itertools.pairwise(preferred))
+    if left.step.rank < right.step.rank or (outer[::-1] in uses and outer not in uses):
+        left, right = right, left
     rows, columns = (tuple(x for x in item.labels if x is not inner) for item in (left, right))
     first = Operand(left.value, left.labels).aligned((*rows, inner))
     second = Operand(right.value, right.labels).aligned((inner, *columns))

@@ -103,9 +103,7 @@ class Lowering:
 
     def _add(self, node: Node, *summands: Term) -> Term:
         axes = axes_of_node(node)
-        # Centring, as in x_i - mu, is done first: distributing it would cancel digits.
-        whole = all(term.varies_along(axis) for term in summands for axis in axes)
-        if len(axes) > 1 and len(summands) <= MOST_SUMMANDS and (whole or any(t.has_delta for t in summands)):
+        if len(axes) > 1 and len(summands) <= MOST_SUMMANDS:
             return terms.of_sum(summands, axes)
         return _of_broadcast(self.assembler.total(summands, axes), axes)
 

@@ -75,7 +75,7 @@ def plan(
         lowering = Lowering(assembler, users, guarded)
         results += [_owned(lowering.result(formula)) for formula in formulas]
         names |= lowering.names
-    program = _with_solves(Program(tuple(results), names).rewritten(_written_selector))
+    program = _with_solves(_commuted(Program(tuple(results), names).rewritten(_written_selector)))
     return program if sizes is not None else _with_chains(program)
 
 
@@ -109,6 +109,18 @@ def _written_selector(step: Step, args: list[Step]) -> Step | None:
         return None
     whole, start, count = (Size.of(arg.data) for arg in args)
     return steps.padded(steps.filled("np.ones", [ONE]) if count is ONE else steps.eye(count), 0, start, whole)
+
+
+def _commuted(program: Program) -> Program:
+    """Computes `a * b` and `b * a` once."""
+    first: dict[tuple[str, frozenset[Step]], Step] = {}
+
+    def shared(step: Step, args: list[Step]) -> Step | None:
+        if step.op not in ("+", "*") and not (step.op == "@" and step.rank == 0):
+            return None
+        return first.setdefault((step.op, frozenset(args)), steps.make(step.op, args, step.dims))
+
+    return program.rewritten(shared)
 
 
 def _with_solves(program: Program) -> Program:

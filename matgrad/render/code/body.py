@@ -20,6 +20,8 @@ _PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**
 # Steps that cost nothing, and are written out wherever they are used.
 _FREE = ("input", "literal", "size", "tuple", "list", "slice", "T", "index")
 _NEW_ARRAYS = ("np.eye", "np.ones", "np.zeros")
+# What people call a residual, a layer's input and output, and probabilities.
+_LETTERS = {"-": "r", "+": "z", "np.tanh": "h", "relu": "h", "apply": "h", "sigmoid": "p", "softmax": "p"}
 # An expression longer than this gives its longest operand a line of its own.
 LONGEST_EXPRESSION = WIDTH - 22
 
@@ -59,8 +61,9 @@ class Body:
             self._write(step)
         results = self.program.results
         if sum(len(self._tensor(self._codes[step]).text) + 2 for step in results) > LONGEST_EXPRESSION + 10:
-            for step in results if len(results) > 1 else ():
-                self._assign(step)
+            wishes = ["f"] * (len(grouping) - 1) + ["g"] * grouping[-1]
+            for step, wish in zip(results, wishes, strict=True) if len(results) > 1 else ():
+                self._assign(step, wish)
         texts = iter([self._tensor(self._codes[step]).text for step in results])
         groups = [", ".join(next(texts) for _ in range(count)) for count in grouping]
         if len(groups) > 1:
@@ -95,10 +98,10 @@ class Body:
         arrays = [arg for arg in step.args if arg.op not in ("literal", "tuple", "list", "slice")]
         return [] if step.op == "list" else [arg for arg in arrays if len(self._codes[arg].text) > 12]
 
-    def _assign(self, step: Step) -> None:
+    def _assign(self, step: Step, wish: str = "") -> None:
         code = self._codes[step]
         if not code.text.isidentifier() or len(code.text) > 12:
-            name = self._defined.pop(step, None) or self._names.temporary(self._description(step))
+            name = self._defined.pop(step, None) or self._names.temporary(wish or self._description(step))
             self._statements.append(f"{name} = {code.text}")
             self._codes[step] = Code(name, plain=code.plain)
 
@@ -108,7 +111,9 @@ class Body:
         if step.op not in ("@", "apply"):
             words.insert(0, step.op.rpartition(".")[2])
         name = "_".join(word.rstrip("_") for word in words)
-        return name if name.isidentifier() and len(name) <= 12 and len(words) == 2 else ""
+        return (
+            name if name.isidentifier() and len(name) <= 12 and len(words) == 2 else _LETTERS.get(step.op, "")
+        )
 
     def _code(self, step: Step) -> Code:
         args = [self._codes[arg] for arg in step.args]
@@ -125,7 +130,7 @@ class Body:
             case op if op in _PRECEDENCE:
                 return _binary(op, *args)._replace(plain=plain)
             case "neg":
-                return Code("-" + args[0].at_least(POWER), UNARY, plain=plain)
+                return _negated(args[0])
             case "T":
                 return Code(args[0].at_least(ATOM) + ".T")
             case "tuple":
@@ -205,11 +210,11 @@ class Body:
         total = None
         for monomial, count in size.terms:
             words = [str(abs(count))] * (abs(count) != 1 or not monomial) + [*map(self._size_name, monomial)]
-            term = Code(" * ".join(words), ATOM if len(words) == 1 else PRODUCT, "*")
+            term = Code(words[0]) if len(words) == 1 else Code(" * ".join(words), PRODUCT, "*")
             if total is not None:
                 total = _binary("-" if count < 0 else "+", total, term)
             else:
-                total = Code("-" + term.text, PRODUCT, "*") if count < 0 else term
+                total = _negated(term) if count < 0 else term
         return (total or Code("0"))._replace(plain=True)
 
     def _size_name(self, name: str) -> str:
@@ -223,6 +228,12 @@ class Body:
             self._sizes[name] = self._names.claim(name)
             self._preamble.append(f"{self._sizes[name]} = {length.text}")
         return self._sizes[name]
+
+
+def _negated(code: Code) -> Code:
+    if code.operator in ("*", "/") and not code.text.startswith("-"):
+        return code._replace(text="-" + code.text)
+    return Code("-" + code.at_least(POWER), UNARY, plain=code.plain)
 
 
 def _binary(operator: str, left: Code, right: Code) -> Code:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import re
 from collections.abc import Iterable
@@ -23,7 +24,8 @@ def helper_sources(used: Iterable[str], library: Library) -> list[str]:
         name = waiting.pop()
         if name not in sources and (name in library.kernels or name in KERNELS):
             sources[name] = library.kernels.get(name) or _translated(name, library)
-            waiting += _NAME.findall(sources[name])
+            calls = [node.func for node in ast.walk(ast.parse(sources[name])) if isinstance(node, ast.Call)]
+            waiting += map(ast.unparse, calls)
     return [sources[name] for name in sorted(sources)]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from matgrad.render.code.helpers import KERNELS
@@ -19,7 +20,7 @@ class Names:
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self.taken = set(taken)
-        self._temporaries = 0
+        self._numbers: Counter[str] = Counter()
 
     def claim(self, wish: str) -> str:
         """`lambda` becomes `lambda_`, and `a^{l-1}` becomes `a_l_1`."""
@@ -30,9 +31,10 @@ class Names:
         self.taken.add(name)
         return name
 
-    def temporary(self, wish: str = "") -> str:
-        """The wish if it is free, and otherwise `t1`, `t2` and so on."""
+    def temporary(self, wish: str) -> str:
+        """The wish if it is free, and otherwise with the next number: `r1`, `r2`. No wish gives `t1`."""
+        stem = wish or "t"
         while not wish or wish in self.taken or wish in RESERVED:
-            self._temporaries += 1
-            wish = f"t{self._temporaries}"
+            self._numbers[stem] += 1
+            wish = f"{stem}{self._numbers[stem]}"
         return self.claim(wish)
