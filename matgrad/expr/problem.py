@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from matgrad.errors import MatgradError, Span
 from matgrad.expr.nodes import Node, Symbol
@@ -37,6 +38,8 @@ class Problem:
     # Where a node was first written.
     spans: Mapping[Node, Span] = field(default_factory=dict)
     misfit: Misfit | None = None
+    # The notation's own record, with which it reads further text in this problem's scope.
+    reading: Any = field(default=None, repr=False, compare=False)
 
     @property
     def is_claim(self) -> bool:

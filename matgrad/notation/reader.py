@@ -1,0 +1,279 @@
+"""Texts and streams of lines to problems."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from matgrad.errors import MatgradError
+from matgrad.expr.build import Layout
+from matgrad.expr.nodes import Node
+from matgrad.expr.problem import Problem
+from matgrad.notation.brackets import split, tokenize
+from matgrad.notation.lexer import NAMES, scan
+from matgrad.notation.limits import LONGEST_PROBLEM, room_to_recurse
+from matgrad.notation.lines import sources, whole_sources
+from matgrad.notation.parser import parse
+from matgrad.notation.reading import Options, Reading
+from matgrad.notation.scope import Context, Scope
+from matgrad.notation.source import Place, Source, error
+from matgrad.notation.statements import Definition, Goal, Line, read_line, whole_name
+from matgrad.notation.tree import Tree, postorder
+from matgrad.notation.vocabulary import Vocabulary, Written
+
+
+def read(
+    text: str,
+    *,
+    wrt: Sequence[str] = (),
+    shapes: Sequence[str] = (),
+    expect: str | None = None,
+    layout: Layout = "denominator",
+    ranks: Mapping[str, int] | None = None,
+) -> Problem:
+    """The one problem of a text.
+
+    `wrt` names the variables and `shapes` adds declarations. With `expect`, the problem is the claim that
+    the derivative equals it. `ranks` says that a name is a scalar, vector or matrix (0, 1, 2).
+    """
+    found = []
+    for problem in _problems(whole_sources(text), _options(wrt, shapes, layout, ranks), expect):
+        if isinstance(problem, MatgradError):
+            raise problem
+        found.append(problem)
+        if len(found) > 1:
+            raise MatgradError(
+                "expected one problem, and this is a second", text=problem.text, first_line=problem.line
+            )
+    if not found:
+        raise MatgradError(
+            "the text has no expression" if text.strip() else "the expression is empty", text=text
+        )
+    return found[0]
+
+
+def read_lines(
+    lines: Iterable[str],
+    *,
+    wrt: Sequence[str] = (),
+    shapes: Sequence[str] = (),
+    expect: str | None = None,
+    layout: Layout = "denominator",
+    ranks: Mapping[str, int] | None = None,
+) -> Iterator[Problem | MatgradError]:
+    """Each problem of a file as soon as its last line has arrived, or the error in its place."""
+    return _problems(sources(lines), _options(wrt, shapes, layout, ranks), expect)
+
+
+def reread(problem: Problem, shapes: Sequence[str]) -> Problem:
+    """The same problem with further declarations or definitions, such as `A: symmetric`."""
+    reading: Reading = problem.reading
+    options = replace(reading.options, shapes=[*reading.options.shapes, *map(_shapes_line, shapes)])
+    with room_to_recurse():
+        return Reading(reading.shared, reading.line, reading.goal, options).problem()
+
+
+def read_formulas(
+    problem: Problem, texts: Sequence[str], where: Mapping[str, str], likes: Sequence[Node]
+) -> list[Node]:
+    """Reads what matgrad printed, with the problem's own symbols, sizes and definitions.
+
+    `where` holds the definitions that matgrad added. Each formula has the shape and free indices of its `like`.
+    """
+    reading: Reading = problem.reading
+    with room_to_recurse():
+        definitions = [
+            Definition(_name(head), None, tokenize(Source(body)), []) for head, body in where.items()
+        ]
+        return reading.formulas([tokenize(Source(text)) for text in texts], definitions, likes)
+
+
+def names_in(text: str) -> list[str]:
+    """The symbols and defined names of a text that may be incomplete, for completion in a shell."""
+    text = text[:2000].rstrip("+-*/^=,.;: ")
+    for closing in ("", ")", "))", "||", "||)", ")||", "}", "]", ")))", "|"):
+        try:
+            with room_to_recurse():
+                return _names_of([read_line(source) for source in whole_sources(text + closing)])
+        except MatgradError:
+            continue
+    try:
+        words = [token.text for token in scan(Source(text)) if token.kind in NAMES]
+    except MatgradError:
+        words = re.findall(r"(?<![\\A-Za-z])[A-Za-z][A-Za-z0-9]*", text)
+    return list(dict.fromkeys(word for word in words if len(word.rstrip("0123456789")) == 1 and word != "T"))
+
+
+def _names_of(lines: Sequence[Line]) -> list[str]:
+    context = Context()
+    for line in lines:
+        context.add(line)
+    scope = Scope(context, ())
+    sides = [side for line in lines if line.goal for side in line.goal.sides]
+    definitions = [definition for definition in context.definitions.values() if not definition.alias]
+    scope.survey(sides, definitions)
+    trees = [scope.parse(side) for side in sides] + [scope.body(definition) for definition in definitions]
+    names: list[Written] = [tree.data for tree in postorder(trees) if tree.op == "name"]
+    names += [definition.name for definition in definitions if definition.parameters is None]
+    texts = [
+        name.stem_text if set("".join(name.subscripts)) & scope.vocabulary.indices else name.text
+        for name in names
+    ]
+    return [text for text in dict.fromkeys(texts) if text != "I" and text not in scope.vocabulary.sizes]
+
+
+def _options(
+    wrt: Sequence[str], shapes: Sequence[str], layout: Layout, ranks: Mapping[str, int] | None
+) -> Options:
+    with room_to_recurse():
+        variables = [variable for text in wrt for variable in _variables(text)]
+        keys = {_name(name).data.key: rank for name, rank in (ranks or {}).items()}
+        return Options(variables, [_shapes_line(text) for text in shapes], layout, keys)
+
+
+def _name(text: str) -> Tree:
+    source = Source(text)
+    name = whole_name(tokenize(source))
+    if name is None:
+        raise error(f"{text!r} is not a name", Place(source, 0, len(text)))
+    return name
+
+
+def _variables(text: str) -> Iterator[Tree]:
+    source = Source(text[:LONGEST_PROBLEM])
+    for tokens in split(tokenize(source), ","):
+        if name := whole_name(tokens):
+            yield name
+            continue
+        tree = parse(tokens, Vocabulary()) if tokens else None
+        if tree is None or tree.op != "index" or tree.args[0].op != "name":
+            message = (
+                f"{text!r} is not a variable; write names such as x, W1 or alpha_i, with commas between them"
+            )
+            raise error(message, Place(source, 0, len(text)))
+        yield tree
+
+
+def _shapes_line(text: str) -> Line:
+    line = read_line(Source(text))
+    if line.goal or not (line.declarations or line.definitions):
+        raise error(
+            "expected a declaration, such as 'A: m x n' or 'S: symmetric'", Place(line.source, 0, len(text))
+        )
+    return line
+
+
+def _problems(
+    found: Iterable[Source], options: Options, expect: str | None
+) -> Iterator[Problem | MatgradError]:
+    shared = Context()
+    # While no line has been a problem, the definitions may turn out to be the problems.
+    waiting: list[Line] | None = []
+    for source in found:
+        result: Problem | MatgradError
+        try:
+            with room_to_recurse():
+                line = read_line(source)
+                if line.goal is None:
+                    shared = shared.copy() if waiting is None else shared
+                    shared.add(line)
+                    if waiting is not None:
+                        waiting.append(line)
+                    continue
+                waiting = None
+                result = _problem(shared, line, line.goal, options, expect)
+        except MatgradError as failure:
+            result = failure
+        yield result
+    if waiting:
+        yield from _definitions_as_problems(waiting, shared, options, expect)
+
+
+def _definitions_as_problems(
+    lines: Sequence[Line], shared: Context, options: Options, expect: str | None
+) -> Iterator[Problem | MatgradError]:
+    """With no problem line, each definition that nothing else uses is a problem."""
+    definitions = [
+        (line, definition) for line in lines for definition in line.definitions if not definition.alias
+    ]
+    try:
+        with room_to_recurse():
+            used = _used_names(shared, [definition for _, definition in definitions], options)
+    except MatgradError as failure:
+        yield failure
+        return
+    unused = [(line, d) for line, d in definitions if not {d.name.key, d.name.stem} & used]
+    context, upcoming = Context(), iter(lines)
+    for line, definition in unused or definitions[:1]:
+        is_replaced = shared.definitions[definition.name.key] is not definition
+        while is_replaced and definition is not context.definitions.get(definition.name.key):
+            context.add(next(upcoming))
+        variables = definition.variables or definition.parameters or []
+        goal = Goal([definition.body], variables, definition.head.to(definition.body[-1]))
+        try:
+            with room_to_recurse():
+                result = _problem((context if is_replaced else shared).copy(), line, goal, options, expect)
+        except MatgradError as failure:
+            yield failure
+        else:
+            yield result
+
+
+def _used_names(context: Context, definitions: Sequence[Definition], options: Options) -> set[str]:
+    scope = Scope(context, options.variables)
+    scope.survey([], definitions)
+    used: set[str] = set()
+    for definition in definitions:
+        start = len(scope.vocabulary.seen)
+        scope.body(definition)
+        for name in scope.vocabulary.seen[start:]:
+            is_indexed = bool(set("".join(name.subscripts)) & scope.vocabulary.indices)
+            used |= {name.key, name.stem} if is_indexed or name.stem in context.definitions else {name.key}
+    return used
+
+
+def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: str | None) -> Problem:
+    problem = Reading(shared, line, goal, options).problem()
+    if expect is None:
+        return problem
+    if problem.is_claim:
+        raise error("this is a claim already, so it takes no expected formula", goal.place)
+    text, side = line.source.text, goal.sides[0]
+    start, end = _whole_braces(text, side[0].start, side[-1].end)
+    expression = text[start:end]
+    wanted = options.variables or goal.variables
+    if problem.sides[0].op != "derivative" or (
+        options.variables and problem.sides[0].args[1] not in problem.variables
+    ):
+        if len(problem.variables) != 1:
+            raise error("an expected formula needs one variable; name it with --wrt", goal.place)
+        variable = wanted[0].quote if len(wanted) == 1 else _text_of(problem.variables[0])
+        expression = f"grad({expression}, {variable})"
+    claim = f"{text[: min(goal.place.start, start)]}{expression} == {expect.strip().rstrip('.;')}{text[end:]}"
+    if not expect.strip():
+        raise MatgradError("the expected formula is empty", text=text, first_line=line.source.line)
+    line = read_line(Source(claim, line.source.line))
+    assert line.goal
+    return Reading(shared, line, line.goal, options).problem()
+
+
+def _whole_braces(text: str, start: int, end: int) -> tuple[int, int]:
+    """Widens a stretch over the spare braces that it cuts through."""
+    depth = lowest = 0
+    for brace in re.findall(r"(?<!\\)[{}]", text[start:end]):
+        depth += 1 if brace == "{" else -1
+        lowest = min(lowest, depth)
+    for _ in range(-lowest):
+        start = max(text.rfind("{", 0, start), 0)
+    for _ in range(depth - lowest):
+        end = text.find("}", end) + 1 or end
+    return start, end
+
+
+def _text_of(variable: Node) -> str:
+    return str(
+        (variable.args[0] if variable.op == "part" else variable).data[0].name
+        if variable.op != "named"
+        else variable.data.name
+    )

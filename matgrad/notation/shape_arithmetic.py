@@ -1,0 +1,348 @@
+"""Shapes of sums, entrywise operations and powers, with their broadcasts made explicit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from matgrad.expr import build, nodes
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Node, ShapeError
+from matgrad.expr.sizes import ONE, ZERO, Shape, Size
+from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
+from matgrad.notation.declarations import checked_size
+from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
+from matgrad.notation.kinds import is_elastic
+from matgrad.notation.limits import MOST_DIGITS
+from matgrad.notation.source import Place, error
+from matgrad.notation.terms import Shaper, Term, too_large, with_value
+from matgrad.notation.tree import Tree
+
+# A chain of `.*` is one node up to this length, so that building it stays linear.
+_LONGEST_FLAT = 50
+
+
+def combine(
+    shaper: Shaper,
+    terms: Sequence[Term],
+    make: Callable[..., Node],
+    tree: Place,
+    verb: str,
+    code: bool = False,
+) -> Term:
+    """An entrywise operation. A scalar combines with every entry, and a row with every row."""
+    arrays = [term for term in terms if term.kind != SCALAR]
+    if not arrays:
+        return shaper.term(SCALAR_SHAPE, make, terms, tree)
+    if code:
+        terms = _as_in_numpy(shaper, terms, arrays)
+        arrays = [term for term in terms if term.kind != SCALAR]
+    widest = next((term for term in arrays if term.kind == MATRIX), arrays[0])
+    shape = widest.shape
+    if code and widest.kind != MATRIX and len({term.kind for term in arrays}) > 1:
+        shape = (
+            next(t for t in arrays if t.kind == COLUMN).shape[0],
+            next(t for t in arrays if t.kind == ROW).shape[1],
+        )
+    fitted = [
+        term
+        if term.kind == SCALAR or term.shape == shape
+        else _fitted(shaper, term, widest, shape, verb, code)
+        for term in terms
+    ]
+    found = shaper.term(shape, make, fitted, tree)
+    found.upright = any(term.upright for term in arrays)
+    return found
+
+
+def _as_in_numpy(shaper: Shaper, terms: Sequence[Term], arrays: list[Term]) -> Sequence[Term]:
+    """Next to an array with two axes, a vector with one is a row. Two vectors that differ thus are an error."""
+    columns = [term for term in arrays if term.kind == COLUMN]
+    if len(columns) == len(arrays):
+        flat = next((term for term in columns if not term.upright), None)
+        upright = next((term for term in columns if term.upright), None)
+        if flat and upright and isinstance(upright.place, Tree) and upright.place.op in ("index", "reshape"):
+            message = "NumPy would broadcast a column and a 1-D vector to a matrix; index both, as x[:, None] and y[None, :]"
+            raise error(message, upright.place, flat.place)
+        return terms
+    return [shaper.transposed(term) if term.kind == COLUMN and not term.upright else term for term in terms]
+
+
+def _fitted(shaper: Shaper, term: Term, widest: Term, shape: Shape, verb: str, code: bool) -> Term:
+    pair = sorted([widest, term], key=lambda item: item.place.start)
+
+    def advice() -> str:
+        is_flipped = shaper.same(term.shape[0], widest.shape[1]) and shaper.same(
+            term.shape[1], widest.shape[0]
+        )
+        return f"; did you mean {untransposed(pair[1])}?" if is_flipped else ""
+
+    complaint = shaper.clash(f"cannot {verb} {{}} and {{}}", *pair, advice=advice)
+    is_matrix = ONE not in shape
+    if not is_matrix or term.kind == MATRIX:
+        shaper.unify_shapes(term.shape, shape, complaint)
+        return term
+    if term.kind == ROW:
+        shaper.sizes.unify(term.shape[1], shape[1], complaint)
+    elif code:
+        shaper.sizes.unify(term.shape[0], shape[0], complaint)
+    else:
+        return _along_its_axis(shaper, term, widest, complaint)
+    return shaper.term(shape, lambda node: _repeated(node, shaper.final_shape(shape)), (term,), term.place)
+
+
+def untransposed(term: Term) -> str:
+    """The text of a term's transpose."""
+    place = term.place
+    if isinstance(place, Tree) and place.op == "transpose":
+        return f"{place.args[0].quote} without the transpose"
+    return f"{term.operand}^T"
+
+
+def _repeated(node: Node, shape: Shape) -> Node:
+    if node.shape == shape:
+        return node
+    return nodes.ones((shape[0], ONE)) @ node if node.is_row else node @ nodes.ones((shape[1], ONE)).T
+
+
+def _along_its_axis(shaper: Shaper, vector: Term, matrix: Term, complaint: Callable[[], Exception]) -> Term:
+    """A vector of a declared size combines along the one axis that has that size."""
+    size = shaper.sizes.value(vector.shape[0])
+    name = vector.operand
+    ambiguous = shaper.clash(
+        "a vector of {} could combine with the rows or the columns of {}",
+        vector,
+        matrix,
+        advice=f"; write {name}^T for every row, or {name} 1^T for every column",
+    )
+    if not size.names <= shaper.declared_sizes:
+        raise ambiguous()
+
+    def make(node: Node) -> Node:
+        shape = shaper.final_shape(matrix.shape)
+        if shape.count(size) != 1:
+            raise (
+                ambiguous()
+                if size in shape or not (shape[0].names | shape[1].names) <= shaper.declared_sizes
+                else complaint()
+            )
+        return _repeated(node if shape[0] is size else node.T, shape)
+
+    return shaper.term(matrix.shape, make, (vector,), vector.place)
+
+
+def operands(shaper: Shaper, tree: Tree) -> list[Term]:
+    """The terms of a tree's arguments. Next to another array, a bold 0 or 1 is just the number."""
+    terms = [shaper.of[arg] for arg in tree.args]
+    if any(map(is_elastic, tree.args)) and any(
+        t.kind != SCALAR and not is_elastic(a) for a, t in zip(tree.args, terms, strict=True)
+    ):
+        return [
+            shaper.constant(Fraction(a.data[0]), a) if is_elastic(a) else t
+            for a, t in zip(tree.args, terms, strict=True)
+        ]
+    return terms
+
+
+def add(shaper: Shaper, tree: Tree) -> Term:
+    subtracted, code = tree.data
+    terms = operands(shaper, tree)
+    if code:
+        _refuse_lost_matrix(shaper, tree, terms)
+    elif any(term.kind == MATRIX for term in terms):
+        for arg, term in zip(tree.args, terms, strict=True):
+            if term.kind in (SCALAR, COLUMN):
+                _refuse_loose_name(shaper, arg)
+
+    def make(*args: Node) -> Node:
+        return nodes.add(*[-arg if minus else arg for arg, minus in zip(args, subtracted, strict=True)])
+
+    found = combine(shaper, terms, make, tree, "add", code)
+    if all(term.value is not None for term in terms):
+        with_value(
+            found, sum([-t.value if minus else t.value for t, minus in zip(terms, subtracted, strict=True)])
+        )  # type: ignore[operator, misc, arg-type]
+    return found
+
+
+def plain_names(tree: Tree) -> list[Entity] | None:
+    """The symbols of a product of names, numbers and their powers. None for anything else."""
+    found, pending = [], [tree]
+    while pending:
+        tree = pending.pop()
+        if tree.op == "symbol":
+            found.append(tree.data.entity)
+        elif tree.op in ("run", "neg", "^", "glued"):
+            pending += tree.args
+        elif tree.op != "number":
+            return None
+    return found
+
+
+def _refuse_loose_name(shaper: Shaper, tree: Tree) -> None:
+    names = plain_names(tree) or []
+    loose = [
+        e for e in names if e in shaper.new and not e.is_declared and not e.size and e.letter[0].islower()
+    ]
+    if loose and not any(e.kind & (ROW | MATRIX) for e in names) and loose[0].letter != "pi":
+        text = tree.quote
+        message = (
+            f"{text} is added to a matrix; write {text}^T to add it to every row, {text} 1^T for every column, "
+            f"or {text} I for the diagonal, or declare '{loose[0].text}: scalar' for every entry"
+        )
+        raise error(message, tree)
+
+
+def _refuse_lost_matrix(shaper: Shaper, tree: Tree, terms: list[Term]) -> None:
+    """In `x @ w - y`, with `y` a vector, the author has a matrix in lower case."""
+    vectors = [a for a, t in zip(tree.args, terms, strict=True) if t.kind == COLUMN and a.op == "symbol"]
+    for arg, term in zip(tree.args, terms, strict=True):
+        names = (
+            plain_names(Tree("run", arg.args, None, arg)) if arg.op == "@" and term.kind == SCALAR else None
+        )
+        if names and vectors and not any(entity.is_declared for entity in [*names, vectors[0].data.entity]):
+            message = f"one side of {arg.quote} may be a matrix; give it a capital, or declare it, as in '{names[0].text}: m x n'"
+            raise error(message, arg)
+
+
+def negative(shaper: Shaper, tree: Tree) -> Term:
+    inner = shaper.of[tree.args[0]]
+    found = shaper.term(inner.shape, Node.__neg__, (inner,), tree)
+    found.upright = inner.upright
+    return with_value(found, None if inner.value is None else -inner.value)
+
+
+def reciprocal(shaper: Shaper, term: Term) -> Term:
+    if term.value == 0:
+        raise error("division by zero", term.place)
+    found = shaper.term(term.shape, lambda node: node**-1, (term,), term.place)
+    found.upright = term.upright
+    return with_value(found, term.value and 1 / term.value)
+
+
+def entrywise(shaper: Shaper, tree: Tree) -> Term:
+    """`.*` and `./`, and NumPy's `*` and `/`."""
+    left, right = operands(shaper, tree)
+    divides = tree.op in ("./", "/")
+    first = tree.args[0]
+    continues = first.op == tree.op == ".*" and not first.bracketed
+
+    def make(one: Node, other: Node) -> Node:
+        is_flat = continues and one.op == "mul" and len(one.args) < _LONGEST_FLAT
+        if divides and one.op == "number" and one.data == 1:
+            return other
+        return nodes.mul(*one.args, other) if is_flat else nodes.mul(one, other)
+
+    terms = [left, reciprocal(shaper, right) if divides else right]
+    found = combine(shaper, terms, make, tree, "combine", tree.op in ("*", "/"))
+    return with_value(
+        found, None if left.value is None or terms[1].value is None else left.value * terms[1].value
+    )
+
+
+def power(shaper: Shaper, tree: Tree) -> Term:
+    base, exponent = shaper.of[tree.args[0]], shaper.of[tree.args[1]]
+    if tree.op in ("^", "^t") and exponent.kind == MATRIX:
+        advice = f"{base.operand}.^{exponent.operand} for entrywise, or expm(log({base.place.quote}) {exponent.operand})"
+        raise error(f"a matrix as an exponent is ambiguous; write {advice}", tree)
+    if tree.op == "^" and base.kind == MATRIX:
+        return _matrix_power(shaper, tree, base, exponent)
+    found = combine(shaper, [base, exponent], nodes.power, tree, "combine", tree.op == "**")
+    if base.value is None or exponent.value is None:
+        return found
+    if base.value == 0 and exponent.value < 0:
+        raise error("division by zero", tree)
+    bits = max(abs(base.value.numerator), base.value.denominator).bit_length() - 1
+    if bits * abs(exponent.value) > 4 * MOST_DIGITS:
+        raise too_large(tree)
+    is_exact = exponent.value.denominator == 1 and abs(exponent.value) <= 4 * MOST_DIGITS
+    return with_value(found, base.value ** int(exponent.value) if is_exact else None)
+
+
+def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Term:
+    value, mark = exponent.value, exponent.place.quote
+    entrywise_text = f"{base.operand}.^{mark}"
+    is_square = shaper.same(*base.shape)
+    if tree.data == "**" or (tree.data == "summed" and not is_square and value != -1):
+        message = (
+            f"write {entrywise_text} for the entrywise power, or {base.operand}^{mark} for the matrix power"
+        )
+        raise error(message + (" of a matrix declared square" if tree.data == "summed" else ""), tree)
+    what = "an inverse" if value == -1 else "a matrix power"
+    advice = (
+        f"; for the pseudo-inverse, write pinv({base.place.quote})"
+        if value == -1
+        else f"; did you mean {entrywise_text}?"
+    )
+    shaper.sizes.unify(
+        *base.shape, shaper.clash(f"{what} needs a square matrix, not {{}}", base, advice=advice)
+    )
+    if value is not None and abs(value) == Fraction(1, 2):
+        require(shaper, tree.args[0], "spd")
+        root = shaper.term(base.shape, lambda node: call("sqrtm", node), (base,), tree)
+        return root if value > 0 else shaper.term(base.shape, lambda node: call("inv", node), (root,), tree)
+    size = _as_size(shaper, tree.args[1], entrywise_text) if value is None or value.denominator != 1 else None
+    size = checked_size(Size.of(int(value or 0)), exponent.place) if size is None else size
+    is_inverse = bool(size.terms) and size.terms[0][1] < 0
+    times = size * -1 if is_inverse else size
+
+    def make(node: Node) -> Node:
+        count = shaper.final(times)
+        if not (is_inverse and count is ONE):
+            node = call(
+                "matpow", node, build.size(count) if count.constant is None else nodes.number(count.constant)
+            )
+        return call("inv", node) if is_inverse else node
+
+    return shaper.term(base.shape, make, (base,), tree)
+
+
+def _as_size(shaper: Shaper, tree: Tree, entrywise_text: str) -> Size:
+    """The exponent of a matrix is a whole number, so its names become sizes."""
+    value = shaper.of[tree].value
+    if value is not None and value.denominator == 1:
+        return Size.of(int(value))
+    if tree.op == "symbol" and (entity := tree.data.entity).kind == SCALAR and not entity.arity:
+        if not entity.size and (entity.is_variable or entity not in shaper.new):
+            raise error(
+                f"the exponent of a matrix is a whole number, so it cannot be the symbol {entity.text}", tree
+            )
+        entity.size = entity.size or Size.of(entity.text)
+        return entity.size  # type: ignore[no-any-return]
+    if tree.op not in ("add", "neg", "run") or (tree.op == "run" and "/" in tree.data):
+        message = f"a matrix power needs a whole number, a size or 1/2; for the entrywise power, write {entrywise_text}"
+        raise error(message, tree, kind=ShapeError)
+    sizes = [_as_size(shaper, arg, entrywise_text) for arg in tree.args]
+    total = ZERO if tree.op == "add" else Size.of(-1 if tree.op == "neg" else 1)
+    for at, size in enumerate(sizes):
+        total = checked_size(
+            total + size * (-1 if tree.data[0][at] else 1) if tree.op == "add" else total * size, tree
+        )
+    return total
+
+
+def require(shaper: Shaper, tree: Tree, needed: str) -> None:
+    """Gives a bare symbol the property that a function needs of it."""
+    if tree.op == "symbol" and (entity := tree.data.entity) in shaper.new and entity.kind == MATRIX:
+        if "diagonal" in entity.properties or "spd" in entity.properties:
+            return
+        entity.properties = entity.properties - {"symmetric"} | {needed}
+
+
+def transpose(shaper: Shaper, tree: Tree) -> Term:
+    base = shaper.of[tree.args[0]]
+    if tree.op == ".T" and base.kind == COLUMN and not base.upright:
+        return base
+    if base.kind != SCALAR:
+        return shaper.transposed(base, tree)
+    if tree.op == "^t":
+        return power(shaper, tree)
+    # On a scalar name, `^t` is a power, and so is `^T` if T is a size.
+    is_name = tree.args[0].op in ("symbol", "number")
+    horizon = shaper.resolver.entities.get(("T", 0))
+    if is_name and tree.data == "t":
+        raise error("declare 't: scalar' to raise a scalar to the power t", tree)
+    if is_name and horizon and horizon.size and tree.quote.rstrip("}").endswith("T"):
+        size = horizon.size
+        return shaper.term(base.shape, lambda node: node ** build.size(shaper.final(size)), (base,), tree)
+    return base

@@ -1,0 +1,151 @@
+"""The table of spellings: the ways in which the four dialects write one token."""
+
+from __future__ import annotations
+
+
+def _meanings(table: dict[str, str]) -> dict[str, str]:
+    """Turns `meaning: spellings` round."""
+    return {spelling: meaning for meaning, spellings in table.items() for spelling in spellings.split()}
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# The kind of token that each symbol or LaTeX command is.
+SYMBOLS = {symbol: symbol for symbol in words("+ - * / ^ _ ( ) [ ] { } , ; : = == ' . @ & | || < >")}
+SYMBOLS |= _meanings(
+    {
+        "*": r"× \times \ast ∗",
+        "·": r"· ⋅ ∙ • \cdot \cdotp \bullet \centerdot",
+        "/": r"÷ ∕ ⁄ \div \slash",
+        "**": "**",
+        ".*": r".* ⊙ ∘ ○ ◦ ⨀ \odot \circ \bigodot",
+        "./": r"./ ⊘ \oslash",
+        ".^": ".^",
+        "⊗": r"⊗ ⨂ \otimes \bigotimes",
+        "'": r".' \prime",
+        "_": r"\_",
+        "top": r"⊤ ⊺ \top \intercal \T \transpose",
+        "dagger": r"† \dagger \dag",
+        "star": r"⋆ ★ \star",
+        "inf": r"∞ \infty",
+        "(": r"\{ \lbrace \lparen",
+        ")": r"\} \rbrace \rparen",
+        "[": r"\lbrack",
+        "]": r"\rbrack",
+        "|": r"∣ │ \vert \lvert \rvert \mid",
+        "||": r"‖ ∥ ║ \| \Vert \lVert \rVert \parallel",
+        "<": r"⟨ 〈 〈 \langle \lt",
+        ">": r"⟩ 〉 〉 \rangle \gt",
+        "=": r":= ≔ ≜ ≝ ≡ \coloneqq \triangleq \equiv \doteq",
+        ":": r"\colon",
+        "in": r"∈ ∊ \in",
+        "sum": r"∑ \sum",
+        "∂": r"∂ \partial",
+        "∇": r"∇ \nabla \triangledown \bigtriangledown",
+        "√": r"√ \sqrt",
+        "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
+        "over": r"\over",
+        "underset": r"\underset",
+        "row": r"\\ \cr \newline",
+    }
+)
+
+# Commands that change only how a formula looks.
+IGNORED = words(
+    r"""$ ~ ` \, \; \: \! \> \[ \] \( \) \quad \qquad \enspace \thinspace \space \displaystyle \textstyle
+    \scriptstyle \limits \nolimits \nonumber \notag \rm \it \sf \tt \cal \mathop \mathbin \mathrel \mathord
+    \boxed \ensuremath \small \large \Large \hline \middle \big \Big \bigg \Bigg \bigm \Bigm \strut"""
+)
+OPENING_SIZES = words(r"\left \bigl \Bigl \biggl \Biggl \mleft")
+CLOSING_SIZES = words(r"\right \bigr \Bigr \biggr \Biggr \mright")
+IGNORED_WITH_ARGUMENT = words(r"\tag \label \hspace \vspace \phantom \vphantom \hphantom \color \textcolor")
+
+# A `bold` name is not a scalar, and a word set as `text` is never split into letters.
+FONTS = _meanings(
+    {
+        "plain": r"\mathrm \mathit \mathsf \mathtt \mathcal \mathscr \mathfrak \mathnormal",
+        "bold": r"\mathbf \textbf \boldsymbol \bm \bold \pmb \mathbfit \symbf \vec \overrightarrow \vb",
+        "text": r"\text \textrm \textit \textsf \texttt \textup \textnormal \mbox \hbox \operatorname",
+        "blackboard": r"\mathbb \mathbbm \mathds \Bbb",
+    }
+)
+BOLD_SWITCHES = words(r"\bf \boldmath")
+ACCENTS = _meanings(
+    {
+        "hat": "\\hat \\widehat \u0302",
+        "bar": "\\bar \\overline \u0304 \u0305",
+        "tilde": "\\tilde \\widetilde \u0303",
+        "dot": "\\dot \u0307",
+        "ddot": "\\ddot \u0308",
+    }
+)
+VECTOR_ARROW = "\u20d7"
+
+# Environments that hold a matrix, with the brackets that they put round it.
+MATRICES = {
+    "matrix": "",
+    "smallmatrix": "",
+    "array": "",
+    "pmatrix": "",
+    "bmatrix": "",
+    "Bmatrix": "",
+    "vmatrix": "|",
+    "Vmatrix": "||",
+}
+DISPLAYS = words("equation align aligned alignat eqnarray gather gathered multline split math displaymath")
+
+_LETTERS = "αβγδεζηθικλμνξπρστυφχψω"
+_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon"
+GREEK_LETTERS = dict(zip(_LETTERS, [*_NAMES.split(), "phi", "chi", "psi", "omega"], strict=True))
+GREEK_LETTERS |= {letter: GREEK_LETTERS[letter.lower()].capitalize() for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"}
+GREEK_LETTERS["ℓ"] = "ell"
+GREEK = frozenset(GREEK_LETTERS.values())
+
+# Characters that stand for another one, beyond those that Unicode calls variants of it.
+LOOKALIKES = _meanings(
+    {
+        "-": "− – — ‐ ‑ ‒ ﹣",
+        "'": "’ ‘ ′ ʹ ´ ʼ",
+        '"': "“ ”",
+        "^": "ˆ",
+        ",": "、",
+        ".": "。",
+        "[": "【",
+        "]": "】",
+        "Δ": "∆",
+        "R": "ℝ",
+    }
+)
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵘᵛʷˣʸᶻᴴᴷᴸᴹᴺᐟ"
+SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉₊₋₌ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"
+FRACTIONS = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅐⅛⅜⅝⅞⅑⅒"
+
+# Notation that matgrad recognises and has no meaning for.
+UNSUPPORTED = _meanings(
+    {
+        "an inequality; matgrad reads expressions and equations": (
+            r"<= >= != ≤ ≥ ≠ ≈ ⪰ ≻ \le \leq \ge \geq \ne \neq \approx \succ \succeq \preceq \propto"
+        ),
+        "an ellipsis; write the terms out, or use sum_i": r"... … ⋯ \dots \ldots \cdots \vdots \ddots",
+        "an integral; matgrad has none": r"∫ \int",
+        "an indexed product; write prod(x), or a sum of logarithms": r"∏ \prod",
+        "two formulas at once; choose + or -": r"± \pm \mp",
+    }
+)
+
+# Modules whose functions are those of the table: `np.linalg.det` is `det`.
+LIBRARIES = words("np numpy jnp jax torch scipy")
+MODULES = LIBRARIES | words("F nn functional linalg la LA sp special math self")
+
+# Names that are coefficients by custom. They break ties that the rules of inference leave.
+COEFFICIENTS = words(
+    """alpha gamma epsilon eta kappa lambda rho tau sigma nu c t k
+    lam lamb lmbda lambd lamda eps lr reg scale temp temperature decay wd"""
+)
+GENERIC_FUNCTIONS = words("sigma phi psi")
+# Before a bracket these are usually functions, so they are not taken as factors without evidence.
+FUNCTION_LETTERS = words("f g h p q ell")
+# These subscripts can be indices without a sum that binds them.
+INDEX_LETTERS = words("i j k l")

@@ -1,0 +1,82 @@
+"""The tree that the parser builds and that resolving rebuilds."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from matgrad.notation.source import Place
+
+
+class Tree(Place):
+    """One operation as written. Products stay flat, since how they group depends on shapes.
+
+    | op | args | data |
+    | --- | --- | --- |
+    | number | | a Fraction |
+    | name | | a Written; resolving makes it `symbol`, `defined`, `eye` or `filled` |
+    | add | terms | whether each is subtracted; whether it is code |
+    | run | factors | the link before each: `""`, `"/"` or `"·"` |
+    | glued | the factor after a divisor such as `/2` | the divisor's text |
+    | neg, transpose, .T, bars | one | |
+    | .* ./ .^ ^ ^t ⊗ @ \\ | two | |
+    | * / ** | two, as in NumPy | |
+    | call | arguments | a Call; resolving makes it `function`, `generic` or another op |
+    | norm | operand, then its orders | its subscript |
+    | index | operand | a Slice or a position for each axis |
+    | block | blocks, row by row | the number of blocks in each row |
+    | sum | body | a Range |
+    | derivative | expression, variables | whether a variable is transposed |
+    | differential | one | |
+    """
+
+    __slots__ = ("args", "bracketed", "data", "op")
+
+    def __init__(self, op: str, args: Sequence[Tree], data: Any, first: Place, last: Place | None = None):
+        self.op, self.args, self.data = op, args, data
+        self.source, self.start = first.source, first.start
+        self.end = last.end if last is not None and last.source is first.source else first.end
+        self.bracketed = False
+
+
+class Call(NamedTuple):
+    name: str
+    # The number of primes, as in `sigma'`.
+    order: int = 0
+    options: tuple[tuple[str, Tree], ...] = ()
+    # It stands in code for an array library.
+    code: bool = False
+
+
+class Slice(NamedTuple):
+    first: Tree | None = None
+    last: Tree | None = None
+
+
+class Range(NamedTuple):
+    """The index of a sum and its bounds. A sum that names no index has the letter `""`."""
+
+    letter: str
+    first: Tree | None = None
+    last: Tree | None = None
+
+
+def postorder(roots: Iterable[Tree], done: Container[Tree] = ()) -> list[Tree]:
+    """Every tree under `roots` that is not `done`, once, after its arguments."""
+    order: list[Tree] = []
+    seen: set[Tree] = set()
+    stack: list[tuple[Tree | None, Iterator[Tree]]] = [(None, iter(roots))]
+    while stack:
+        parent, rest = stack[-1]
+        for tree in rest:
+            if tree not in seen and tree not in done:
+                seen.add(tree)
+                if tree.args:
+                    stack.append((tree, iter(tree.args)))
+                    break
+                order.append(tree)
+        else:
+            stack.pop()
+            if parent is not None:
+                order.append(parent)
+    return order
