@@ -17,6 +17,8 @@ class Misfit:
 
     side: int
     error: MatgradError
+    # The side in its own shape, if it fits together and only differs from the others.
+    node: Node | None = None
 
 
 @dataclass(frozen=True)

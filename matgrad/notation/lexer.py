@@ -45,9 +45,9 @@ COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|%(?:%.*|[ \t]*(?:[A-Za-z]{3}.*)?$)"
 _PATTERN = re.compile(
     rf"""(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
+    |(?P<string>(?<=[,=])[ ]*['"](?:fro|nuc|inf|Inf|sum|mean|all|F|C)['"])
     |(?P<space>(?:{COMMENT})|\s+|\\\r?$)
     |(?P<number>(?:[0-9]+(?:\.(?![*/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    |(?P<string>(?<=[,=])[ ]*['"](?:fro|nuc|inf|Inf|sum|mean|all|F|C)['"])
     |(?P<command>\\(?:[A-Za-z]+|.))
     |(?P<superscript>⁻?[ᵀᵗ]|[{spellings.SUPERSCRIPTS}]+)
     |(?P<subscript>[{spellings.SUBSCRIPTS}]+(?:,[{spellings.SUBSCRIPTS}]+)*)

@@ -11,7 +11,7 @@ from matgrad.expr import build
 from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Index, Node, ShapeError
 from matgrad.expr.problem import Misfit, Problem
-from matgrad.expr.sizes import Size
+from matgrad.expr.sizes import Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
 from matgrad.notation import shaping
 from matgrad.notation import tree as trees
@@ -20,6 +20,7 @@ from matgrad.notation.lexer import Token
 from matgrad.notation.resolve import Resolver
 from matgrad.notation.scope import Context, Scope
 from matgrad.notation.shape_names import as_variable, not_in_expression
+from matgrad.notation.source import error
 from matgrad.notation.statements import Definition, Goal, Line
 from matgrad.notation.terms import Shaper, Term
 from matgrad.notation.tree import Tree
@@ -63,15 +64,7 @@ class Reading:
         self.resolver.prepare()
         terms, misfit, variables = self._shape_sides(written)
         variable_nodes = self._variable_nodes(variables)
-        sides: list[Node] = []
-        for at, term in enumerate(terms):
-            try:
-                sides.append(shaping.node_of(term))
-            except ShapeError as failure:
-                if at == self.main:
-                    raise
-                misfit = Misfit(at, failure)
-                break
+        sides, misfit = self._side_nodes(terms, misfit)
         spans = self._spans()
         order = postorder(sides)
         return Problem(
@@ -90,12 +83,12 @@ class Reading:
 
     def _shape_sides(self, written: list[Tree]) -> tuple[list[Term], Misfit | None, list[tuple[Tree, Tree]]]:
         resolver, shaper = self.resolver, self.shaper
-        self.main = _deciding_side(written)
+        deciding = _deciding_side(written)
         shaper.declared_sizes = {entity.text for entity in resolver.entities.values() if entity.size}
-        main = resolver.resolve(written[self.main])
+        main = resolver.resolve(written[deciding])
         own = list(resolver.entities.values())
         self._fix_sizes()
-        roots = [main if at == self.main else resolver.resolve(tree) for at, tree in enumerate(written)]
+        roots = [main if at == deciding else resolver.resolve(tree) for at, tree in enumerate(written)]
         variables = [(tree, resolver.variable(tree)) for tree in self.wanted]
         others = [root for root in roots if root is not main]
         # A lone letter that only other sides have may be a size as matgrad names it: the m of `2/m X^T r`.
@@ -105,7 +98,7 @@ class Reading:
         shaper.taken = self._names() - {entity.text for entity in later if not entity.is_variable}
         shaper.taken |= shaper.declared_sizes
         needed = shaping.needed_as_arrays(shaper, others) if others else []
-        first = shaping.shape(shaper, main, needed=needed, is_whole=True)
+        first = self.deciding = shaping.shape(shaper, main, needed=needed, is_whole=True)
         shaping.name_sizes(shaper)
         like = shaper.final_shape(first.shape)
         for entity in later:
@@ -123,6 +116,22 @@ class Reading:
                 return terms, Misfit(at, failure), variables
             shaping.name_sizes(shaper)
         return terms, None, variables
+
+    def _side_nodes(self, terms: list[Term], misfit: Misfit | None) -> tuple[list[Node], Misfit | None]:
+        due = shaping.node_of(self.deciding)
+        sides: list[Node] = []
+        for at, (term, tokens) in enumerate(zip(terms, self.goal.sides, strict=False)):
+            try:
+                node = shaping.node_of(term)
+            except ShapeError as failure:
+                return sides, Misfit(at, failure)
+            if not _are_comparable(node, due):
+                shape, other = self.shaper.describe(term), self.shaper.describe(self.deciding)
+                marks = (tokens[0].to(tokens[-1]), shape), (self.deciding.place, other)
+                message = f"this side is {shape}, and the other is {other}"
+                return sides, Misfit(at, error(message, *marks, kind=ShapeError), node)
+            sides.append(node)
+        return sides, misfit
 
     def _fix_sizes(self) -> None:
         """The sizes that the deciding side names are as fixed as declared ones."""
@@ -264,3 +273,12 @@ def _identity(node: Node) -> object:
     """What a variable is, whatever its indices or entries."""
     node = node.args[0] if node.op == "part" else node
     return node.data[0] if node.op in ("symbol", "named") else None
+
+
+def _are_comparable(first: Node, second: Node) -> bool:
+    """A scalar with free indices stands for the vector or matrix of its values."""
+    for entry, whole in ((first, second), (second, first)):
+        own = [index.size for index in free_indices(entry) if index not in whole.free]
+        if entry.is_scalar and own and tuple(own) == axes_of(whole.shape):
+            return True
+    return first.shape == second.shape

@@ -36,7 +36,10 @@ class Definition:
     @cached_property
     def alias(self) -> str:
         """The function that `sigma = sigmoid` names."""
-        word = "".join(token.text for token in self.body[:8]).split(".")[-1]
+        if any(token.kind not in ("word", "name", ".", "_") for token in self.body):
+            return ""
+        word = "".join(token.text + " " * token.spaced * bool(at) for at, token in enumerate(self.body))
+        word = word.split(".")[-1]
         is_alias = self.parameters is None and (is_function(word) or is_function(word.lower()))
         return word if is_alias and word != "eye" and not word.isupper() else ""
 
