@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 from matgrad import notation
+from matgrad.derivative import names, targets_of
 from matgrad.errors import MatgradError
 from matgrad.expr.build import Layout
 from matgrad.expr.problem import Problem
@@ -40,7 +41,7 @@ def check(
     formula = None if callable(expect) else expect
     if not isinstance(formula, str | None):
         raise MatgradError(f"expected a formula or a function, not a {type(expect).__name__}")
-    problem = notation.read(text, wrt=_listed(wrt), shapes=_listed(shapes), expect=formula, layout=layout)
+    problem = notation.read(text, wrt=names(wrt), shapes=names(shapes), expect=formula, layout=layout)
     return check_function(problem, expect, seed, layout) if callable(expect) else check_problem(problem, seed)
 
 
@@ -68,13 +69,7 @@ def check_function(
     order: int | None = None,
 ) -> ClaimResult:
     """Checks a function against a problem's derivative. For several variables, it returns a tuple."""
-    from matgrad.derivative import targets_of
-
     if problem.is_claim:
         raise problem.error("a function is checked against an expression, and this is a claim")
     with problem.blamed():
         return check_targets(problem, targets_of(problem, order, layout), function, seed)
-
-
-def _listed(given: Names) -> Sequence[str]:
-    return () if given is None else [given] if isinstance(given, str) else given

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, SCALAR
 from matgrad.expr.walk import is_named, postorder, transform, with_args
@@ -27,9 +28,14 @@ class Assumption(NamedTuple):
         addition = "; ".join(self.statements)
         if not self.symbols:
             return f"holds if {self.word}: add `{addition}`"
-        *others, last = map(symbol_text, self.symbols)
-        subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
-        return f"holds if {subject} {_PHRASES.get(self.word, self.word)}: declare `{addition}`"
+        phrase = "a unit vector" if self.word == "orthogonal" and not _is_matrix(self.symbols[0]) else None
+        phrase = phrase or _PHRASES.get(self.word, self.word)
+        return f"holds if {_sentence([*map(symbol_text, self.symbols)], phrase)}: declare `{addition}`"
+
+
+def _sentence(names: Sequence[str], phrase: str) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last} are {phrase}" if others else f"{last} is {phrase}"
 
 
 _PHRASES = {
@@ -59,7 +65,7 @@ _SUITS: dict[str, Callable[[Symbol], bool]] = {
     "diagonal": _is_matrix,
 }
 # The weakest come first. The rest are so strong that they would excuse many plain mistakes.
-COMMON = ("square", "constant", "symmetric", "simplex", "onehot", "positive", "orthogonal", "sigmoid")
+COMMON = ("square", "constant", "symmetric", "positive", "simplex", "onehot", "orthogonal", "sigmoid")
 STRONG = ("spd", "diagonal", "tanh")
 
 
@@ -69,9 +75,7 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
     if word not in _SUITS:
         names = dict.fromkeys(node.data[0] for node in order if node.op == "generic")
         if names:
-            yield Assumption(
-                f"{' and '.join(names)} is {word}", (), tuple(f"{name} = {word}" for name in names)
-            )
+            yield Assumption(_sentence(list(names), word), (), tuple(f"{name} = {word}" for name in names))
         return
     if word == "constant" and not any(node.op == "differential" for node in order):
         return
@@ -80,6 +84,11 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
     fixed = [symbol for symbol in suited if symbol not in variables]
     if word in ("simplex", "onehot"):
         suited = fixed
+    elif word == "orthogonal" and any(
+        node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise for node in order
+    ):
+        # A unit vector would only keep such a function away from the place where the claim fails.
+        suited, fixed = list(filter(_is_matrix, suited)), list(filter(_is_matrix, fixed))
     groups = [*((symbol,) for symbol in [*fixed, *suited][:_SINGLES]), tuple(fixed), tuple(suited)]
     for group in filter(None, dict.fromkeys(groups)):
         yield declaring(word, group)

@@ -10,6 +10,7 @@ from matgrad import calculus, notation
 from matgrad.errors import MatgradError
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
+from matgrad.expr.sizes import describe
 from matgrad.expr.walk import postorder
 from matgrad.render.text import to_text, where
 from matgrad.verify.checks import check_equality
@@ -77,7 +78,7 @@ def _failed(problem: Problem, step: int, verdict: Verdict | None, seed: int) -> 
     sides, misfit = problem.sides, None if verdict else problem.misfit
     deciding = deciding_side(sides) if sides else None
     if misfit:
-        wrong_side, truth, claimed = misfit.side, deciding, misfit.node
+        wrong_side, truth, claimed = misfit.side, deciding, None
     elif sides[step] is deciding and sides[step - 1] is not deciding:
         wrong_side, truth, claimed = step - 1, sides[step], sides[step - 1]
     else:
@@ -89,12 +90,19 @@ def _failed(problem: Problem, step: int, verdict: Verdict | None, seed: int) -> 
     ends = {0: "the left side", 1: "the right side"} if len(problem.side_spans) == 2 else {}
     subject = ends.get(wrong_side, f"side {wrong_side + 1}")
     trial = _trial(truth, claimed, deciding) if truth and claimed and deciding else None
-    reason = misfit.error.message if misfit else ""
-    hint = find_hint(Mistake(problem, seed, truth, subject, trial, holds_with, reason))
-    result = result_of(problem, verdict or Verdict("fail", reason=reason), wrong_side)
+    verdict = verdict or Verdict("fail", reason=misfit.error.message if misfit else "")
+    clash = verdict.reason if not (truth and claimed) else _clash(subject, truth, claimed)
+    hint = find_hint(Mistake(problem, seed, truth, subject, trial, holds_with, clash))
+    result = result_of(problem, verdict, wrong_side)
     is_reached = deciding in sides[: step + 1]
     result = with_correct(result, deciding, problem, seed) if deciding and is_reached else result
     return dataclasses.replace(result, step=step, hint=hint)
+
+
+def _clash(subject: str, truth: Node, claimed: Node) -> str:
+    if truth.shape == claimed.shape:
+        return ""
+    return f"{subject} has the shape {describe(claimed.shape)}, and should have {describe(truth.shape)}"
 
 
 def _trial(left: Node, right: Node, deciding: Node) -> Equality | None:
@@ -109,7 +117,7 @@ def _holds_up_to(problem: Problem, step: int, seed: int) -> bool:
     if len(problem.sides) <= step:
         return False
     left, right, deciding = *problem.sides[step - 1 : step + 1], deciding_side(problem.sides)
-    trial = _trial(left, right, deciding)
+    trial = _trial(left, right, deciding) if left.shape == right.shape else None
     if trial is None or check_equality(dataclasses.replace(trial, hasty=True), seed).status == "fail":
         return False
     return verify_equal(left, right, seed, deciding).status == "pass"

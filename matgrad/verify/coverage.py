@@ -15,18 +15,24 @@ from matgrad.verify.trial import Batch
 
 # Further than this from 0, `tanh`, `exp(-x^2)` and their like no longer show their shape.
 NEAR = 3.0
+_CLOSE = 1e-6
 # Up to this many entries of a node of fixed shape are followed one by one, as in `[x; y - 100]`.
 _FOLLOWED_ENTRIES = 16
 
 
 class Coverage:
-    def __init__(self, order: Sequence[Node]) -> None:
+    def __init__(self, order: Sequence[Node], closely: bool) -> None:
+        """If `closely`, points should also lie just either side of each kink.
+
+        Every piece of a piecewise function borders on a kink, so that finds even a narrow one.
+        """
         wanted: list[Bound] = []
         for node in order:
             function = FUNCTIONS.get(node.op)
             if function and function.kink:
                 level = function.kink(*node.args)
-                wanted += [Bound(level, 0, math.inf), Bound(level, -math.inf, 0)]
+                for reach in (math.inf, _CLOSE) if closely else (math.inf,):
+                    wanted += [Bound(level, 0, reach), Bound(level, -reach, 0)]
             elif node.op == "power" or (function and function.entrywise):
                 wanted.append(Bound(node.args[0], -NEAR, NEAR))
         self.missing = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.nodes import Node, Pick, ones
 from matgrad.expr.sizes import ONE, describe
-from matgrad.expr.walk import free_indices, postorder, transform, with_args
+from matgrad.expr.walk import free_indices, postorder, symbols_in, transform, with_args
 from matgrad.verify.checks import Pair, check_equality, check_slopes
 from matgrad.verify.trial import Equality
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
@@ -96,8 +97,9 @@ def _with_indices_of(other: Node, node: Node) -> Node:
 
 
 def deciding_side(sides: Sequence[Node]) -> Node:
-    """The side whose domain a claim is about: the first with a derivative, or else the first."""
-    return next((side for side in sides if any(map(is_pending, postorder([side])))), sides[0])
+    """The side whose domain a claim is about: the first with a derivative, or else with a symbol."""
+    with_derivatives = (side for side in sides if any(map(is_pending, postorder([side]))))
+    return next(itertools.chain(with_derivatives, (side for side in sides if symbols_in([side])), sides))
 
 
 def verify_equal(left: Node, right: Node, seed: int = DEFAULT_SEED, deciding: Node | None = None) -> Verdict:

@@ -28,12 +28,12 @@ _ORDINARY = 10
 
 
 class Explorer:
-    def __init__(self, trial: Trial, seed: int) -> None:
+    def __init__(self, trial: Trial, seed: int, closely: bool = False) -> None:
         self.trial, self.seed, self.draws = trial, seed, Draws(seed)
         self.domain = Program(trial.domain)
         self.bounds = domain_bounds(self.domain)
         order = postorder([*trial.domain, *trial.subjects])
-        self.coverage = Coverage(order)
+        self.coverage = Coverage(order, closely)
         self.program = Program([*trial.domain, *trial.subjects, *self.coverage.nodes])
         supplied = set(trial.supplied)
         symbols = dict.fromkeys(node.data[0] for node in order if node.op == "symbol")
@@ -43,6 +43,7 @@ class Explorer:
         # Three choices of sizes, or two batches if there is nothing to choose.
         self.choices_needed = 3
         self.least_cost: Cost | None = None
+        self._is_visited = False
 
     def batches(self) -> Iterator[Batch]:
         """Points at one choice of sizes after another."""
@@ -56,7 +57,9 @@ class Explorer:
             coordinates = space.draw(max(2, 2 * MOST_WORK // cost.total), self.landmarks)
             batch = self.batch(space, self._into_domain(space, coordinates, attempt), FLOATS)
             yield batch
-            self._make_symmetric_if_needed(batch)
+            if not self._is_visited:
+                self._assume_symmetry(batch)
+                self._avoid_overflow(batch)
 
     def batch(
         self,
@@ -71,6 +74,7 @@ class Explorer:
         return Batch(space, coordinates, point, self.program.replicated(point, arithmetic), arithmetic)
 
     def visited(self, batch: Batch, usable: Array) -> None:
+        self._is_visited = True
         self.coverage.record(batch, usable)
 
     def remote_batches(self, batch: Batch, usable: Array) -> Iterator[Batch]:
@@ -82,6 +86,8 @@ class Explorer:
             starts = [self._start_for(own[0], batch, usable) for own in wishes]
             bounds = [[*self.bounds, *own] for own in wishes]
             steered = self._steer(batch.space, batch.coordinates[starts], bounds, _STEPS)
+            # Where floats are coarse, a search can end exactly on a kink.
+            steered *= 1 + 1e-13 * self.draws.away_from_zero(*steered.shape)
             missing = len(self.coverage.missing)
             yield self.batch(batch.space, steered, FLOATS)
             if len(self.coverage.missing) == missing <= _REMOTE_POINTS // 2:
@@ -172,7 +178,13 @@ class Explorer:
         distances = np.nan_to_num(abs(levels), nan=math.inf).min(axis=1)
         return int(np.where(usable, distances, np.inf).argmin())
 
-    def _make_symmetric_if_needed(self, batch: Batch) -> None:
+    def _avoid_overflow(self, batch: Batch) -> None:
+        """Floats know `exp(x + 2000)` only where its argument is moderate."""
+        for node in self.domain.order:
+            if node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise and np.isinf(batch.plain(node)).any():
+                self.bounds.append(Bound(node.args[0], -_ORDINARY, _ORDINARY))
+
+    def _assume_symmetry(self, batch: Batch) -> None:
         """With `eigmax(A + t B)`, the domain is where `A` and `B` are symmetric, declared so or not."""
         unmet = [node for node in self.domain.order if needs_symmetry(node) and not batch.defines(node).any()]
         under = set(symbols_in(node.args[0] for node in unmet))

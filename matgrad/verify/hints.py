@@ -6,11 +6,12 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.nodes import Node, Symbol, add
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder
 from matgrad.render.text import to_text
@@ -175,8 +176,14 @@ def _term(mistake: Mistake) -> Hint | None:
             weights = fitter.coefficients(target, whole, terms)
             changed = [pair for pair in zip(terms, weights or (), strict=False) if pair[1] != 1]
             if 0 < len(changed) < len(terms) and len({weight for _, weight in changed}) == 1:
-                message = _term_message([term for term, _ in changed], changed[0][1], is_truth)
-                found.append((changed[0][1] != 0, is_truth and changed[0][1] != 0, len(message), message))
+                wrong, weight = (
+                    [term for term, _ in changed],
+                    Fraction(changed[0][1]).limit_denominator(10**6),
+                )
+                if not mistake.holds(whole + (weight - 1) * add(*wrong), target):
+                    continue
+                message = _term_message(wrong, float(weight), is_truth)
+                found.append((weight != 0, is_truth and weight != 0, len(message), message))
     return Hint("term", f"{mistake.subject} {min(found)[-1]}") if found else None
 
 

@@ -49,7 +49,8 @@ class Finding:
 
     @cached_property
     def gaps(self) -> Array:
-        return or_zero(abs(self.reading.truth - self.reading.claimed)).max(axis=1)
+        with np.errstate(all="ignore"):
+            return or_zero(abs(self.reading.truth - self.reading.claimed)).max(axis=1)
 
     def rel_error(self, row: int) -> float:
         """0 where the two sides are zero as far as the numbers can tell."""
@@ -73,7 +74,7 @@ class Judge:
     def __init__(self, trial: Trial, seed: int, thorough: bool = False) -> None:
         """If `thorough`, a point is read precisely even if floats agree, for a term too small for them."""
         self.trial, self.thorough = trial, thorough
-        self.explorer = Explorer(trial, seed)
+        self.explorer = Explorer(trial, seed, closely=thorough)
         self.span = _span_of_numbers(self.explorer.program.order)
         self.witness: tuple[Finding, int] | None = None
         self.rel_error = 0.0
@@ -164,19 +165,19 @@ class Judge:
         if not self._can_refine(batch.space):
             return
         for row in dict.fromkeys([*_rows(finding.wrong), *rows]):
-            refined = self.refine(batch.space, batch.coordinates[row : row + 1])
+            refined = self._refine(batch.space, batch.coordinates[row : row + 1], insist=row in rows)
             yield refined
             if refined.wrong.any():
                 return
 
-    def refine(self, space: Space, coordinates: Array) -> Finding:
-        """A precise finding at one point, with more digits if the first are too few."""
+    def _refine(self, space: Space, coordinates: Array, insist: bool) -> Finding:
+        """A precise finding at one point, and if `insist`, with more digits if the first are too few."""
         from matgrad.verify.precise import Digits
 
         digits = 80 + round(3 * self.span) + 2 * _depth(self.explorer.domain.order)
-        for arithmetic in (Digits(digits), Digits(4 * digits)):
-            finding = self.assess_at(space, coordinates, arithmetic)
-            if finding.wrong.any() or finding.confirms.all() or not finding.defined.any():
+        for count in (digits, 4 * digits):
+            finding = self.assess_at(space, coordinates, Digits(count))
+            if not insist or finding.wrong.any() or finding.confirms.all() or not finding.defined.any():
                 break
         return finding
 

@@ -62,7 +62,7 @@ class ClaimResult:
         place = f"{path}:{self.line}:{self.column}: " if path else ""
         step = f" at step {self.step}" if self.step and self.steps > 1 else ""
         head = f"{place}{self.status}{step}: {' '.join(self.claim.split())}"
-        return "\n".join([head, *(f"  {line}" for text in self._details() for line in text.splitlines())])
+        return "\n".join([head, *(f"  {line}" for line in self._details())])
 
     def _details(self) -> Iterator[str]:
         if self.reason and not (self.hint and self.hint.message == self.reason):
@@ -73,29 +73,36 @@ class ClaimResult:
         if self.correct:
             names = ", ".join(f"{name} = {body}" for name, body in self.where.items())
             yield f"correct: {self.correct}" + f" where {names}" * bool(names)
-        if example := self.counterexample:
-            sizes = ", ".join(_size_text(name, size) for name, size in example.sizes.items())
-            yield "counterexample" + f", with {sizes}" * bool(sizes) + ":"
-            yield from (_assignment(name, value, 6) for name, value in example.values.items())
-            yield from (f"  {name}(t) = {body}" for name, body in example.functions.items())
-            digits = 6 if not self.rel_error else min(17, max(6, 3 - int(math.log10(self.rel_error))))
-            yield _assignment("left ", example.left, digits)
-            yield _assignment("right", example.right, digits)
-            if digits == 17:
-                yield f"  they differ by {example.difference:.3g}"
+        if self.counterexample:
+            yield "counterexample:"
+            yield from (f"  {line}" for line in self.counterexample_lines(100))
+
+    def counterexample_lines(self, width: int) -> Iterator[str]:
+        """The sizes, the inputs and both sides' values, with enough digits for the sides to differ."""
+        example = self.counterexample
+        if example is None:
+            return
+        digits = 6 if not self.rel_error else min(17, max(6, 3 - int(math.log10(self.rel_error))))
+        if example.sizes:
+            yield ", ".join(_size_text(name, size) for name, size in example.sizes.items())
+        for name, value in example.values.items():
+            yield from _assignment(name, value, 6, width)
+        yield from (f"{name}(t) = {body}" for name, body in example.functions.items())
+        yield from _assignment("left ", example.left, digits, width)
+        yield from _assignment("right", example.right, digits, width)
+        if digits == 17:
+            yield f"they differ by {example.difference:.3g}"
 
 
 def _size_text(name: str, size: int) -> str:
     return f"{size} in place of {name}" if name.isdigit() else f"{name} = {size}"
 
 
-def _assignment(name: str, value: Any, digits: int) -> str:
-    prefix = f"  {name} = "
+def _assignment(name: str, value: Any, digits: int, width: int) -> list[str]:
+    prefix = f"{name} = "
     formatter: Any = {"float_kind": lambda number: f"{number + 0.0:.{digits}g}"}
-    text = np.array2string(
-        np.array(value), 100, separator=", ", prefix=prefix, formatter=formatter, threshold=100
-    )
-    return prefix + text
+    options: Any = {"separator": ", ", "prefix": prefix, "formatter": formatter, "threshold": 100}
+    return (prefix + np.array2string(np.array(value), width, **options)).splitlines()
 
 
 def _without_nan(value: Any) -> Any:

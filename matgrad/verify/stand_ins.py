@@ -8,14 +8,15 @@ sizes, the original holds. If it fails, the original may still hold, as in `tr(I
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from typing import Literal
 
 from matgrad.expr import build, nodes
 from matgrad.expr.functions import call
-from matgrad.expr.nodes import Index, Node, Pick, ShapeError
-from matgrad.expr.sizes import Shape, Size
+from matgrad.expr.nodes import Node, ShapeError
+from matgrad.expr.resize import resize
+from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder, sizes_in, transform, with_args
 from matgrad.verify.sizes import SMALL, cost_of, size_choices
 
@@ -82,9 +83,8 @@ def nearest_variants(roots: Sequence[Node]) -> list[list[Node]]:
 def sizes_behind_numbers(roots: Sequence[Node]) -> list[int]:
     """The large sizes that a number may come from in a way that no variant follows, as 500500 from 1000."""
     large = large_sizes(roots)
-    images = _Images(large, keep=(), related=False)
     values = {abs(value) for value in map(_rational, postorder(roots)) if value}
-    odd = [v for v in values if images.number(v).op == "number" and _has_many_digits(v)]
+    odd = [v for v in values if not _in_sizes(v, large) and _has_many_digits(v)]
     return [size for size in large if any(max(value, 1 / value) * SMALL >= size for value in odd)]
 
 
@@ -104,10 +104,21 @@ def _costs_at_most(roots: Sequence[Node], limit: int) -> bool:
 def shrunk(roots: Sequence[Node], counts: Counts, keep: Collection[int] = ()) -> list[Node] | None:
     """None if the sizes are tied to each other in a way that the stand-ins cannot follow."""
     declared = sorted(_declared(postorder(roots)))
+    large = [number for number in declared if number > SMALL]
+
+    def recount(node: Node, args: list[Node]) -> Node:
+        if counts == "stay" and node.op == "mean":
+            return call("sum", args[0]) / _spelled_out(args[0].count)
+        if counts == "stay" and node.op == "size":
+            return _spelled_out(node.data)
+        if counts == "numbers follow" and (value := _rational(node)):
+            return _in_sizes(value, large) or nodes.number(value)
+        return with_args(node, args)
+
+    recounted = transform(roots, recount)
     for related in (False, True):
-        images = _Images(declared, keep, related)
         try:
-            variant = transform(roots, lambda node, args: images.rebuild(node, args, counts))  # noqa: B023
+            variant = resize(recounted, _Images(declared, keep, related).size)
         except ShapeError:
             continue
         pairs = itertools.combinations(zip(roots, variant, strict=True), 2) if len(roots) < 20 else ()
@@ -155,34 +166,25 @@ class _Images:
             total += image * Size([(monomial, 1 if count > 0 else -1)])
         return total
 
-    def shape(self, shape: Shape) -> Shape:
-        return self.size(shape[0]), self.size(shape[1])
 
-    def index(self, index: Index) -> Index:
-        return Index(index.name, self.size(index.size))
+def _spelled_out(size: Size) -> Node:
+    """A size as a number, with its constants as plain numbers, which no stand-in replaces."""
+    return nodes.add(
+        *(
+            nodes.mul(nodes.number(count), *map(build.size, map(Size.of, names)))
+            for names, count in size.terms
+        )
+    )
 
-    def pick(self, pick: Pick | None) -> Pick | None:
-        return pick and Pick(self.size(pick.start), self.size(pick.length), pick.by and self.index(pick.by))
 
-    def number(self, value: Fraction) -> Node:
-        """A number as a simple multiple of a power of a size, if it is one: 0.002 as 2 / n."""
-        large = [number for number in self.bases if number > SMALL]
-        sizes = [*large, *(n - 1 for n in large), *(m * n for m, n in itertools.combinations(large[:8], 2))]
-        options = [(value / Fraction(n) ** power, n, power) for n in sizes for power in (1, -1, 2, -2)]
-        rest, count, power = min(options, key=lambda option: _complexity(option[0]), default=(value, 1, 1))
-        if _complexity(rest) > SMALL or _complexity(value) <= SMALL:
-            return nodes.number(value)
-        return rest * build.size(self.size(Size.of(count))) ** power
-
-    def rebuild(self, node: Node, args: list[Node], counts: Counts) -> Node:
-        if counts == "stay" and node.op == "mean":
-            return call("sum", args[0]) / build.size(node.args[0].count)
-        if node.op == "size":
-            return node if counts == "stay" else build.size(self.size(node.data))
-        if counts == "numbers follow" and (value := _rational(node)):
-            return self.number(value)
-        rule = _REBUILDERS.get(node.op)
-        return rule(self, node.data, *args) if rule else with_args(node, args)
+def _in_sizes(value: Fraction, large: Sequence[int]) -> Node | None:
+    """A number as a simple multiple of a power of a size, if it is one: 0.002 as 2 / n."""
+    sizes = [*large, *(n - 1 for n in large), *(m * n for m, n in itertools.combinations(large[:8], 2))]
+    options = [(value / Fraction(n) ** power, n, power) for n in sizes for power in (1, -1, 2, -2)]
+    rest, count, power = min(options, key=lambda option: _complexity(option[0]), default=(value, 1, 1))
+    if _complexity(rest) > SMALL or _complexity(value) <= SMALL:
+        return None
+    return rest * build.size(Size.of(count)) ** power
 
 
 def _complexity(value: Fraction) -> int:
@@ -190,31 +192,8 @@ def _complexity(value: Fraction) -> int:
 
 
 def _rational(node: Node) -> Fraction | None:
-    """The value of a number, or of a power such as `10^5`."""
-    if node.op == "power" and all(arg.op == "number" for arg in node.args):
-        base, exponent = (arg.data for arg in node.args)
-        return (
-            Fraction(base) ** exponent if base and isinstance(exponent, int) and abs(exponent) < 64 else None
-        )
+    """The value of a number, or of a power of ten such as `10^5`."""
+    if node.op == "power" and node.args[0] is nodes.number(10) and node.args[1].op == "number":
+        exponent = node.args[1].data
+        return Fraction(10) ** exponent if isinstance(exponent, int) and abs(exponent) < 64 else None
     return Fraction(node.data) if node.op == "number" else None
-
-
-def _symbol(images: _Images, data: tuple[nodes.Symbol, tuple[Index, ...]]) -> Node:
-    symbol, indices = data
-    small = symbol._replace(shape=images.shape(symbol.shape), axes=tuple(map(images.size, symbol.axes)))
-    return build.symbol(small, *map(images.index, indices))
-
-
-_REBUILDERS: dict[str, Callable[..., Node]] = {
-    "symbol": _symbol,
-    "eye": lambda images, shape: build.eye(images.size(shape[0])),
-    "ones": lambda images, shape: nodes.ones(images.shape(shape)),
-    "zeros": lambda images, shape: nodes.zeros(images.shape(shape)),
-    "commutation": lambda images, sizes: build.commutation(*images.shape(sizes)),
-    "named": lambda images, name, body: build.named(
-        name._replace(indices=tuple(map(images.index, name.indices))), body
-    ),
-    "reshape": lambda images, shape, arg: build.reshape(arg, images.shape(shape)),
-    "part": lambda images, picks, arg: build.part(arg, *map(images.pick, picks)),
-    "isum": lambda images, index, body: build.isum(images.index(index), body),
-}

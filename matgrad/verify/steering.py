@@ -110,4 +110,10 @@ class Steering:
         trials = coordinates + _STEP_LENGTHS[:, None, None] * or_zero(move)
         misses = np.where(outside, (self._levels(trials) - targets) * weights, 0)
         best = np.nan_to_num(np.sum(misses**2, axis=-1), nan=np.inf).argmin(axis=0)
-        return trials[best, np.arange(len(coordinates))]
+        # Where nothing answers to a small move, as in `exp(x) - 1e30`, another scale may do.
+        shape = (len(coordinates), 1)
+        jumps = self.space.draws.away_from_zero(*shape) * np.exp(self.space.draws.between(-1, 4, *shape))
+        is_stuck = ~weights.any(axis=1, keepdims=True)
+        return np.where(
+            is_stuck, jumps * coordinates / (1e5 * width), trials[best, np.arange(len(coordinates))]
+        )
