@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 from matgrad import calculus, notation
 from matgrad.errors import MatgradError
-from matgrad.expr.nodes import Node
+from matgrad.expr import build
+from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.problem import Problem
-from matgrad.expr.sizes import describe
-from matgrad.expr.walk import postorder
+from matgrad.expr.sizes import axes_of, describe
+from matgrad.expr.walk import free_indices, postorder
 from matgrad.render.text import to_text, where
 from matgrad.verify.checks import check_equality
 from matgrad.verify.derivatives import (
@@ -31,6 +32,7 @@ from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
     if not problem.is_claim:
         raise problem.error("this is an expression, not a claim: write `a == b`, or give --expect")
+    problem = _by_entries(problem)
     with problem.blamed():
         verdicts = _verdicts(problem, seed)
         if verdicts and verdicts[-1].status == "fail":
@@ -41,6 +43,18 @@ def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
         if verdict.status != "pass":
             return dataclasses.replace(result_of(problem, verdict, step), step=step)
     return result_of(problem, max(verdicts, key=lambda verdict: verdict.rel_error or 0), 0)
+
+
+def _by_entries(problem: Problem) -> Problem:
+    """Beside a scalar with free indices, a vector or a matrix stands for its entry at those indices."""
+    entry = next((side for side in problem.sides if side.is_scalar and side.free), None)
+
+    def picked(side: Node) -> Node:
+        indices = [index for index in free_indices(entry) if index not in side.free] if entry else []
+        fits = indices and tuple(index.size for index in indices) == axes_of(side.shape)
+        return build.part(side, *map(Pick.at, indices)) if fits else side
+
+    return dataclasses.replace(problem, sides=tuple(map(picked, problem.sides)))
 
 
 def _verdicts(problem: Problem, seed: int) -> list[Verdict]:
@@ -78,14 +92,14 @@ def _failed(problem: Problem, step: int, verdict: Verdict | None, seed: int) -> 
     sides, misfit = problem.sides, None if verdict else problem.misfit
     deciding = deciding_side(sides) if sides else None
     if misfit:
-        wrong_side, truth, claimed = misfit.side, deciding, None
+        wrong_side, truth, claimed = misfit.side, deciding, misfit.node
     elif sides[step] is deciding and sides[step - 1] is not deciding:
         wrong_side, truth, claimed = step - 1, sides[step], sides[step - 1]
     else:
         wrong_side, truth, claimed = step, sides[step - 1], sides[step]
 
     def holds_with(statements: Sequence[str]) -> bool:
-        return _holds_up_to(notation.reread(problem, statements), step, seed)
+        return _holds_up_to(_by_entries(notation.reread(problem, statements)), step, seed)
 
     ends = {0: "the left side", 1: "the right side"} if len(problem.side_spans) == 2 else {}
     subject = ends.get(wrong_side, f"side {wrong_side + 1}")
