@@ -24,6 +24,7 @@ Axes = Mapping[Axis, Size]
 
 # A sum is distributed only if that brings the cost under this share.
 WORTH_DISTRIBUTING = 0.7
+MOST_MULTIPLIED_OUT = 16
 
 
 class Assembler:
@@ -105,7 +106,7 @@ class Assembler:
         axes: Axes = {label: label.size for label in kept}
         options = [_distributed(term, k) for k, factor in enumerate(factors) if _is_open(factor, kept)]
         if options and (len(factors) > 1 or len(kept) < len(factors[0].labels)):
-            best = min(options, key=self._total_cost)
+            best = min([*options, _multiplied_out(term)], key=self._total_cost)
             if self._total_cost(best) < WORTH_DISTRIBUTING * self._cost(term):
                 return Operand(self._full_sum(best, axes), kept)
         return contract([self._operand(factor) for factor in factors], kept, self.measure)
@@ -174,6 +175,20 @@ def _distributed(term: Term, position: int) -> list[Term]:
             product = terms.summed(product, socket, total.axes[axis])
         products.append(product)
     return products
+
+
+def _multiplied_out(term: Term) -> list[Term]:
+    """Distributes every sum, up to a limit. With two sums in a chain, one alone may gain nothing."""
+    done: list[Term] = []
+    waiting = [term]
+    while waiting and len(done) + len(waiting) < MOST_MULTIPLIED_OUT:
+        first = waiting.pop(0)
+        position = next((k for k, factor in enumerate(first.factors) if _is_open(factor, term.shown)), None)
+        if position is None:
+            done.append(first)
+        else:
+            waiting += _distributed(first, position)
+    return done + waiting
 
 
 def _spelled_out(factors: Sequence[Factor], groups: Sequence[Group]) -> tuple[list[Factor], list[Group]]:

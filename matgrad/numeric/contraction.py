@@ -120,7 +120,7 @@ def multiply(left: Operand, right: Operand, needed: Group) -> Operand:
         return _selected(*((left, right) if left.step.op == "selector" else (right, left)), shared[0])
     is_quotient_of_vectors = len(both) == 1 and (left.divides or right.divides)
     if len(shared) == 1 and max(left.step.rank, right.step.rank) <= 2 and not is_quotient_of_vectors:
-        return _matrix_product(left, right, shared[0], needed)
+        return _matrix_product(left, right, shared[0])
     if len(shared) == len(both):
         return _alone(_entrywise(left, right, needed), needed)
     return _einsum([left, right], tuple(label for label in dict.fromkeys(needed) if label in both))
@@ -140,11 +140,8 @@ def _entrywise(left: Operand, right: Operand, preferred: Group) -> Operand:
     return Operand(steps.over(top.aligned(labels), bottom.aligned(labels)), labels)
 
 
-def _matrix_product(left: Operand, right: Operand, inner: Label, preferred: Group) -> Operand:
-    outer = tuple(label for label in left.labels + right.labels if label is not inner)
-    # A matrix goes before a vector. Two matrices give the order of axes that the product will be used in.
-    uses = list(itertools.pairwise(preferred))
-    if left.step.rank < right.step.rank or (outer[::-1] in uses and outer not in uses):
+def _matrix_product(left: Operand, right: Operand, inner: Label) -> Operand:
+    if left.step.rank < right.step.rank:
         left, right = right, left
     rows, columns = (tuple(x for x in item.labels if x is not inner) for item in (left, right))
     first = Operand(left.value, left.labels).aligned((*rows, inner))

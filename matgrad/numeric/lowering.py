@@ -69,7 +69,7 @@ class Lowering:
             if node not in self.terms:
                 rule = _RULES.get(node.op, Lowering._function)
                 term = self._bounded(rule(self, node, *(self.terms[arg] for arg in node.args)), node)
-                shared = self.users[node] > 1 and not _is_structured(term)
+                shared = self.users[node] > 1 and not (_is_structured(term) or _is_one_array(term))
                 self.terms[node] = self._evaluated(term, node) if shared else term
         return self.terms[root]
 
@@ -89,7 +89,11 @@ class Lowering:
     def _symbol(self, node: Node) -> Term:
         symbol, indices = node.data
         axes = [*range(len(indices)), *[ROWS, COLUMNS][: len(axes_of(symbol.shape))]]
-        term = terms.of_array(steps.make("input", (), dims_of(symbol), symbol), axes)
+        array = steps.make("input", (), dims_of(symbol), symbol)
+        if node.is_column and not indices and symbol.name[0].isupper():
+            # A capital is a vector because it was declared n x 1, so it may well come as a 2-D array.
+            array = steps.call("np.ravel", [array], array.dims)
+        term = terms.of_array(array, axes)
         for position, index in enumerate(indices):
             term = terms.merged(term, position, index)
         return term
@@ -157,8 +161,10 @@ class Lowering:
         )
         rows = [[next(arrays) for _ in range(count)] for count in node.data]
         if scalars:
-            entries = [_stacked(row) for row in rows] if node.is_matrix else [x for row in rows for x in row]
-            return terms.of_array(_stacked(entries), sides)
+            entries = (
+                [steps.listed(row) for row in rows] if node.is_matrix else [x for row in rows for x in row]
+            )
+            return terms.of_array(steps.array(entries), sides)
         strips = [steps.concatenated(row, len(indices) + len(sides) - 1) for row in rows]
         return terms.of_array(steps.concatenated(strips, len(indices)), [*indices, *sides])
 
@@ -221,15 +227,21 @@ def _of_broadcast(step: Step, axes: Axes, divides: bool = False) -> Term:
 
 
 def _is_structured(term: Term) -> bool:
-    """Whether it is better left as it is, even if used twice: a view, or larger than its factors."""
+    """Whether it is larger than what it is made of, and so is better left as it is even if used twice."""
     shown = set(term.shown)
-    spans = [factor for factor in term.factors if shown.issubset(factor.labels)]
     if any(not shown.issuperset(factor.labels) for factor in term.factors):
         return term.has_delta or len(shown) > len(term.axes)
+    spans = [factor for factor in term.factors if shown.issubset(factor.labels)]
     if len(spans) == 1 and isinstance(total := spans[0].source, Sum):
         return term.has_delta or all(map(_is_larger_than_factors, total.terms))
-    is_view = len(term.factors) == 1 and (term.coefficient == 1 or term.factors[0].divides)
-    return is_view or (bool(shown) and _is_larger_than_factors(term))
+    return bool(shown) and _is_larger_than_factors(term)
+
+
+def _is_one_array(term: Term) -> bool:
+    """Whether there is no work in it to share."""
+    if len(term.factors) != 1 or isinstance(term.factors[0].source, Sum):
+        return False
+    return set(term.factors[0].labels) <= set(term.shown)
 
 
 def _is_larger_than_factors(term: Term) -> bool:
@@ -247,11 +259,6 @@ def _selected(term: Term, axis: Axis, whole: Size, start: Size, count: Size) -> 
     selector = steps.call("selector", sizes, terms.sizes_of(old + new))
     columns = terms.pattern({inner: old, axis: new}, Factor(selector, (old, new) if new else (old,)))
     return terms.summed(terms.product(terms.renamed(term, {axis: inner}), columns), inner, whole)
-
-
-def _stacked(entries: Sequence[Step]) -> Step:
-    floats = [steps.literal(float(entry.data)) if entry.op == "literal" else entry for entry in entries]
-    return steps.call("np.array", [steps.make("list", floats)], [Size.of(len(entries)), *entries[0].dims])
 
 
 def _by_structure(node: Node) -> Node | None:

@@ -24,9 +24,11 @@ from matgrad.numeric.steps import Step
 TYPICAL_SIZE = 1000
 # With more products than this, one inverse is cheaper than a solve for each.
 MOST_SOLVES = 2
+LONGEST_WRITTEN_VECTOR = 8
+LONGEST_TURNED_CHAIN = 10
 
 _KINKED = ("norm", "pnorm", "rownorm", "abs")
-_VIEWS = ("T", "index", "reshape", "np.transpose", "np.diagonal")
+_VIEWS = ("T", "index", "reshape", "np.ravel", "np.transpose", "np.diagonal")
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def plan(
         lowering = Lowering(assembler, users, guarded)
         results += [_owned(lowering.result(formula)) for formula in formulas]
         names |= lowering.names
-    program = _with_solves(_commuted(Program(tuple(results), names).rewritten(_written_selector)))
+    program = Program(tuple(results), names).rewritten(_written_selector)
+    program = _with_solves(_commuted(_with_turned_products(program)))
     return program if sizes is not None else _with_chains(program)
 
 
@@ -108,7 +111,37 @@ def _written_selector(step: Step, args: list[Step]) -> Step | None:
     if step.op != "selector":
         return None
     whole, start, count = (Size.of(arg.data) for arg in args)
+    if (
+        count is ONE
+        and whole.constant
+        and whole.constant <= LONGEST_WRITTEN_VECTOR
+        and start.constant is not None
+    ):
+        return steps.array([steps.literal(int(k == start.constant)) for k in range(whole.constant)])
     return steps.padded(steps.filled("np.ones", [ONE]) if count is ONE else steps.eye(count), 0, start, whole)
+
+
+def _with_turned_products(program: Program) -> Program:
+    """Writes `(a @ b).T` as `b.T @ a.T` where nothing else needs `a @ b`, so that transposes cancel."""
+    private: set[Step] = set()
+
+    def turned(matrix: Step, depth: int) -> Step:
+        if matrix not in private or depth == LONGEST_TURNED_CHAIN:
+            return steps.transposed(matrix)
+        product = steps.matmul(*(turned(arg, depth + 1) for arg in matrix.args[::-1]))
+        private.add(product)
+        return product
+
+    def rule(step: Step, args: list[Step]) -> Step | None:
+        is_shared = len(program.users[step]) > 1 or step in program.names
+        new = turned(args[0], 0) if step.op == "T" else steps.make(step.op, args, step.dims, step.data)
+        if is_shared:
+            private.discard(new)
+        elif step.op == "@" and step.rank == 2:
+            private.add(new)
+        return new
+
+    return program.rewritten(rule)
 
 
 def _commuted(program: Program) -> Program:

@@ -216,6 +216,17 @@ def axes_of_call(step: Step) -> tuple[int, ...]:
     return axes if isinstance(axes, tuple) else (axes,)
 
 
+def listed(entries: Sequence[Step]) -> Step:
+    """A list of scalars, or of such lists. Whole numbers become floats, so that an array of them is one."""
+    floats = [literal(float(entry.data)) if entry.op == "literal" else entry for entry in entries]
+    return make("list", floats, [Size.of(len(entries)), *entries[0].dims])
+
+
+def array(entries: Sequence[Step]) -> Step:
+    items = listed(entries)
+    return call("np.array", [items], items.dims)
+
+
 def concatenated(parts: Sequence[Step], axis: int) -> Step:
     if len(parts) == 1:
         return parts[0]

@@ -14,6 +14,7 @@ structured matrix is then a pattern of labels, and costs nothing to multiply by:
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -144,7 +145,19 @@ def renamed(term: Term, names: Mapping[Axis, Axis]) -> Term:
 
 
 def _clash(one: Group, other: Group) -> bool:
-    return len(one) > 1 and len(other) > 1 and sizes_of(one) != sizes_of(other)
+    """Whether no splitting of labels makes two groups alike, as with sizes m n and n m."""
+    while split := _next_split(one, other):
+        one, other = (flat(split.get(label, (label,)) for label in group) for group in (one, other))
+    return sizes_of(one) != sizes_of(other)
+
+
+def _next_split(one: Group, other: Group) -> dict[Label, Group]:
+    """Splits the longer label of the first pair that differs, if the shorter one divides it."""
+    pair = next(((a, b) for a, b in zip(one, other, strict=False) if a.size is not b.size), ())
+    for whole, part in itertools.permutations(pair, 2):
+        if quotient := whole.size.divided_by(part.size):
+            return {whole: (Label(part.size), Label(quotient))}
+    return {}
 
 
 def merged(term: Term, axis: Axis, into: Axis) -> Term:
@@ -153,10 +166,9 @@ def merged(term: Term, axis: Axis, into: Axis) -> Term:
         return renamed(term, {axis: into})
     if _clash(term.axes[axis], term.axes[into]):
         term = boxed(term)
-    short, long = sorted((term.axes[axis], term.axes[into]), key=len)
-    if len(short) < len(long):
-        term = relabelled(term, {short[0]: long})
-    for position in range(len(long)):
+    while split := _next_split(term.axes[axis], term.axes[into]):
+        term = relabelled(term, split)
+    for position in range(len(term.axes[axis])):
         term = relabelled(term, {term.axes[axis][position]: (term.axes[into][position],)})
     return term._replace(axes={key: group for key, group in term.axes.items() if key != axis})
 

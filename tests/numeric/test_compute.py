@@ -122,7 +122,9 @@ def test_inputs_are_variables_symbols_functions_and_unsupplied_sizes():
 
 def test_a_size_is_read_off_a_sum_or_product_of_sizes():
     values = {"A": np.ones((2, 3)), "z": np.ones(7), "u": np.ones(12)}
-    assert matgrad.evaluate("A: m x n; z: m + p; u: n q; 100 p + q + 0 sum(A) sum(z) sum(u)", values) == 504
+    assert (
+        matgrad.evaluate("A: m x n; z: (m + p); u: (n q); 100 p + q + 0 sum(A) sum(z) sum(u)", values) == 504
+    )
 
 
 @pytest.mark.parametrize("name", ["lambda", "λ", "lambda_"])

@@ -80,7 +80,9 @@ class Body:
 
     def _write(self, step: Step) -> None:
         code = self._code(step)
-        while len(code.text) > LONGEST_EXPRESSION and (operands := self._inline_operands(step)):
+        is_returned = (step,) == self.program.results
+        longest = WIDTH - len(f"{INDENT}return ") if is_returned else LONGEST_EXPRESSION
+        while len(code.text) > longest and (operands := self._inline_operands(step)):
             self._assign(max(operands, key=lambda operand: len(self._codes[operand].text)))
             code = self._code(step)
         self._codes[step] = code
@@ -136,9 +138,7 @@ class Body:
             case "tuple":
                 return Code(f"({', '.join(texts)}{',' * (len(args) == 1)})")
             case "list":
-                return Code(
-                    f"[{', '.join(self._entry(*pair) for pair in zip(step.args, args, strict=True))}]"
-                )
+                return Code(f"[{', '.join(self._item(*pair) for pair in zip(step.args, args, strict=True))}]")
             case "slice":
                 ends = ["" if text == "None" else text for text in texts]
                 return Code((" : " if any(" " in end for end in ends) else ":").join(ends).strip())
@@ -150,22 +150,17 @@ class Body:
                 return Code(f"{texts[0]}({self._tensor(args[1]).text})")
         return self._call(step, args)
 
-    def _entry(self, step: Step, code: Code) -> str:
-        """An item of a list. Where nested lists make an array, a row needs no call of its own."""
-        call = self.library.function("np.array") + "("
-        in_array = all(
-            user.op == "np.array" for item in self.program.users[step] for user in self._lists(item)
-        )
-        if step.op == "np.array" and in_array and code.text.startswith(call) and not self.library.strict:
-            return code.text[len(call) : -1]
+    def _item(self, step: Step, code: Code) -> str:
+        """PyTorch stacks tensors, where the others make an array of nested lists."""
+        if step.op == "list" and self.library.strict:
+            return f"{self.library.function('np.array')}({code.text})"
         return self._tensor(code).text
-
-    def _lists(self, step: Step) -> list[Step]:
-        return self.program.users[step] if step.op == "list" else [step]
 
     def _call(self, step: Step, args: list[Code]) -> Code:
         function = self.library.function(step.op)
         self.functions[function] = None
+        if self.library.strict and step.op == "np.array" and (numbers := _numbers(step.args[0])):
+            return self._tensor(Code(repr(numbers), plain=True))
         if step.op in _NEW_ARRAYS:
             texts = [args[0].text, *([self._options()] if self.library.strict else [])]
         else:
@@ -220,6 +215,8 @@ class Body:
     def _size_name(self, name: str) -> str:
         if name not in self._sizes:
             symbol, axis, offset, multiple = self._sources[name]
+            # A row may come as a 1-D array.
+            axis = -1 if symbol.shape[0] is ONE and axis > len(symbol.axes) else axis
             length = Code(f"{self.parameters[symbol.name]}.shape[{axis}]")
             if offset is not ZERO:
                 length = _binary("-", length, self._size(offset))
@@ -228,6 +225,14 @@ class Body:
             self._sizes[name] = self._names.claim(name)
             self._preamble.append(f"{self._sizes[name]} = {length.text}")
         return self._sizes[name]
+
+
+def _numbers(step: Step) -> Any:
+    """Nested lists of finite numbers as Python's own, or None if they hold anything else."""
+    if step.op != "list":
+        return step.data if step.op == "literal" and math.isfinite(step.data) else None
+    items = [_numbers(arg) for arg in step.args]
+    return None if None in items else items
 
 
 def _negated(code: Code) -> Code:
