@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args, overload
 
@@ -11,7 +11,7 @@ from matgrad import calculus, notation
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.render import context
@@ -60,9 +60,14 @@ class Derivative:
         return self._of[0]
 
     @property
+    def body(self) -> Node:
+        """What is differentiated, without a head such as `L(w) =`."""
+        return self.of.args[0] if self.of.op == "named" and self.of.is_scalar else self.of
+
+    @property
     def expression(self) -> str:
         """What is differentiated, as it was read."""
-        return to_text(self.of.args[0] if self.of.op == "named" and self.of.is_scalar else self.of)
+        return to_text(self.body)
 
     @property
     def wrt(self) -> str:
@@ -153,7 +158,11 @@ class Derivative:
         from matgrad.calculus.small import at_small_sizes
 
         problem, answer = at_small_sizes(calculus.Answer(self.target, self.graph), self.problem)
-        return checked(problem, [answer], seed if self.verdict.status != "unchecked" else None)[0]
+        if self.verdict.status == "unchecked":
+            return Derivative(problem, answer.target, answer.formula, self.verdict)
+        from matgrad.verify import verify_derivatives
+
+        return Derivative(problem, answer.target, answer.formula, verify_derivatives([answer], seed)[0])
 
     def record(self) -> dict[str, Any]:
         """The object that `--format json` prints."""

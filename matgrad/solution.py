@@ -140,7 +140,7 @@ def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
 def _by_components(problem: Problem, found: Sequence[Stationary]) -> bool:
     variables = [own.gradient.target.args[1] for own in found]
     if len(found) == 1 and variables[0].is_scalar:
-        return not found[0].roots
+        return not found[0].roots or (not found[0].roots[0].kind and len(problem.symbols) == 1)
     nodes = postorder(problem.sides)
     return all(node.is_scalar or node.op != "symbol" or node in variables for node in nodes) and not any(
         node.free for node in nodes

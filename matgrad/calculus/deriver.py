@@ -7,9 +7,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from matgrad.calculus import rules
+from matgrad.calculus.arranging import Arranger
 from matgrad.calculus.jacobian import matrix_of
 from matgrad.calculus.layers import find_layers
-from matgrad.calculus.naming import Namer, unshadow
+from matgrad.calculus.naming import Namer
 from matgrad.calculus.reverse import gradients, moving_nodes
 from matgrad.errors import MatgradError
 from matgrad.expr import build
@@ -17,8 +18,8 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Node, Pick, Symbol, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
-from matgrad.expr.walk import indices_in, is_named, postorder, rename_indices, transform, with_args
-from matgrad.simplify.algebra import Algebra, name_of
+from matgrad.expr.walk import indices_in, postorder, transform, with_args
+from matgrad.simplify.algebra import CONSTRAINTS, Algebra, name_of
 from matgrad.simplify.entries import by_components
 from matgrad.simplify.search import Shortener
 from matgrad.simplify.terms import is_selector, scale
@@ -53,6 +54,7 @@ class Deriver:
         self.variables += [n for node in nodes if node.op == "differential" for n in node.args[1::2]]
         self.algebra = Algebra(self.variables, indices_in(roots) if any(n.free for n in nodes) else ())
         self._check_symmetry(nodes)
+        self._layers: dict[Node, str] = {}
         self._worked: dict[Node, Node] = {}
         # What is differentiated has its own name, which would only hide the answer.
         heads = {n.args[0].data.name for n in nodes if n.op == "derivative" and _is_named_scalar(n.args[0])}
@@ -117,6 +119,7 @@ class Deriver:
         root = self.normal(expression)
         moving = moving_nodes(self.algebra, root, {name_of(variable) for variable in variables})
         layers = find_layers(self.algebra, moving, len(variables)) if seed.op == "number" else {}
+        self._layers |= {node: layer.number for node, layer in layers.items()}
 
         def checkpoint(node: Node, g: Node) -> Node:
             if node not in layers:
@@ -136,50 +139,16 @@ class Deriver:
             node = self.shorten(node)
         return self.algebra(self.name(node)) if node.weight > HEAVIEST_GRADIENT else node
 
-    def arrange(self, formulas: Sequence[Node]) -> list[Node]:
-        """Normal forms as they are printed, sharing their names."""
+    def arrange(self, formulas: Sequence[Node], share: bool = True) -> list[Node]:
+        """Normal forms as they are printed. With `share`, what repeats across them is named too."""
         shorten = self.shorten
-        if any(
-            v.op == "symbol" and v.data[0].properties & {"orthogonal", "simplex", "onehot"}
-            for v in self.variables
-        ):
+        if any(v.op == "symbol" and v.data[0].properties & CONSTRAINTS for v in self.variables):
             # The variables have stopped moving, so all that is declared of them holds again.
             shorten = Shortener(Algebra(), self._definitions, self._written)
             formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
-        shown: dict[Node, Node] = {}
-
-        def show(node: Node) -> Node:
-            arranged = shorten.present(node)
-            if any(inner.op == "isum" for inner in postorder([arranged], is_named)):
-                return unshadow(arranged, frozenset(index.name for index in node.free))
-            return arranged
-
-        def body(name: Node) -> Node:
-            if name not in shown:
-                shown[name] = (
-                    name.args[0] if name in self._written else show(shorten(shorten.algebra.body(name)))
-                )
-            return shown[name]
-
-        roots = [show(formula) for formula in formulas]
-        done: dict[Node, Node] = {}
-        for node in postorder(roots, self._original, lambda n: (body(n),) if n.op == "named" else n.args):
-            args = [body(node)] if node.op == "named" and not self._original(node) else node.args
-            done[node] = (
-                self._as_defined(node) if self._original(node) else with_args(node, [done[a] for a in args])
-            )
-        taken = self.problem.names if self.problem else {*self._originals}
-        return self.name.finish([done[root] for root in roots], taken)
-
-    def _original(self, node: Node) -> bool:
-        """Whether this is a user's name that is printed as the user defined it."""
-        return node.op == "named" and node.data.name in self._originals
-
-    def _as_defined(self, name: Node) -> Node:
-        original = self._originals[name.data.name]
-        if original.data == name.data:
-            return original
-        return rename_indices(original, dict(zip(original.data.indices, name.data.indices, strict=True)))
+        arranger = Arranger(shorten, self.name, self._originals, self._written)
+        roots, layers = arranger.arrange(formulas, self._layers)
+        return self.name.finish(roots, layers, self.problem.names if self.problem else self._originals, share)
 
 
 def _is_named_scalar(node: Node) -> bool:

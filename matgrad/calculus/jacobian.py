@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from matgrad.calculus.reverse import arguments, gradients, moving_nodes
+from matgrad.calculus.rules import adjoint, placeholder
 from matgrad.expr import build
 from matgrad.expr.functions import call
 from matgrad.expr.nodes import Index, Node, Pick, add, matmul, mul, number, ones, zeros
@@ -64,6 +65,14 @@ def _factor(algebra: Algebra, node: Node, position: int) -> Node:
             return _selection(node, *build.block_places(node)[position])
         case "tril" | "triu":
             return call("diagm", build.vec(call(node.op, ones(node.shape))))
+        case "diagm":
+            return call("diagm", build.vec(build.eye(rows))) @ build.kron(ones((rows, ONE)), build.eye(rows))
+        case "diagonal" | "blocksum" | "blockinner" if position == 0:
+            # An adjoint's matrix is the transpose, and these have adjoints with a rule.
+            g = placeholder(node, "#g")
+            dual = adjoint(node, position, g)
+            if g in dual.args and dual.op in ("diagm", "kron"):
+                return _factor(algebra, dual, dual.args.index(g)).T
         case "kron":
             (m, n), (p, q) = (arg.shape for arg in node.args)
             fixed, identity = build.vec(*before, *after), build.eye(argument.count)

@@ -33,10 +33,14 @@ def find_layers(algebra: Algebra, moving: Collection[Node], variable_count: int)
         depth = max((depths[arg] for arg in args), default=0)
         if node.op == "matmul" and args and not node.is_scalar:
             depth += 1
-            weights = next((arg for arg in node.args if arg.op == "symbol" and _number(arg)), None)
+            weights = next(
+                (arg for arg in node.args if arg.op == "symbol" and arg.is_matrix and _number(arg)), None
+            )
             layers[node] = Layer(_number(weights) if weights else str(depth), 1)
         elif node.op == "add":
-            term = next((term for term in args if split(term)[1] in layers), None)
+            term = max(
+                (term for term in args if split(term)[1] in layers), key=depths.__getitem__, default=None
+            )
             if term:
                 layers[node] = layers[split(term)[1]]._replace(scale=split(term)[0])
         elif node.op == "named" and args and args[0] in layers:

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Name, Node
 from matgrad.expr.walk import (
     free_indices,
-    fresh_index,
     indices_in,
     postorder,
-    rename_indices,
     transform,
     with_args,
 )
-from matgrad.simplify.length import Length, is_negative
+from matgrad.simplify.length import Length, is_divisor, is_negative
 
 # The simplifier recurses, so no piece between names is deeper than this.
 DEEPEST_PIECE = 24
@@ -26,7 +24,7 @@ HEAVIEST_ARGUMENT = 40
 # A name used once is written out again if its body is no heavier than this.
 HEAVIEST_INLINED = 150
 # A subexpression is named if it is this long and naming it saves this many tokens.
-SHORTEST_NAMED = 7
+SHORTEST_NAMED = 5
 LEAST_SAVING = 4
 
 
@@ -50,7 +48,7 @@ class Namer:
 
         def rebuild(node: Node, args: list[Node]) -> Node:
             if node.op not in ("named", "derivative", "differential"):
-                heaviest = HEAVIEST_ARGUMENT if _is_nonlinear(node) else 50 * HEAVIEST_ARGUMENT
+                heaviest = HEAVIEST_ARGUMENT if is_nonlinear(node) else 50 * HEAVIEST_ARGUMENT
                 args = [
                     self(arg) if arg.weight > heaviest or depths.get(arg, 0) >= DEEPEST_PIECE else arg
                     for arg in args
@@ -63,33 +61,54 @@ class Namer:
 
         return transform(roots, rebuild)
 
-    def finish(self, roots: Sequence[Node], taken: Collection[str]) -> list[Node]:
+    def finish(
+        self, roots: Sequence[Node], layers: Mapping[Node, str], taken: Collection[str], share: bool
+    ) -> list[Node]:
         """Keeps the names that pay, adds those that would, and gives each its final spelling."""
-        return _spell(self._name_repeats(_inline_single_uses(roots)), taken)
-
-    def _name_repeats(self, roots: Sequence[Node]) -> list[Node]:
-        order = postorder(roots, _is_users)
-        length = Length()
-        for node in order:
-            length(node)
-        uses = Counter(roots)
-        chosen = set()
-        for node in reversed(order):
-            saving = (uses[node] - 1) * length(node) - uses[node] - 2
-            if length(node) >= SHORTEST_NAMED and saving >= LEAST_SAVING and _can_name(node):
-                chosen.add(node)
-            for arg in () if _is_users(node) else node.args:
-                uses[arg] += 1 if node in chosen or node.op == "named" else uses[node]
-        if not chosen:
-            return list(roots)
+        wanted = {layer: "z" + number for layer, number in layers.items() if "z" not in taken}
+        for node in postorder(roots, _is_users) if layers and "a" not in taken else ():
+            is_activation = node.op not in ("step", "power") and (node.op != "generic" or not node.data[1])
+            if (
+                is_activation
+                and is_nonlinear(node)
+                and node.args
+                and node.args[0] in layers
+                and not node.is_scalar
+            ):
+                wanted[node] = "a" + layers[node.args[0]]
+        roots = _inline_single_uses(roots)
+        chosen = {
+            node
+            for group in ([roots] if share else [[root] for root in roots])
+            for node in repeats(group, wanted)
+        }
 
         def rebuild(node: Node, args: list[Node]) -> Node:
-            return self(with_args(node, args)) if node in chosen else with_args(node, args)
+            rebuilt = with_args(node, args)
+            return self(rebuilt, wanted.get(node, "")) if node in chosen else rebuilt
 
-        return transform(roots, rebuild, _is_users)
+        return _spell(transform(roots, rebuild, _is_users) if chosen else roots, taken)
 
 
-def _is_nonlinear(node: Node) -> bool:
+def repeats(roots: Sequence[Node], wanted: Collection[Node]) -> dict[Node, float]:
+    """The subexpressions that are worth a name, with the tokens that each saves. Any `wanted` repeat is."""
+    order = postorder(roots, _is_users)
+    length = Length()
+    for node in order:
+        length(node)
+    uses = Counter(roots)
+    savings = {}
+    for node in reversed(order):
+        saving = (uses[node] - 1) * length(node) - uses[node] - 2
+        is_worth = saving >= LEAST_SAVING and length(node) >= SHORTEST_NAMED
+        if (is_worth or (node in wanted and uses[node] > 1 and length(node) > 2)) and _can_name(node):
+            savings[node] = saving
+        for arg in () if _is_users(node) else node.args:
+            uses[arg] += 1 if node in savings or node.op == "named" else uses[node]
+    return savings
+
+
+def is_nonlinear(node: Node) -> bool:
     return node.op in ("generic", "power") or (node.op in FUNCTIONS and not FUNCTIONS[node.op].adjoints)
 
 
@@ -98,8 +117,7 @@ def _is_users(node: Node) -> bool:
 
 
 def _can_name(node: Node) -> bool:
-    is_divisor = node.op == "power" and node.args[1].op == "number" and node.args[1].data == -1
-    return node.op != "transpose" and not is_divisor and not is_negative(node)
+    return node.op != "transpose" and not is_divisor(node) and not is_negative(node)
 
 
 def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
@@ -148,16 +166,3 @@ def _spell(roots: Sequence[Node], taken: Collection[str]) -> list[Node]:
 
 def _stems(node: Node) -> str:
     return "scr" if node.is_scalar else "UVZG" if node.is_matrix else "uvzr"
-
-
-def unshadow(node: Node, around: frozenset[str]) -> Node:
-    """Gives a sum another letter where its own is already in use around it."""
-    if node.op == "named":
-        return node
-    if node.op != "isum":
-        return with_args(node, [unshadow(arg, around) for arg in node.args])
-    index, body = node.data, node.args[0]
-    if index.name in around:
-        index = fresh_index(index.size, around | {i.name for i in indices_in([node])})
-        body = rename_indices(body, {node.data: index})
-    return build.isum(index, unshadow(body, around | {index.name}))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +18,17 @@ from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute, transform, with_args
 from matgrad.simplify.algebra import name_of
 from matgrad.simplify.expand import Expander
-from matgrad.simplify.terms import as_power, chain_of, factors_of, is_zero, peel, primitive, scale, terms_of
+from matgrad.simplify.terms import (
+    as_power,
+    chain_of,
+    coefficient,
+    factors_of,
+    is_zero,
+    peel,
+    primitive,
+    scale,
+    terms_of,
+)
 
 HEAVIEST_EQUATION = 20_000
 
@@ -60,11 +71,11 @@ class _Equation:
         self.variable = gradient.target.args[1]
         self.deriver = Deriver([gradient.target], problem)
         self.algebra, self.shorten = self.deriver.algebra, self.deriver.shorten
-        self.expand = Expander(self.algebra)
         properties = self.variable.data[0].properties if self.variable.op == "symbol" else frozenset()
         self.x = build.symbol(
             Symbol("#X", self.variable.shape, properties & {"symmetric", "spd", "diagonal"})
         )
+        self.expand = Expander(self.algebra, around=self.x)
 
     def solve(self) -> Stationary:
         gradient = self.algebra(self.gradient.formula)
@@ -85,22 +96,39 @@ class _Equation:
         sides = self.algebra.matmul(left, self.variable, right), constant
         if not all(map(_may_be_invertible, (left, right))):
             return self._result(sides)
+        kind = self._kind(gradient)
+        if (
+            is_zero(constant)
+            and left.op == "add"
+            and not kind[0]
+            and any(coefficient(t) < 0 for t in left.args)
+        ):
+            # (A - lambda I) x = 0 is asked for the sake of its eigenvectors, not of x = 0.
+            return Stationary(self.gradient, self._balanced(equation))
         value = matmul(call("inv", left), constant, call("inv", right))
-        return self._result(sides, Root(value, *self._kind(gradient)), [left, right])
+        return self._result(sides, Root(value, *kind), [left, right])
 
     def _result(
         self, sides: tuple[Node, Node], root: Root | None = None, divisors: list[Node] | None = None
     ) -> Stationary:
         if root is None:
-            left, right = self.deriver.arrange(sides)
+            left, right = self._arrange(sides)
             return Stationary(self.gradient, (left, right))
         bases = [as_power(factor)[0] for divisor in divisors or () for factor in factors_of(divisor)]
         needed = [
-            base for base in bases if base.op not in ("number", "eye", "ones") and not self._never_zero(base)
+            base
+            for base in bases
+            if base.op not in ("number", "eye", "ones")
+            and not self._never_zero(base)
+            and not self.algebra.has(base, "spd")
         ]
         value = self.shorten(self.algebra(root.value))
-        left, right, value, *needed = self.deriver.arrange([*sides, value, *needed])
+        left, right, value, *needed = self._arrange([*sides, value, *needed])
         return Stationary(self.gradient, (left, right), (root._replace(value=value),), tuple(needed))
+
+    def _arrange(self, formulas: Sequence[Node]) -> list[Node]:
+        # A solution restates its condition, which is no reason to name what they share.
+        return self.deriver.arrange(formulas, share=False)
 
     def _has_variable(self, node: Node) -> bool:
         return any(is_instance(inner, [name_of(self.variable)]) for inner in postorder([node]))
@@ -208,12 +236,15 @@ class _Equation:
 
     def _balanced(self, equation: Node) -> tuple[Node, Node]:
         """`a - b = 0` as `a = b`, with the variable on the left."""
+        expanded = Expander(self.algebra)(equation)
+        if equation.op != "add" and len(terms_of(expanded)) == 2:
+            equation = expanded
         terms = terms_of(equation)
         moved = [term for term in terms if not self._has_variable(term)]
         if len(terms) == 2 and not moved:
             moved = [max(terms, key=lambda term: (peel(term)[1] is self.variable, -term.weight))]
         right = scale(-1, self.algebra.add(*moved)) if 0 < len(moved) < len(terms) else zeros(equation.shape)
-        left, right = self.deriver.arrange(self._tidy_sides(self.algebra.add(equation, right), right))
+        left, right = self._arrange(self._tidy_sides(self.algebra.add(equation, right), right))
         return left, right
 
     def _kind(self, gradient: Node) -> tuple[str, tuple[Node, ...]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -11,12 +12,12 @@ from matgrad.calculus.deriver import Answer, Deriver, derive, short_form
 from matgrad.calculus.reverse import gradients, is_instance
 from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS, call
-from matgrad.expr.nodes import Name, Node, Symbol, add, number, zeros
+from matgrad.expr.nodes import Name, Node, Symbol, add, mul, number, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import is_named, postorder, substitute, transform, with_args
 from matgrad.simplify.algebra import name_of
-from matgrad.simplify.length import is_negative
-from matgrad.simplify.signs import negate, positive_first
+from matgrad.simplify.entries import by_components
+from matgrad.simplify.signs import positive_first
 from matgrad.simplify.terms import is_zero
 
 # How many lines may show a differential that is only partly worked out.
@@ -26,7 +27,15 @@ MOST_NAMES_IN_DETAIL = 2
 # Lines past these sizes teach nothing, and are left out.
 MOST_TERMS = 6
 HEAVIEST_LINE = 250
-_RULES = {"mul": "product rule", "matmul": "product rule", "kron": "product rule", "power": "power rule"}
+_RULES = {
+    "mul": "product rule",
+    "matmul": "product rule",
+    "kron": "product rule",
+    "power": "power rule",
+    "inv": "differential of the inverse",
+    "det": "Jacobi's formula",
+    "logdet": "Jacobi's formula",
+}
 
 
 class Step(NamedTuple):
@@ -79,17 +88,18 @@ class _Derivation:
         self.head, self.variable, self.problem = head, variable, problem
         self.name = name_of(variable)
         transposed = layout == "numerator" if head.is_scalar else layout == "denominator"
-        # The G of df = tr(G^T dX), or the J of d vec(F) = J d vec(X).
-        self.matrix = short_form(formula.T, problem) if transposed else formula
         self.deriver = Deriver([build.derivative(head, variable)], problem)
         self.algebra = self.deriver.algebra
         # The algebra treats differentials and gradients as symbols, which stand in for them.
         self.meanings: dict[Node, Node] = {}
+        # The G of df = tr(G^T dX), or the J of d vec(F) = J d vec(X).
+        self.matrix = self._show(self.algebra(formula.T)) if transposed else formula
         self.moving: dict[Node, None] = {}
         for node in postorder([head]):
             if is_instance(node, [self.name]) or any(arg in self.moving for arg in node.args):
                 self.moving[node] = None
         self.names = [node for node in self.moving if node.op == "named" and node is not head]
+        self.named_bodies = {name.args[0]: name for name in self.names if name.args[0].args}
 
     def lines(self) -> Iterator[Line]:
         is_whole = self.variable.op == "symbol" and not self.variable.free
@@ -178,7 +188,7 @@ class _Derivation:
 
     def _gradient(self, linear: Node, direction: Node) -> Node:
         (gradient,) = gradients(self.algebra, self.deriver.normal(linear), number(1), [direction])
-        return self._show(self.deriver.shorten(gradient))
+        return self._show(by_components(self.deriver.shorten, self.deriver.shorten(gradient)))
 
     def _chain_rule(self) -> Iterator[Line]:
         """Backpropagation: the gradient by each name, from those by the definitions that use it."""
@@ -205,11 +215,11 @@ class _Derivation:
             if user is not self.variable:
                 if in_detail or user is head:
                     lines = list(self._differentials(self._d(user), _body(user)))
-                    yield from (
-                        lines
-                        if user is head
-                        else [(f"differential of {name_of(user)}", *l[1:]) for l in lines[-1:]]
-                    )  # noqa: E741
+                    if user is not head:
+                        lines = [
+                            (f"differential of {name_of(user)}", left, right) for _, left, right in lines[-1:]
+                        ]
+                    yield from lines
                 inputs = [node for node in postorder(user.args, is_named) if node in reaching]
                 parts = gradients(
                     self.algebra, self.deriver.normal(_body(user)), seed, inputs, through_names=False
@@ -246,14 +256,18 @@ class _Derivation:
         return transform([root], lambda node, args: by_symbol(node) or with_args(node, args))[0]
 
     def _tidy(self, change: Node) -> Node:
-        """A differential just as the rules give it, unless it is clearly shorter when tidied."""
-        flat = transform([change], _flattened, is_named)[0]
+        """A differential just as the rules give it, unless it is clearly shorter when simplified."""
+
+        def rebuild(node: Node, args: list[Node]) -> Node:
+            return self.named_bodies.get(node) or _flattened(node, args)
+
+        flat = transform([change], rebuild, is_named)[0]
         if flat.weight > HEAVIEST_LINE:
             return self._meant(flat)
         present = self.deriver.shorten.present
         normal = self.deriver.shorten.names.fold(self.algebra(flat))
-        is_clumsy = present.measure(flat) > present.length(normal) + 2 and any(
-            node.op == "power" or (node.op in FUNCTIONS and FUNCTIONS[node.op].shorthand)
+        is_clumsy = present.measure(flat) > present.length(normal) + 3 and any(
+            (node.op in FUNCTIONS and node.op not in ("tr", "inv")) or node.op == "power"
             for node in postorder([flat], is_named)
         )
         return self._show(normal) if is_clumsy else self._meant(flat)
@@ -268,13 +282,28 @@ def _is_plain(node: Node) -> bool:
 
 
 def _flattened(node: Node, args: list[Node]) -> Node:
+    """Drops the brackets, the ones and the cancelling factors that applying rules leaves behind."""
+    if node.op == "power" and args[1] is number(1):
+        return args[0]
+    if node.op == "inner":
+        product = args[0].T @ args[1] if not args[0].is_row else args[0] @ args[1].T
+        return product if product.is_scalar else call("tr", product)
     if node.op not in ("add", "mul", "matmul"):
         return with_args(node, args)
-    merge = [arg.op == node.op and (node.op != "matmul" or not arg.is_scalar) for arg in args]
-    return with_args(
-        node,
-        [inner for arg, merged in zip(args, merge, strict=True) for inner in (arg.args if merged else [arg])],
-    )
+    flat = [
+        inner
+        for arg in args
+        for inner in (arg.args if arg.op == node.op and (arg.op != "matmul" or not arg.is_scalar) else [arg])
+    ]
+    if node.op != "mul":
+        return with_args(node, flat)
+    count = math.prod(factor.data for factor in flat if factor.op == "number")
+    flat = [factor for factor in flat if factor.op != "number"]
+    for factor in list(flat):
+        if factor.is_scalar and factor in flat and factor**-1 in flat:
+            flat.remove(factor)
+            flat.remove(factor**-1)
+    return mul(*[number(count)] * (count != 1), *flat)
 
 
 def _terms(linear: Node, direction: Node) -> Iterator[Node]:
@@ -291,11 +320,10 @@ def _terms(linear: Node, direction: Node) -> Iterator[Node]:
 
 
 def _paired(gradient: Node, direction: Node) -> Node:
-    """tr(G^T dX), with any coefficient of G outside."""
-    if is_negative(gradient):
-        return -_paired(negate(gradient), direction)
-    if gradient.op == "mul" and gradient.args[0].op == "number" and len(gradient.args) == 2:
-        return gradient.args[0] * _paired(gradient.args[1], direction)
+    """tr(G^T dX), with the scalar factors of G outside."""
+    if gradient.op == "mul" and not gradient.is_scalar and any(factor.is_scalar for factor in gradient.args):
+        arrays = mul(*(factor for factor in gradient.args if not factor.is_scalar))
+        return mul(*(factor for factor in gradient.args if factor.is_scalar), _paired(arrays, direction))
     if gradient.op == "eye":
         return call("tr", direction)
     product = (gradient.args[0] if gradient.op == "transpose" else gradient.T) @ direction

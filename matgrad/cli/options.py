@@ -23,7 +23,7 @@ def _symbols(ctx: typer.Context, incomplete: str) -> list[str]:
 Inputs = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[INPUT]...",
+        metavar="INPUT",
         help="An expression in quotes, .mg files, folders of them, or - for standard input.",
         show_default=False,
     ),

@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ STDIN = "<stdin>"
 _EXIT_STATUSES = {"error": 2, "fail": 1, "undecided": 3}
 CLOSED_PIPE = 141
 INTERRUPTED = 130
+SECONDS_BEFORE_PROGRESS = 1
 
 
 class Run:
@@ -35,6 +37,8 @@ class Run:
         self.counts: Counter[str] = Counter()
         # The file being read, STDIN, or nothing for an expression on the command line.
         self.source = ""
+        self._progress = ""
+        self._quiet_until = time.monotonic() + SECONDS_BEFORE_PROGRESS
 
     def each(self, inputs: Sequence[str] | None, handle: Callable[[Problem], None], **reading: Any) -> None:
         """Handles every problem of the inputs. A bad one is reported and does not stop the rest."""
@@ -48,6 +52,20 @@ class Run:
                             raise problem
                         handle(problem)
                     _resume_garbage_collection()
+                    self._show_progress()
+        self._hide_progress()
+
+    def _show_progress(self) -> None:
+        """A long run counts its problems on the terminal's last line, until the next output."""
+        if time.monotonic() > self._quiet_until and sys.stderr.isatty():
+            self._hide_progress()
+            self._progress = f"{self.counts.total()} done, {self.counts['fail']} failed"
+            print(self._progress, end="\r", file=sys.stderr, flush=True)
+
+    def _hide_progress(self) -> None:
+        if self._progress:
+            print(" " * len(self._progress), end="\r", file=sys.stderr, flush=True)
+            self._progress = ""
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -61,6 +79,7 @@ class Run:
                 )
             from matgrad.cli.terminal import print_error
 
+            self._hide_progress()
             print_error(error, self.source)
 
     def place(self, line: int, column: int | None = None) -> str:
@@ -72,15 +91,18 @@ class Run:
         self.text(json.dumps({"file": self.source, **record} if is_file else record))
 
     def text(self, text: str) -> None:
+        self._hide_progress()
         print(text.rstrip("\n"), flush=True)
 
     def note(self, text: str) -> None:
+        self._hide_progress()
         print(text, file=sys.stderr, flush=True)
 
-    def show(self, renderable: RenderableType) -> None:
+    def show(self, renderable: RenderableType, soft_wrap: bool = False) -> None:
         from matgrad.cli.terminal import standard_output
 
-        standard_output().print(renderable)
+        self._hide_progress()
+        standard_output().print(renderable, soft_wrap=soft_wrap)
 
     def require_any(self, message: str) -> None:
         if not self.counts:

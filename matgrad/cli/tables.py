@@ -54,10 +54,10 @@ def _kind(node: Node) -> str:
     return describe(node.shape) + (" vector" if node.is_column else " row" if node.is_row else " matrix")
 
 
-def _add_reading(table: Table, problem: Problem, of: Node, expression: str, results: Sequence[Node]) -> None:
-    table.add_row("Read as", Text(expression))
-    root = of.args[0] if of.op == "named" and of.is_scalar else of
-    names = [name for name in definitions(root, *results) if not name.data.generated]
+def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node]) -> None:
+    """How the input was read, with the user's definitions that these graphs need."""
+    table.add_row("Read as", Text(text))
+    names = [name for name in definitions(*graphs) if not name.data.generated]
     if names:
         table.add_row("  where", equations({to_text(name): to_text(name.args[0]) for name in names}))
     rows = []
@@ -94,9 +94,15 @@ def status_line(verdict: Verdict) -> Text:
     return text.append(f": {verdict.reason}" * bool(verdict.reason))
 
 
-def sizes_text(sizes: Mapping[str, int]) -> str:
+def _sizes_text(sizes: Mapping[str, int]) -> str:
     words = [f"{name} as {value}" if name.isdigit() else f"{name}={value}" for name, value in sizes.items()]
     return " ".join(words[:MOST_SIZES_SHOWN]) + " ..." * (len(words) > MOST_SIZES_SHOWN)
+
+
+def add_sizes(table: Table, choices: Sequence[Mapping[str, int]]) -> None:
+    tried = dict.fromkeys(_sizes_text(sizes) for sizes in choices if sizes)
+    if tried:
+        table.add_row("Sizes tried", Text(", ".join(tried)))
 
 
 def _add_check(table: Table, verdicts: Mapping[str, Verdict]) -> None:
@@ -105,9 +111,7 @@ def _add_check(table: Table, verdicts: Mapping[str, Verdict]) -> None:
         table.add_row("Check", status_line(first))
     else:
         table.add_row("Check", grid((name, status_line(verdict)) for name, verdict in verdicts.items()))
-    tried = dict.fromkeys(sizes_text(sizes) for sizes in first.sizes if sizes)
-    if tried:
-        table.add_row("Sizes tried", Text(", ".join(tried)))
+    add_sizes(table, first.sizes)
     rows = [
         (
             name + f"[{', '.join(map(str, entry.position))}]" * bool(entry.position),
@@ -132,7 +136,7 @@ def _title(derivative: Derivative) -> str:
 def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Sequence[Derivative]) -> Table:
     first, table = derivatives[0], sheet()
     graphs = [derivative.graph for derivative in derivatives]
-    _add_reading(table, first.problem, first.of, first.expression, graphs)
+    add_reading(table, first.problem, first.expression, [first.body, *graphs])
     for derivative in derivatives if steps else ():
         table.add_row(f"Steps for {derivative.wrt}", _steps(derivative))
         table.add_section()
@@ -188,7 +192,7 @@ def _steps(derivative: Derivative) -> RenderableType:
 def solution_table(solutions: Sequence[Solution]) -> Table:
     first, table = solutions[0].gradient, sheet()
     graphs = [graph for solution in solutions for graph in (solution.gradient.graph, *solution.graphs)]
-    _add_reading(table, first.problem, first.of, first.expression, graphs)
+    add_reading(table, first.problem, first.expression, [first.body, *graphs])
     for solution in solutions:
         table.add_row(f"{_title(solution.gradient)} by {solution.wrt}", formula(solution.gradient.graph))
         table.add_row("Zero where", Text(solution.condition, "" if solution.solutions else "bold"))

@@ -13,7 +13,9 @@ Resizing = Callable[[Size], Size]
 
 
 def resize_symbol(symbol: Symbol, new: Resizing) -> Symbol:
-    return symbol._replace(shape=(new(symbol.shape[0]), new(symbol.shape[1])), axes=tuple(map(new, symbol.axes)))
+    return symbol._replace(
+        shape=(new(symbol.shape[0]), new(symbol.shape[1])), axes=tuple(map(new, symbol.axes))
+    )
 
 
 def resize(roots: Sequence[Node], new: Resizing) -> list[Node]:

@@ -14,7 +14,8 @@ _GENERIC_BY_DEFAULT = ("sigma", "phi", "psi")
 def declarations(roots: Sequence[Node], moving: str | None = None) -> list[str]:
     """One for each symbol and generic function. Given `moving`, the other symbols are constant."""
     lines = [
-        declaration(symbol) + " constant" * (moving not in (None, symbol.name) and "constant" not in symbol.properties)
+        declaration(symbol)
+        + " constant" * (moving not in (None, symbol.name) and "constant" not in symbol.properties)
         for symbol in symbols_in(roots)
         if not symbol.direction_of
     ]

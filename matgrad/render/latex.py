@@ -10,7 +10,7 @@ from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
-from matgrad.render.printer import Level, Piece, Printer, decimal
+from matgrad.render.printer import Level, Piece, Printer, decimal, family_stem
 from matgrad.render.text import definitions
 
 _GREEK = frozenset(
@@ -38,7 +38,11 @@ def with_definitions(text: str, *roots: Node) -> str:
         return text
     if len(defined) <= 2 and len(text) + sum(map(len, defined)) < 120:
         return text + r" \quad \text{where} \quad " + r", \quad ".join(defined)
-    lines = [text, r"\text{where} \quad " + defined[0], *(r"\phantom{\text{where}} \quad " + d for d in defined[1:])]
+    lines = [
+        text,
+        r"\text{where} \quad " + defined[0],
+        *(r"\phantom{\text{where}} \quad " + d for d in defined[1:]),
+    ]
     return r"\begin{aligned} & " + r" \\ & ".join(lines) + r" \end{aligned}"
 
 
@@ -67,7 +71,7 @@ def _word(word: str) -> str:
 
 def _name(name: str, positions: Sequence[str] = ()) -> Piece:
     """`W1` is W_1, `y_hat` has a hat, and `a^{l-1}` keeps its superscript."""
-    name, _, superscript = name.partition("^")
+    name, _, superscript = family_stem(name, len(positions)).partition("^")
     stem, *subscripts = name.split("_")
     letters = stem.rstrip("0123456789") or stem
     subscripts = [stem[len(letters) :], *subscripts]

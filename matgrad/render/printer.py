@@ -107,11 +107,20 @@ class Printer(ABC):
 
     def _mul(self, node: Node) -> Piece:
         factors, negative = list(node.args), False
+        if factors[0].op == "mul" and factors[0].args[0] is self.minus_one and len(factors[0].args) == 2:
+            factors[:1] = factors[0].args
         if factors[0].op == "number" and factors[0].data < 0:
             factors[:1], negative = [] if factors[0] is self.minus_one else [-factors[0]], True
         divisors = [f.args[0] for f in factors if f.op == "power" and f.args[1] is self.minus_one]
         above = [f for f in factors if f.op != "power" or f.args[1] is not self.minus_one]
-        piece = self._product(above)
+        piece = self._product([factor for factor in above if factor is not number(1)])
+        if (
+            len(above) > 0
+            and piece.level is Level.PRODUCT
+            and above[-1].op == "matmul"
+            and not all(d.is_scalar for d in divisors)
+        ):
+            piece = self._run(above, Level.POWER)
         for group in ([d for d in divisors if not d.is_scalar], [d for d in divisors if d.is_scalar]):
             if group:
                 piece = self.quotient(piece, mul(*group))._replace(negative=piece.negative)
@@ -160,7 +169,7 @@ class Printer(ABC):
 
     def _transpose(self, node: Node) -> Piece:
         inner = node.args[0]
-        if inner.op == "inv":
+        if inner.op == "inv" and inner.args[0].op != "matpow":
             return self.raised(inner.args[0], "-T")
         return self.raised(inner, "T")
 
@@ -260,6 +269,11 @@ class Printer(ABC):
 
     @abstractmethod
     def function(self, node: Node) -> Piece: ...
+
+
+def family_stem(name: str, count: int) -> str:
+    """A family that shares its name with another symbol is called `x_i`, and takes its indices there."""
+    return name.removesuffix("_" + "ijkl"[:count]) if count else name
 
 
 def decimal(value: Rational) -> Decimal | None:

@@ -48,11 +48,23 @@ def _group(function: Function) -> str:
 
 
 def _call(function: Function) -> str:
-    letters = {"array": iter("xy"), "matrix": iter("AE"), "scalar": iter("p" if function.gives == ("1", "1") else "k")}
+    letters = {
+        "array": iter("xy"),
+        "matrix": iter("AE"),
+        "scalar": iter("p" if function.gives == ("1", "1") else "k"),
+    }
     if "*" in function.signature:
         letters["matrix"] = iter("GA")
     names = [
-        next(letters["scalar" if axes == ("1", "1") else "matrix" if _group(function) == _GROUPS[2] and "1" not in axes else "array"])
+        next(
+            letters[
+                "scalar"
+                if axes == ("1", "1")
+                else "matrix"
+                if _group(function) == _GROUPS[2] and "1" not in axes
+                else "array"
+            ]
+        )
         for axes in function.takes
     ]
     return (function.prints_as or function.name) + f"({', '.join(names)})" * bool(names)
@@ -64,5 +76,7 @@ def markdown() -> str:
         lines += ["", f"## {group}", "", "| Function | Gives | Also read |", "| --- | --- | --- |"]
         for entry in members:
             help = entry.help.replace("|", "\\|").replace("_", "\\_").replace("*", "\\*")
-            lines.append(f"| `{entry.call}` | {help} | {', '.join(f'`{name}`' for name in entry.spellings)} |")
+            lines.append(
+                f"| `{entry.call}` | {help} | {', '.join(f'`{name}`' for name in entry.spellings)} |"
+            )
     return "\n".join(lines) + "\n"

@@ -10,9 +10,19 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational, Symbol
 from matgrad.expr.sizes import Size, axes_of, describe
 from matgrad.expr.walk import postorder
-from matgrad.render.printer import Level, Piece, Printer, decimal
+from matgrad.render.printer import Level, Piece, Printer, decimal, family_stem
 
 _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
+
+
+_JUXTAPOSED = re.compile(r"[\w|] [\w|]")
+
+
+def _outside_brackets(text: str) -> str:
+    count = 1
+    while count:
+        text, count = re.subn(r"[(\[][^()\[\]]*[)\]]", "x", text)
+    return text
 
 
 def to_text(node: Node) -> str:
@@ -38,7 +48,7 @@ def where(*roots: Node) -> dict[str, str]:
 def symbol_text(symbol: Symbol) -> str:
     """A symbol's name, with an index for each axis of a family."""
     count = len(axes_of(symbol.shape)) if symbol.indexed else len(symbol.axes)
-    return f"{symbol.name}_{'ijklrs'[:count]}" if count else symbol.name
+    return f"{family_stem(symbol.name, count)}_{'ijklrs'[:count]}" if count else symbol.name
 
 
 def declaration(symbol: Symbol) -> str:
@@ -75,6 +85,7 @@ class _Text(Printer):
     def name(self, name: str, indices: Sequence[Index]) -> Piece:
         letters = [index.name for index in indices]
         if letters:
+            name = family_stem(name, len(letters))
             name += "_" + (
                 "".join(letters) if all(len(i) == 1 for i in letters) else f"{{{','.join(letters)}}}"
             )
@@ -152,12 +163,20 @@ class _Text(Printer):
         if whole.op == "symbol" and not whole.data[1] and all(len(p) == 1 and p != ":" for p in positions):
             symbol = whole.data[0]
             if symbol.indexed or symbol.name.isalpha():
-                return Piece(f"{symbol.name}_{''.join(positions)}")
+                return Piece(f"{family_stem(symbol.name, len(positions))}_{''.join(positions)}")
         return Piece(f"{self._base(whole)}[{', '.join(positions)}]")
 
     def _block(self, node: Node) -> Piece:
-        rows = build.in_rows(node.args, node.data)
-        return Piece("[" + "; ".join(", ".join(map(self.sized, row)) for row in rows) + "]")
+        rows = [", ".join(map(self.sized, row)) for row in build.in_rows(node.args, node.data)]
+        if max(node.data) == 1 and all(map(_JUXTAPOSED.search, map(_outside_brackets, rows))):
+            # MATLAB would take the spaces of [2 x; 2 y] for commas.
+            is_plain = all(item.is_scalar for item in node.args) and not re.search(
+                r"sum_|\|\||'", "".join(rows)
+            )
+            rows = [
+                re.sub(r"(?<=[\w)\]]) (?=[\w(])", "*", row) if is_plain else self.bracket(row) for row in rows
+            ]
+        return Piece(f"[{'; '.join(rows)}]")
 
     def _derivative(self, node: Node) -> Piece:
         expression, variable = node.args
@@ -166,4 +185,10 @@ class _Text(Printer):
         return self._call("grad", self.text(expression), self.text(variable))
 
     def _differential(self, node: Node) -> Piece:
-        return self._call("d", self.text(node.args[0]))
+        inner = node.args[0]
+        is_plain = inner.op == "named" and not inner.free and self.text(inner).isalnum()
+        return (
+            Piece("d" + self.text(inner))
+            if is_plain and len(inner.data.name.rstrip("0123456789")) == 1 and not inner.is_scalar
+            else self._call("d", self.text(inner))
+        )

@@ -13,13 +13,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational, common_shape, make, number, ones, zeros
-from matgrad.expr.sizes import Size
-from matgrad.expr.walk import fresh_index, postorder, with_args
+from matgrad.expr.sizes import SCALAR, Size
+from matgrad.expr.walk import fresh_index, is_named, postorder, with_args
 from matgrad.simplify import chains, contractions, identities, indexing, products
-from matgrad.simplify.terms import UNIT, by_key, is_integer, scale, split, terms_of
+from matgrad.simplify.terms import UNIT, by_key, is_integer, is_uniform, peel, scale, split, terms_of
 
 # Properties that a variable loses as soon as it moves.
-_CONSTRAINTS = frozenset({"orthogonal", "simplex", "onehot"})
+CONSTRAINTS = frozenset({"orthogonal", "simplex", "onehot"})
 
 
 class Algebra:
@@ -80,7 +80,7 @@ class Algebra:
     def map(self, root: Node, rule: Callable[[Node], Node]) -> Node:
         """Applies `rule` to every node from the leaves up, keeping the form normal."""
         done: dict[Node, Node] = {}
-        for node in postorder([root], lambda node: node.op == "named"):
+        for node in postorder([root], is_named):
             args = node.args if node.op == "named" else tuple([done[arg] for arg in node.args])
             done[node] = rule(node if args == node.args else self.rebuild(node, args))
         return done[root]
@@ -97,6 +97,8 @@ class Algebra:
         kept = [scale(totals[core], core) for core in sorted(totals, key=by_key) if totals[core]]
         if len(kept) < 2:
             return kept[0] if kept else zeros(shape)
+        if shape != SCALAR and all(is_uniform(term) for term in kept):
+            return self.mul(self.add(*(self.mul(*peel(term)[0]) for term in kept)), ones(shape))
         return make("add", tuple(kept), None, shape)
 
     def mul(self, *factors: Node) -> Node:
@@ -152,8 +154,12 @@ class Algebra:
         if node.op != "symbol":
             return False
         symbol = node.data[0]
-        usable = symbol.properties - _CONSTRAINTS if symbol.name in self.moving else symbol.properties
+        usable = symbol.properties - CONSTRAINTS if symbol.name in self.moving else symbol.properties
         return not usable.isdisjoint(properties)
+
+    def has_variable(self, root: Node) -> bool:
+        leaves = (node for node in postorder([root], is_named) if node.op in ("symbol", "named"))
+        return any(node.op == "named" or name_of(node) in self.moving for node in leaves)
 
     def is_symmetric(self, node: Node) -> bool:
         return node.shape[0] is node.shape[1] and self.transpose(node) is node

@@ -58,7 +58,7 @@ def _reduce_end(algebra: Algebra, chain: list[Node]) -> Node | None:
     if reduced:
         del chain[-2:]
         return reduced
-    reduced = _cancel(chain)
+    reduced = _cancel(algebra, chain)
     if reduced or right.shape[1] is not ONE:
         return reduced
     # A column closes a run. If a row opened it, the run is a scalar.
@@ -70,22 +70,25 @@ def _reduce_end(algebra: Algebra, chain: list[Node]) -> Node | None:
     return contractions.dot(algebra, run)
 
 
-def _cancel(chain: list[Node]) -> Node | None:
+def _cancel(algebra: Algebra, chain: list[Node]) -> Node | None:
     """A product next to its own inverse, or A pinv(A) A, at the end of the chain."""
     if len(chain) < 3:
         return None
     for position in range(max(0, len(chain) - 8), len(chain)):
         factor = chain[position]
         if factor.op == "inv":
-            inner = list(chain_of(factor.args[0]))
-            start = position if chain[position + 1 :] == inner else len(chain) - len(inner) - 1
-            if start >= 0 and chain[start:] in ([factor, *inner], [*inner, factor]):
+            run = list(chain_of(factor.args[0]))
+            start = len(chain) - len(run) - 1
+            if start >= 0 and chain[start:] in ([factor, *run], [*run, factor]):
                 del chain[start:]
                 return build.eye(factor.shape[0])
     first, middle, last = chain[-3:]
-    if first is last and (middle is call("pinv", first) or first is call("pinv", middle)):
-        del chain[-3:]
-        return first
+    # A pinv(A) and pinv(A) A are symmetric projections, which leave A, pinv(A) and their transposes alone.
+    for kept, inner in ((first, last), (last, first)):
+        is_projection = any(a.op == "pinv" and a.args[0] is b for a, b in ((middle, inner), (inner, middle)))
+        if is_projection and (kept is inner or kept is algebra.transpose(middle)):
+            del chain[-3:]
+            return kept
     return None
 
 

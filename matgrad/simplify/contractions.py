@@ -8,10 +8,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from matgrad.expr.functions import call
+from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.nodes import Node, make, matmul, number, ones
 from matgrad.expr.sizes import ONE, SCALAR
-from matgrad.simplify.terms import UNIT, as_power, chain_of, factors_of, is_selector, peel, simplest
+from matgrad.simplify.terms import (
+    UNIT,
+    as_power,
+    chain_of,
+    commutes,
+    factors_of,
+    is_selector,
+    is_uniform,
+    is_zero,
+    peel,
+    simplest,
+)
 
 if TYPE_CHECKING:
     from matgrad.simplify.algebra import Algebra
@@ -96,6 +107,12 @@ def _total(algebra: Algebra, node: Node) -> Node:
         return UNIT
     if node.op in ("transpose", "diagm") and not node.args[0].is_row:
         return total(algebra, node.args[0])
+    if node.op == "add" and any(is_uniform(term) or peel(term)[1].op == "add" for term in node.args):
+        # Deviations from the mean add up to zero.
+        totals = [total(algebra, term) for term in node.args]
+        opened = algebra.map(algebra.add(*totals), algebra.meaning)
+        if is_zero(opened) or any(map(is_zero, totals)):
+            return opened if is_zero(opened) else algebra.add(*totals)
     if node.op == "diagonal":
         return trace(algebra, node.args[0])
     if node.op == "matmul":
@@ -148,6 +165,10 @@ def _trace(algebra: Algebra, node: Node) -> Node:
         others = (*chain[position + 1 :], *chain[:position])
         if factor.op == "diagm":
             return total(algebra, algebra(factor.args[0] * call("diagonal", matmul(*others))))
+        commuting = FUNCTIONS[factor.op].commuting if factor.op in FUNCTIONS else None
+        if commuting and all(commutes(other, factor.args[0]) for other in others):
+            # In a trace, a Fréchet derivative can act on the other factors in place of its direction.
+            return algebra(call("tr", matmul(commuting(*factor.args[:-1]), *others, factor.args[-1])))
         if factor.op == "mul" and len(chain) == 2:
             return total(algebra, algebra(factor * others[0].T))
     return _cycle(algebra, chain)

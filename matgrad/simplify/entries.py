@@ -24,8 +24,12 @@ def by_components(shorten: Shortener, node: Node) -> Node:
     count = node.count.constant
     if count is None or count > MOST_ENTRIES:
         return node
-    is_placed = any(is_selector(inner) and not inner.free for inner in postorder([node], is_named))
-    return write_out(shorten, node) if is_placed else node
+    inside = postorder([node], is_named)
+    if any(is_selector(inner) and not inner.free for inner in inside):
+        return write_out(shorten, node)
+    if any(inner.op == "block" and inner is not node for inner in inside):
+        return min(node, write_out(shorten, node), key=shorten.present.length)
+    return node
 
 
 def write_out(shorten: Shortener, node: Node) -> Node:
@@ -60,6 +64,7 @@ class _Cells:
         if not sizes or node.op == "named" or (max(sizes) > LONGEST_AXIS and node.op != "kron"):
             return None
         first, (rows, columns) = node.args[0], sizes[:2]
+        is_explicit = (first.args[0] if first.op == "transpose" else first).op == "block"
         match node.op:
             case "transpose":
                 return self(first, c, r)
@@ -88,9 +93,9 @@ class _Cells:
                 return self.algebra.add(*(self(first, k, k) for k in range(rows)))
             case "sum":
                 return self.algebra.add(*(self(first, *at) for at in product(range(rows), range(columns))))
-            case "det" if first.op == "block" and rows <= 3:
+            case "det" if rows <= (3 if is_explicit else 2):
                 return self._determinant(first, list(range(rows)))
-            case "inv" if first.op == "block" and rows <= 3:
+            case "inv" if rows <= (3 if is_explicit else 2):
                 minor = self._determinant(first, [k for k in range(rows) if k != r], skipped=c)
                 return number((-1) ** (r + c)) * minor / self(call("det", first), 0, 0)
         return None

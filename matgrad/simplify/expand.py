@@ -7,6 +7,7 @@ from itertools import product
 
 from matgrad.expr.functions import call
 from matgrad.expr.nodes import Node, number
+from matgrad.expr.walk import postorder
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.identities import linear_positions
 from matgrad.simplify.terms import as_power, factors_of, is_integer, terms_of
@@ -16,11 +17,14 @@ HIGHEST_POWER = 6
 
 
 class Expander:
-    """Expands normal forms. A product that would have too many terms is left as it is."""
+    """Expands normal forms. A product that would have too many terms is left as it is.
 
-    def __init__(self, algebra: Algebra, most_terms: int = MOST_TERMS) -> None:
+    Given `around`, whatever does not hold that node is left as it is too.
+    """
+
+    def __init__(self, algebra: Algebra, around: Node | None = None) -> None:
         self.algebra = algebra
-        self.most_terms = most_terms
+        self._around = around
         self._expanded: dict[Node, Node] = {}
 
     def __call__(self, node: Node) -> Node:
@@ -31,6 +35,8 @@ class Expander:
         return self._expanded[node]
 
     def _expand(self, node: Node) -> Node:
+        if self._around and self._around not in postorder([node]):
+            return node
         if node.op == "add":
             return self.algebra.add(*map(self, node.args))
         if node.op in ("mul", "power"):
@@ -42,11 +48,13 @@ class Expander:
         return self._distribute(node, choices)
 
     def _terms(self, node: Node) -> tuple[Node, ...]:
+        if self._around and self._around not in postorder([node]):
+            return (node,)
         expanded = self(node)
         return terms_of(expanded) or (expanded,)
 
     def _distribute(self, node: Node, choices: list[tuple[Node, ...]], op: Node | None = None) -> Node:
-        if math.prod(map(len, choices)) > self.most_terms:
+        if math.prod(map(len, choices)) > MOST_TERMS:
             return node
         terms = [self.algebra.rebuild(op or node, args) for args in product(*choices)]
         return self.algebra.add(*map(self, terms))
@@ -56,7 +64,7 @@ class Expander:
         factors = factors_of(node)
         sums = {as_power(factor)[0] for factor in factors if as_power(factor)[0].op == "add"}
         for factor in factors:
-            if factor.op != "add" or len(factor.args) > self.most_terms:
+            if factor.op != "add" or len(factor.args) > MOST_TERMS:
                 continue
             if any(f.op == "power" and f.args[0] in sums for t in factor.args for f in factors_of(t)):
                 others = [other for other in factors if other is not factor]
@@ -78,6 +86,6 @@ class Expander:
         return self._distribute(node, choices, node * number(1))
 
     def _square(self, square: Node, terms: tuple[Node, ...]) -> tuple[Node, ...]:
-        if not 1 < len(terms) <= math.isqrt(self.most_terms):
+        if not 1 < len(terms) <= math.isqrt(MOST_TERMS):
             return (square,)
         return tuple(self.algebra(call("inner", a, b)) for a, b in product(terms, repeat=2))

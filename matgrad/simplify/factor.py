@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from matgrad.expr import build
@@ -10,7 +11,7 @@ from matgrad.expr.nodes import Node, number, ones
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.contractions import mirror
 from matgrad.simplify.identities import linear_positions
-from matgrad.simplify.terms import as_power, chain_of, factors_of, peel
+from matgrad.simplify.terms import as_power, chain_of, coefficient, factors_of, peel, product, scale, split
 
 
 class Factoring(NamedTuple):
@@ -42,7 +43,25 @@ def groups(algebra: Algebra, terms: Sequence[Node]) -> list[Group]:
         *_entrywise_groups(algebra, terms),
         *_slot_groups(algebra, terms),
     ]
-    return sorted(found, key=lambda group: -group.saving)
+    return sorted([*found, *_subsum_groups(algebra, terms)], key=lambda group: -group.saving)
+
+
+def _subsum_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group]:
+    """Terms that make up a sum which another term has as a factor: a - b + s (a - b)."""
+    by_core = {split(term)[1]: term for term in terms}
+    for term in terms:
+        sums = [
+            f
+            for f in (*factors_of(term), *chain_of(peel(term)[1]))
+            if f.op == "add" and f.shape == term.shape
+        ]
+        for inner in dict.fromkeys(sums):
+            members = [by_core.get(split(own)[1]) for own in inner.args]
+            ratio = Fraction(coefficient(members[0] or inner)) / coefficient(inner.args[0])
+            if members == [scale(ratio, own) for own in inner.args] and term not in members:
+                pair = [term, product([number(ratio), inner] if ratio != 1 else [inner], inner.shape)]
+                for group in (*_chain_groups(algebra, pair), *_entrywise_groups(algebra, pair)):
+                    yield group._replace(terms=[term, *filter(None, members)])
 
 
 def _powers(term: Node) -> dict[Node, Node]:

@@ -16,6 +16,7 @@ from matgrad.simplify.terms import (
     UNIT,
     chain_of,
     coefficient,
+    commutes,
     is_integer,
     is_zero,
     peel,
@@ -86,7 +87,7 @@ def rewrite(algebra: Algebra, node: Node) -> Node:
     if len(node.args) == 1 and is_entrywise(node):
         repeated = through_broadcast(algebra, node.args[0], lambda value: algebra.rebuild(node, [value]))
         return repeated or _at_number(node) or node
-    if function and function.commuting and _commutes(algebra, node.args[-1], node.args[0]):
+    if function and function.commuting and commutes(node.args[-1], node.args[0]):
         return algebra(function.commuting(*node.args[:-1]) @ node.args[-1])
     return node
 
@@ -119,17 +120,6 @@ def _at_number(node: Node) -> Node | None:
     return None
 
 
-def _commutes(algebra: Algebra, direction: Node, matrix: Node) -> bool:
-    """Whether `direction` is plainly a function of `matrix`."""
-    if direction is matrix or direction.op == "eye" or direction.is_scalar:
-        return True
-    if direction.op == "mul" and sum(not factor.is_scalar for factor in direction.args) > 1:
-        return False
-    return direction.op in ("add", "mul", "matmul", "inv", "matpow", "expm", "logm", "sqrtm") and all(
-        _commutes(algebra, arg, matrix) for arg in direction.args
-    )
-
-
 def _log(algebra: Algebra, node: Node, x: Node) -> Node | None:
     if x.op == "exp":
         return x.args[0]
@@ -151,7 +141,7 @@ def _abs(algebra: Algebra, node: Node, x: Node) -> Node | None:
 
 
 def _sign(algebra: Algebra, node: Node, x: Node) -> Node | None:
-    if algebra.has(x, "positive") or x.op in ("exp", "sigmoid", "softmax", "softplus"):
+    if algebra.has(x, "positive") or x.op in ("exp", "sigmoid", "softmax", "softplus", "norm", "rownorm"):
         return ones(x.shape)
     common, core = primitive(x)
     return call("sign", core) if common > 0 and common != 1 else None
@@ -161,7 +151,8 @@ def _extreme(algebra: Algebra, node: Node, a: Node, b: Node) -> Node | None:
     if a is b:
         return a
     if not (is_zero(a) or is_zero(b)):
-        return None
+        # The variable goes first, where the slope is the shorter one.
+        return call(node.op, b, a) if algebra.has_variable(b) and not algebra.has_variable(a) else None
     other = b if is_zero(a) else a
     return call("relu", other) if node.op == "maximum" else -call("relu", -other)
 

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Node, Pick
+from matgrad.expr.sizes import ONE
 
 BRACKET = 0.45
 # A bracket around other brackets is harder to match by eye.
 NESTED_BRACKET = 0.7
-_OWN_TOKENS = {"inv": 2, "norm": 0.5, "ones": 2, "commutation": 3, "part": 0.5, "block": 0, "power": 0}
+_OWN_TOKENS = {
+    "inv": 2,
+    "size": 1.7,
+    "norm": 0.5,
+    "ones": 2,
+    "commutation": 3,
+    "block": 0,
+    "power": 0,
+}
 
 
 def is_negative(term: Node) -> bool:
@@ -36,15 +45,25 @@ class Length:
                 signs = sum(not is_negative(term) for term in node.args[1:])
                 return signs + sum(self(term) - _spare_ones(term) for term in node.args)
             case "mul":
-                arrays = sum(not factor.is_scalar and not _is_divisor(factor) for factor in node.args)
+                arrays = sum(not factor.is_scalar and not is_divisor(factor) for factor in node.args)
                 inside = sum(self._factor(factor, arrays > 1) for factor in node.args)
+                # `s I` is a longer way round than scaling what it multiplies.
+                inside += 0.6 * (node.args[-1].op == "eye" and node.args[0].op != "number")
                 return max(arrays - 1, 0) + inside - (node.args[0].op == "number" and node.args[0].data == -1)
-            case "matmul" | "transpose":
-                return (node.op == "transpose") + sum(self._operand(factor) for factor in node.args)
-            case "power" if _is_divisor(node):
+            case "transpose":
+                return (node.args[0].op != "inv") + self._operand(node.args[0])
+            case "matmul":
+                # Ones in a product are a device, which a reader has to see through.
+                return sum(self._operand(factor) + 1.5 * (factor.op == "ones") for factor in node.args)
+            case "kron" | "reshape" | "part":
+                sized = sum(self(arg) + (arg.op == "eye") for arg in node.args)
+                return sized + (
+                    1 if node.op != "part" else sum(_pick_length(pick) for pick in node.data) - 0.5
+                )
+            case "power" if is_divisor(node):
                 return 1 + self._operand(node.args[0])
             case "power" if not node.is_scalar:
-                return 1 + self._operand(node.args[0]) + self(node.args[1])
+                return 1.5 + self._operand(node.args[0]) + self(node.args[1])
         return _OWN_TOKENS.get(node.op, 1) + sum(map(self, node.args))
 
     def _factor(self, node: Node, entrywise: bool) -> float:
@@ -57,8 +76,12 @@ class Length:
         return self(node) + BRACKET + NESTED_BRACKET * (node.op == "add" and any(map(_has_sum, node.args)))
 
 
-def _is_divisor(node: Node) -> bool:
+def is_divisor(node: Node) -> bool:
     return node.op == "power" and node.args[1].op == "number" and node.args[1].data == -1
+
+
+def _pick_length(pick: Pick | None) -> int:
+    return 0 if pick is None else len(pick.start.terms) * bool(pick.by) + (1 if pick.length is ONE else 3)
 
 
 def _has_sum(node: Node) -> bool:

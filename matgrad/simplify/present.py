@@ -8,14 +8,26 @@ from itertools import groupby
 
 from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS, call
-from matgrad.expr.nodes import Node, Rational, add, matmul, mul, number
+from matgrad.expr.nodes import Node, Rational, add, matmul, mul, number, ones, zeros
+from matgrad.expr.sizes import ZERO
 from matgrad.expr.walk import with_args
 from matgrad.simplify.algebra import Algebra
+from matgrad.simplify.contractions import mirror
 from matgrad.simplify.identities import is_entrywise, linear_positions
 from matgrad.simplify.length import Length, is_negative
-from matgrad.simplify.order import Order, factor_rank
-from matgrad.simplify.signs import negate, positive_first, reversed_difference, without_minus
-from matgrad.simplify.terms import UNIT, as_power, coefficient, factors_of, primitive, scale, split
+from matgrad.simplify.order import Order
+from matgrad.simplify.signs import positive_first, without_minus
+from matgrad.simplify.terms import (
+    UNIT,
+    as_power,
+    coefficient,
+    factors_of,
+    is_selector,
+    peel,
+    primitive,
+    scale,
+    split,
+)
 
 HALF = Fraction(1, 2)
 # A sign and an arranged expression, whose product is a normal form.
@@ -34,23 +46,35 @@ class Presenter:
         self._shown: dict[Node, Node] = {}
         self._upright: dict[Node, Signed] = {}
         self._cores: dict[Node, Signed] = {}
+        # What the user wrote: the sign of each sum, and the wording of what has no order to choose.
+        self._orientation: dict[Node, int] = {}
         self._wording: dict[Node, Signed] = {}
         self._uses_mean = False
+        ordered: set[Node] = set()
         for node in written:
             self._uses_mean |= node.op == "mean"
-            if node.args and node.op != "named" and not is_negative(node):
-                common, core = primitive(algebra(node))
-                if common in (1, -1) and core.args and core.op != "named":
-                    self._wording.setdefault(core, (int(common), node))
+            if node.op == "named" or not node.args:
+                continue
+            common, core = primitive(algebra(node))
+            if core.op == "add" and node.op == "add":
+                self._orientation.setdefault(core, 1 if common > 0 else -1)
+            if node.op in ("add", "mul") or not ordered.isdisjoint(node.args):
+                ordered.add(node)
+            elif common in (1, -1) and core.args and core.op not in ("named", "add"):
+                self._wording.setdefault(core, (int(common), node))
 
     def __call__(self, node: Node) -> Node:
         if not node.args or node.op == "named":
-            return node if node.op != "number" else self._term(node.data, UNIT)
+            return node
         if node not in self._shown:
             common, core = primitive(node)
-            shown = without_minus(self._term(common, core))
-            if node.op == "add" and common != 1:
-                shown = min(self._sum(node), shown, key=self.measure)
+            if node.op != "add":
+                shown = without_minus(self._term(common, core))
+            else:
+                sign = 1 if common > 0 else -1
+                shown = self._sum(node, is_users=self._orientation.get(core) == sign)
+                if abs(common) != 1 or not node.is_column:
+                    shown = min(shown, without_minus(self._term(common, core)), key=self.measure)
             self._shown[node] = shown
         return self._shown[node]
 
@@ -68,8 +92,6 @@ class Presenter:
         else:
             sign, shown = self._core(core)
             above, below = [] if core is UNIT else list(factors_of(shown)), []
-            if shown.op == "add" and sign * count == -1:
-                return reversed_difference(shown) or add(*map(negate, shown.args))
         return _quotient(sign * count, above, below)
 
     def _core(self, node: Node) -> Signed:
@@ -93,14 +115,15 @@ class Presenter:
 
     def _better_transposed(self, node: Node, upright: Signed) -> Signed:
         """`(A B + B A)^T` for `B^T A^T + A^T B^T`, where that is clearly shorter."""
-        if node.is_column or (node in self._wording and upright == self._wording[node]):
+        if node.is_column or node in self._orientation or upright == self._wording.get(node):
             return upright
         common, turned = primitive(self.algebra.transpose(node))
         if turned is node or turned.op == "transpose" or turned.weight > node.weight + 1:
             return upright
         sign, shown = self._best_upright(turned)
         # Books write `A^T B^T`, but `(x - y)^T` and `sigma(z)^T`.
-        margin = 1.0 if node.op == "matmul" else -1.2 if node.is_row or turned in self._wording else 0.0
+        is_usual = node.is_row or turned in self._orientation
+        margin = 1.0 if node.op == "matmul" else -1.2 if is_usual else 0.0 if node.op == "add" else -0.1
         if self.measure(shown.T) + margin < self.measure(upright[1]):
             return sign * int(common), shown.T
         return upright
@@ -112,6 +135,10 @@ class Presenter:
             case "mul" | "power":
                 sign, above, below = self._fraction(node)
                 return sign, _quotient(1, above, below)
+            case "matmul" if node.is_scalar:
+                sign, mirrored = mirror(self.algebra, node.args)
+                own, turned = self._chain(mirrored)
+                return min(self._chain(node.args), (sign * own, turned), key=self._reading_order)
             case "matmul":
                 return self._chain(node.args)
         sign, args, linear = 1, [], linear_positions(node)
@@ -126,8 +153,14 @@ class Presenter:
                 args.append(self(arg))
         return sign, _shorthand(with_args(node, args))
 
+    def _reading_order(self, signed: Signed) -> tuple[object, ...]:
+        return self.measure(signed[1]), self._order.label(signed[1])
+
     def _difference(self, node: Node) -> Signed:
         """A sum or its negative, whichever reads better."""
+        if node in self._orientation:
+            sign = self._orientation[node]
+            return sign, self._sum(scale(sign, node), is_users=True)
         terms = self._terms(node)
         minus = sum(map(is_negative, terms))
         constants = [term for term in node.args if split(term)[1].op in ("number", "ones", "eye")]
@@ -138,12 +171,23 @@ class Presenter:
         return (-1, self._sum(scale(-1, node))) if turn else (1, self._sum(node))
 
     def _terms(self, node: Node) -> list[Node]:
-        return sorted((self._term(*split(term)) for term in node.args), key=self._order.of_term)
+        """The terms in order. Matrices that share a fraction take it together: (A + A^T) / 2 - S."""
+        by_fraction: dict[Rational, list[Node]] = {}
+        for term in () if node.is_scalar else node.args:
+            if coefficient(term).denominator > 1:
+                by_fraction.setdefault(abs(coefficient(term)), []).append(term)  # type: ignore[arg-type]
+        shared = [terms for terms in by_fraction.values() if 1 < len(terms) < len(node.args)]
+        parts = [split(term) for term in node.args if not any(term in terms for terms in shared)]
+        parts += [primitive(self.algebra.add(*terms)) for terms in shared]
+        return sorted((self._term(*part) for part in parts), key=self._order.of_term)
 
-    def _sum(self, node: Node) -> Node:
+    def _sum(self, node: Node, is_users: bool = False) -> Node:
         terms = self._terms(node)
-        terms = positive_first([without_minus(terms[0]), *terms[1:]])
-        return self._symmetrised(node, add(*terms))
+        if not is_users:
+            return self._symmetrised(node, add(*positive_first([without_minus(terms[0]), *terms[1:]])))
+        # In what people write, the 1 comes first: 1 + exp(x), I + A.
+        is_one_plus = len(terms) == 2 and terms[1] in (ones(node.shape), build.eye(node.shape[0]))
+        return add(*positive_first(terms[::-1] if is_one_plus else terms))
 
     def _symmetrised(self, node: Node, shown: Node) -> Node:
         if node.shape[0] is not node.shape[1] or node.is_scalar or node.weight < 2 * SHORTEST_SYM:
@@ -167,9 +211,15 @@ class Presenter:
 
     def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
         """The sign of a product, and the factors above and below the line."""
+        scalars, arrays = peel(node)
+        if node.is_row and arrays.op in ("mul", "power"):
+            # Entrywise products are written for columns.
+            own, column = self._core(primitive(turned := self.algebra.transpose(arrays))[1])
+            sign, above, below = self._fraction(self.algebra.mul(*scalars)) if scalars else (1, [], [])
+            return sign * own * int(primitive(turned)[0]), [*above, column.T], below
         sign = 1
-        above: list[Node] = []
-        below: list[Node] = []
+        above = []
+        below = []
         powers = list(map(as_power, self._with_mean(factors_of(node))))
         for base, exponent in self._shared_exponents(powers):
             downstairs = exponent.op == "number" and exponent.data < 0
@@ -177,7 +227,7 @@ class Presenter:
             sign *= own
             (below if downstairs else above).extend(factors_of(shown) if shown.is_scalar else [shown])
         for factors in (above, below):
-            factors.sort(key=lambda factor: (factor_rank(factor), self._order.label(factor)))
+            factors.sort(key=self._order.of_factor)
         return sign, above, below
 
     def _with_mean(self, factors: Sequence[Node]) -> Sequence[Node]:
@@ -220,6 +270,8 @@ class Presenter:
             count = len(list(run))
             sign *= own**count
             shown.append(one if count == 1 else _matrix_power(one, count))
+        if len(shown) > 1 and _is_placement(shown[0]):
+            return sign, _padded(shown[0], matmul(*shown[1:]))
         if (
             len(shown) > 1
             and shown[-1].op == "ones"
@@ -233,6 +285,18 @@ class Presenter:
         if len(shown) > 1 and shown[0].op == "ones" and shown[0].is_row and matmul(*shown[1:]).is_matrix:
             return sign, call("colsum", matmul(*shown[1:]))
         return sign, matmul(*shown)
+
+
+def _is_placement(node: Node) -> bool:
+    return is_selector(node) and node.is_matrix and node.data[0] is None and not node.free
+
+
+def _padded(selector: Node, rows: Node) -> Node:
+    """Rows that columns of the identity put in place, as a block between zeros."""
+    pick = selector.data[1]
+    heights = pick.start, selector.shape[0] - pick.start - pick.length
+    above, below = ([[zeros((height, rows.shape[1]))]] if height is not ZERO else [] for height in heights)
+    return build.block([*above, [rows], *below])
 
 
 def _matrix_power(base: Node, count: int) -> Node:
@@ -251,7 +315,7 @@ def _quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
     scalars = [number(bottom)] * (bottom != 1) + [factor for factor in below if factor.is_scalar]
     arrays = [factor for factor in below if not factor.is_scalar]
     is_plain = all(factor.op in ("number", "size") for factor in scalars)
-    has_sum = any(factor.op == "isum" for factor in above)
+    has_sum = any(factor.op == "isum" for factor in above) and not any(f.op == "isum" for f in below)
     if scalars and above and (has_sum or (is_plain and abs(top) != 1 and not above[0].is_scalar)):
         leading = [number(count) if scalars == [number(bottom)] else number(top) / mul(*scalars)]
         scalars = []

@@ -13,7 +13,7 @@ from matgrad.simplify.factor import Factoring, Group, groups, over_common_denomi
 from matgrad.simplify.identities import linear_positions
 from matgrad.simplify.names import Names
 from matgrad.simplify.present import Presenter
-from matgrad.simplify.terms import scale
+from matgrad.simplify.terms import is_uniform, scale
 
 # How many factorings one formula may try before the search takes only the most promising.
 EFFORT = 60
@@ -40,8 +40,10 @@ class Shortener:
         self._collected: dict[Node, Node] = {}
         self._effort = 0
 
-    def __call__(self, node: Node) -> Node:
+    def __call__(self, node: Node, use_names: bool = True) -> Node:
         self._effort = EFFORT
+        if not use_names:
+            return self._improve(node)
         candidates = [self.names.fold(self._improve(start)) for start in dict.fromkeys(self._starts(node))]
         return self._shortest(candidates)
 
@@ -77,6 +79,8 @@ class Shortener:
 
     def _collect(self, node: Node) -> Node:
         """The best factoring of a sum."""
+        if node.op == "mul" and is_uniform(node):
+            return self.algebra.mul(*map(self._collect, node.args))
         if node.op != "add":
             return node
         if node not in self._collected:

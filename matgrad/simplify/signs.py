@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from matgrad.expr.nodes import Node, add, mul
-from matgrad.expr.walk import with_args
+from collections import Counter
+
+from matgrad.expr.nodes import Node, add, mul, number
+from matgrad.expr.walk import is_named, postorder, with_args
 from matgrad.simplify.identities import linear_positions
-from matgrad.simplify.length import is_negative
+from matgrad.simplify.length import is_divisor, is_negative
+
+_PASS_A_SIGN = ("mul", "matmul", "transpose", "mean", "rowsum", "colsum", "inner", "sym")
 
 
 def negate(term: Node) -> Node:
@@ -13,11 +17,11 @@ def negate(term: Node) -> Node:
     if term.op != "mul":
         return -term
     first, *rest = term.args
-    if first.op == "number" and first.data == -1:
+    if first is number(-1) and not is_divisor(rest[0]):
         return mul(*rest)
     if first.op == "number" or (first.op == "mul" and first.is_scalar):
         return mul(negate(first), *rest)
-    return mul(*(-first).args, *rest)
+    return mul(number(-1), *term.args)
 
 
 def positive_first(terms: list[Node]) -> list[Node]:
@@ -25,30 +29,29 @@ def positive_first(terms: list[Node]) -> list[Node]:
     return [terms[first], *terms[:first], *terms[first + 1 :]]
 
 
-def reversed_difference(node: Node) -> Node | None:
-    """The negative of `node`, got by turning round a difference in it: `(a - b) x` for `(b - a) x`."""
-    if node.op == "add":
-        if not any(map(is_negative, node.args)):
-            return None
-        return add(*positive_first([negate(term) for term in node.args]))
-    if node.op in ("mul", "matmul", "transpose", "mean", "rowsum", "colsum", "inner", "sym"):
-        # `1 - h` reads worse the other way round, so it is the last choice.
-        positions = sorted(
-            range(len(node.args)), key=lambda position: starts_with_number(node.args[position])
-        )
-    else:
-        positions = list(linear_positions(node))
-    for position in positions:
-        turned = reversed_difference(node.args[position])
-        if turned:
-            return with_args(node, [*node.args[:position], turned, *node.args[position + 1 :]])
-    return None
-
-
 def starts_with_number(node: Node) -> bool:
     return node.op == "add" and node.args[0].op in ("number", "ones")
 
 
 def without_minus(term: Node) -> Node:
-    """The same term with no leading minus, if a difference in it can take the sign."""
-    return (is_negative(term) and reversed_difference(negate(term))) or term
+    """The same term with no leading minus, if a difference in it can take the sign: `(b - a) x`."""
+    if not is_negative(term):
+        return term
+    # Turning round one of two equal differences would hide that they are equal.
+    uses = Counter(arg for node in postorder([term], is_named) if node.op != "named" for arg in node.args)
+    return _negative_of(negate(term), uses) or term
+
+
+def _negative_of(node: Node, uses: Counter[Node]) -> Node | None:
+    if uses[node] > 1:
+        return None
+    if node.op == "add":
+        terms = sorted(map(negate, node.args), key=is_negative)
+        return None if is_negative(terms[0]) else add(*terms)
+    positions = range(len(node.args)) if node.op in _PASS_A_SIGN else linear_positions(node)
+    for position in positions:
+        # `h - 1` reads worse than a minus before `1 - h`.
+        turned = not starts_with_number(node.args[position]) and _negative_of(node.args[position], uses)
+        if turned:
+            return with_args(node, [*node.args[:position], turned, *node.args[position + 1 :]])
+    return None

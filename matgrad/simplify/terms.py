@@ -31,6 +31,11 @@ def is_selector(node: Node) -> bool:
     return node.op == "part" and node.args[0].op == "eye"
 
 
+def is_uniform(node: Node) -> bool:
+    """Whether this is one scalar in every entry."""
+    return node.op == "ones" or (node.op == "mul" and any(factor.op == "ones" for factor in node.args))
+
+
 def terms_of(node: Node) -> tuple[Node, ...]:
     return node.args if node.op == "add" else () if is_zero(node) else (node,)
 
@@ -115,3 +120,13 @@ def peel(node: Node) -> tuple[list[Node], Node]:
     if not scalars:
         return scalars, node
     return scalars, product([factor for factor in node.args if factor.shape != SCALAR], node.shape)
+
+
+def commutes(node: Node, matrix: Node) -> bool:
+    """Whether `node` is plainly a function of `matrix`, and so commutes with it."""
+    if peel(node)[1] is peel(matrix)[1] or node.op == "eye" or node.is_scalar:
+        return True
+    if node.op == "mul" and sum(not factor.is_scalar for factor in node.args) > 1:
+        return False
+    is_function = node.op in ("add", "mul", "matmul", "inv", "matpow", "expm", "logm", "sqrtm")
+    return is_function and all(commutes(arg, matrix) for arg in node.args)

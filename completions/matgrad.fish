@@ -1,0 +1,1 @@
+complete --command matgrad --no-files --arguments "(env _MATGRAD_COMPLETE=complete_fish _TYPER_COMPLETE_FISH_ACTION=get-args _TYPER_COMPLETE_ARGS=(commandline -cp) matgrad)" --condition "env _MATGRAD_COMPLETE=complete_fish _TYPER_COMPLETE_FISH_ACTION=is-args _TYPER_COMPLETE_ARGS=(commandline -cp) matgrad"

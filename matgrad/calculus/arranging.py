@@ -1,0 +1,102 @@
+"""The last stage of an answer: from short normal forms to the formulas and definitions that are printed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from matgrad.calculus.naming import Namer, is_nonlinear, repeats
+from matgrad.expr import build
+from matgrad.expr.nodes import Node
+from matgrad.expr.walk import (
+    fresh_index,
+    indices_in,
+    is_named,
+    postorder,
+    rename_indices,
+    substitute,
+    with_args,
+)
+from matgrad.simplify.search import Shortener
+
+# A heavier formula is not searched a second time with its repeats as atoms.
+HEAVIEST_SEARCHED_AGAIN = 150
+
+
+class Arranger:
+    """`originals` are the user's definitions by name, and `written` the nodes that need no arranging."""
+
+    def __init__(
+        self, shorten: Shortener, name: Namer, originals: Mapping[str, Node], written: Collection[Node]
+    ) -> None:
+        self.shorten, self.algebra, self.name = shorten, shorten.algebra, name
+        self.originals, self.written = originals, written
+        self._bodies: dict[Node, Node] = {}
+
+    def arrange(
+        self, formulas: Sequence[Node], layers: Mapping[Node, str]
+    ) -> tuple[list[Node], dict[Node, str]]:
+        """The formulas as printed, and the numbered layers of a network as they stand in them."""
+        roots = [self._show(formula) for formula in formulas]
+        done: dict[Node, Node] = {}
+        for node in postorder(roots, self._is_original, self._arguments):
+            if self._is_original(node):
+                done[node] = self._as_defined(node)
+            else:
+                done[node] = with_args(node, [done[arg] for arg in self._arguments(node)])
+        shown = ((self.shorten.present(layer), number) for layer, number in layers.items())
+        numbers = {done[layer]: number for layer, number in shown if layer in done}
+        return [done[root] for root in roots], numbers
+
+    def _arguments(self, node: Node) -> Sequence[Node]:
+        if node.op != "named" or node in self.written:
+            return node.args
+        if node not in self._bodies:
+            self._bodies[node] = self._show(self.shorten(self.algebra.body(node)))
+        return [self._bodies[node]]
+
+    def _is_original(self, node: Node) -> bool:
+        return node.op == "named" and node.data.name in self.originals
+
+    def _as_defined(self, name: Node) -> Node:
+        original = self.originals[name.data.name]
+        if original.data == name.data:
+            return original
+        return rename_indices(original, dict(zip(original.data.indices, name.data.indices, strict=True)))
+
+    def _show(self, formula: Node) -> Node:
+        shown = self.shorten.present(formula)
+        other = self._around_repeats(formula) if formula.weight <= HEAVIEST_SEARCHED_AGAIN else formula
+        if other is not formula:
+            shown = min(shown, self.shorten.present(other), key=self._length_with_names)
+        if any(node.op == "isum" for node in postorder([shown], is_named)):
+            return _unshadow(shown, frozenset(index.name for index in formula.free))
+        return shown
+
+    def _length_with_names(self, shown: Node) -> float:
+        return self.shorten.present.measure(shown) - sum(repeats([shown], {}).values())
+
+    def _around_repeats(self, formula: Node) -> Node:
+        """The best form if what repeats counts as one token, as it will once it has a name."""
+        nodes = postorder([formula], is_named)
+        uses = Counter(arg for node in nodes if node.op != "named" for arg in node.args)
+        inside = {node.args[0] for node in nodes if is_nonlinear(node) and node.op != "power" and node.args}
+        atoms = [node for node in nodes if node.op != "power" and (is_nonlinear(node) or node in inside)]
+        names = {node: self.name(node) for node in atoms if uses[node] > 1 and node.weight > 4}
+        if not names:
+            return formula
+        shortened = self.shorten(self.algebra(substitute(formula, names)), use_names=False)
+        return self.algebra(substitute(shortened, {name: node for node, name in names.items()}))
+
+
+def _unshadow(node: Node, around: frozenset[str]) -> Node:
+    """Gives a sum another letter where its own is already in use around it."""
+    if node.op == "named":
+        return node
+    if node.op != "isum":
+        return with_args(node, [_unshadow(arg, around) for arg in node.args])
+    index, body = node.data, node.args[0]
+    if index.name in around:
+        index = fresh_index(index.size, around | {i.name for i in indices_in([node])})
+        body = rename_indices(body, {node.data: index})
+    return build.isum(index, _unshadow(body, around | {index.name}))
