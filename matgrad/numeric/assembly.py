@@ -168,6 +168,7 @@ def _distributed(term: Term, position: int) -> list[Term]:
     sockets: dict[Axis, Axis] = {axis: object() for axis in total.axes}
     others = term.factors[:position] + term.factors[position + 1 :]
     rest = terms.pattern({**term.axes, **dict(zip(sockets.values(), groups, strict=True))}, *others)
+    rest = rest._replace(coefficient=term.coefficient)
     products = []
     for summand in total.terms:
         product = terms.product(rest, terms.renamed(summand, sockets))

@@ -58,6 +58,11 @@ class Grower:
         ways += [lambda: build.eye(shape[0])] * 3 * (shape[0] is shape[1])
         return ways + [lambda: build.commutation(*choice([(M, N), (N, M)]))] * 4 * (shape == (M * N, M * N))
 
+    def update(self, n):
+        """A diagonal matrix minus an outer product."""
+        u, v, d = (self.node((n, ONE), 0) for _ in range(3))
+        return self.random.choice([build.eye(n), -2 * call("diagm", d)]) - u @ v.T
+
     def branches(self, shape, grow):
         (rows, columns), k, p, choice = shape, self.size(), self.size(), self.random.choice
         index = choice(INDICES)
@@ -94,7 +99,10 @@ class Grower:
             ways += [
                 lambda: build.part(build.eye(rows), None, Pick(top, rows - top)) @ grow(rows - top, columns)
             ] * 2
+        # Chains of structured sums, which are distributed.
+        ways += [lambda: nodes.matmul(self.update(rows), self.update(rows), grow(*shape))] * 2
         if rows is columns:
+            ways += [lambda: self.update(rows)] * 2
             ways += [lambda: call("diagm", grow(rows, ONE))] * 4
             ways += [lambda: call("inv", 20 * build.eye(rows) + call("sin", grow(*shape)))] * 2
             ways += [lambda: nodes.matmul((x := grow(k, rows)).T, call("diagm", grow(k, ONE)), x)]

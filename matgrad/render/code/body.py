@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -55,28 +56,28 @@ class Body:
         self._statements: list[str] = []
         self._like = ""
 
-    def lines(self, grouping: Sequence[int]) -> list[str]:
-        """The statements. The results are returned in groups of these lengths, each a tuple if above 1."""
-        for step in self.program.order:
+    def lines(self, groups: Sequence[Sequence[str]]) -> list[str]:
+        """The statements. `groups` name the results as they are returned, several in a group as a tuple."""
+        # Sizes go first, so that they keep their names.
+        for step in sorted(self.program.order, key=lambda step: step.op != "size"):
             self._write(step)
-        results = self.program.results
-        if sum(len(self._tensor(self._codes[step]).text) + 2 for step in results) > LONGEST_EXPRESSION + 10:
-            wishes = ["f"] * (len(grouping) - 1) + ["g"] * grouping[-1]
-            for step, wish in zip(results, wishes, strict=True) if len(results) > 1 else ():
+        returned = self._returned(groups)
+        if len(f"{INDENT}return {returned}") > WIDTH and len(self.program.results) > 1:
+            for step, wish in zip(self.program.results, itertools.chain(*groups), strict=True):
                 self._assign(step, wish)
-        texts = iter([self._tensor(self._codes[step]).text for step in results])
-        groups = [", ".join(next(texts) for _ in range(count)) for count in grouping]
-        if len(groups) > 1:
-            groups = [
-                f"({text})" if count > 1 else text for text, count in zip(groups, grouping, strict=True)
-            ]
-        returned = ", ".join(groups)
-        if len(results) > 1 and len(f"{INDENT}return {returned}") > WIDTH:
-            returned = f"({returned})"
+            returned = self._returned(groups)
+            if len(f"{INDENT}return {returned}") > WIDTH:
+                returned = f"({returned})"
         if self._statements and self._statements[-1].startswith(f"{returned} = "):
             returned = self._statements.pop().removeprefix(f"{returned} = ")
         statements = [*self._preamble, *self._statements, f"return {returned}"]
         return [line for statement in statements for line in wrapped(INDENT + statement)]
+
+    def _returned(self, groups: Sequence[Sequence[str]]) -> str:
+        texts = (self._tensor(self._codes[step]).text for step in self.program.results)
+        parts = [", ".join(itertools.islice(texts, len(group))) for group in groups]
+        nested = [len(group) > 1 and len(groups) > 1 for group in groups]
+        return ", ".join(f"({part})" if inner else part for part, inner in zip(parts, nested, strict=True))
 
     def _write(self, step: Step) -> None:
         code = self._code(step)

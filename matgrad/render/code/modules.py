@@ -76,7 +76,9 @@ class _Writer:
         parameters = {name: self.parameters[name] for name in inputs}
         symbols = [*self.symbols, *([direction] if direction else [])]
         body = Body(plan(values, derivatives), self.library, parameters, symbols)
-        lines = body.lines([len(group) for group in (values, derivatives) if group])
+        gradients = [f"grad_{_variable_name(variable)}" for variable in self.job.variables]
+        groups = [["f"] * len(values), gradients if len(derivatives) > 1 else ["g"] * len(derivatives)]
+        lines = body.lines([group for group in groups if group])
         self.called |= body.functions
         return "\n".join([*wrapped(f"def {name}({', '.join(parameters.values())}):"), *lines, ""])
 
