@@ -13,6 +13,7 @@ from matgrad.expr import build
 from matgrad.expr.nodes import Node, Pick, ones
 from matgrad.expr.sizes import ONE, describe
 from matgrad.expr.walk import free_indices, postorder, symbols_in, transform, with_args
+from matgrad.verify import stand_ins
 from matgrad.verify.checks import Pair, check_equality, check_slopes
 from matgrad.verify.trial import Equality
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
@@ -47,7 +48,7 @@ class Worked:
 
     def objection(self, seed: int) -> Verdict | None:
         """The verdict on a formula that finite differences do not confirm, if there is one."""
-        verdicts = check_slopes(list(self.formulas.items()), seed)
+        verdicts = _confirmed(list(self.formulas.items()), seed)
         return min(
             (v for v in verdicts if v.status != "pass"), key=lambda v: v.status != "fail", default=None
         )
@@ -66,8 +67,35 @@ def verify_derivatives(pairs: Sequence[Pair], seed: int = DEFAULT_SEED) -> list[
     if objection:
         reason = f"in an inner derivative, {objection.reason}"
         return [dataclasses.replace(objection, entries=(), reason=reason)] * len(pairs)
-    verdicts = iter(check_slopes([pair for pair in ready if not _mismatch(*pair)], seed))
+    verdicts = iter(_confirmed([pair for pair in ready if not _mismatch(*pair)], seed))
     return [_mismatch(*pair) or next(verdicts) for pair in ready]
+
+
+def _confirmed(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
+    verdicts = check_slopes(pairs, seed)
+    return [
+        v if v.status == "pass" else _by_size(pair, seed) or v
+        for pair, v in zip(pairs, verdicts, strict=True)
+    ]
+
+
+def _by_size(pair: Pair, seed: int) -> Verdict | None:
+    """A pass for a formula that has a large size folded into its numbers, as 370000 is 0.37 n.
+
+    The derivative is worked out and confirmed for any size. With the real size put in, it must be the formula.
+    """
+    general = stand_ins.shrunk(pair, "follow") if stand_ins.large_sizes(pair) else None
+    literal = general and stand_ins.shrunk(pair, "stay")
+    if not general or not literal:
+        return None
+    try:
+        exact, *needs = domain_of(general[0], Worked(general[:1]))
+    except MatgradError:
+        return None
+    (verdict,) = check_slopes([(general[0], exact)], seed)
+    real = stand_ins.with_real_counts(exact)
+    agrees = real.free == literal[1].free and check_equality(Equality(real, literal[1], [real, *needs]), seed)
+    return verdict if agrees and agrees.status == verdict.status == "pass" else None
 
 
 def _mismatch(left: Node, right: Node) -> Verdict | None:

@@ -93,15 +93,22 @@ class Explorer:
             if len(self.coverage.missing) == missing <= _REMOTE_POINTS // 2:
                 return
 
-    def is_ordinary(self, batch: Batch) -> Array:
-        """The points at which no function's argument is so large that careless code would overflow."""
-        ordinary = np.ones(len(batch), dtype=bool)
+    def extremes(self, batch: Batch) -> Array:
+        """At each point, the largest argument of a function that may overflow or saturate, such as `tanh`."""
+        largest = np.zeros(len(batch))
         for node in self.program.order:
             function = FUNCTIONS.get(node.op)
             is_curved = function and (function.rowwise or (function.entrywise and not function.kink))
             if function and is_curved and not function.domain:
-                ordinary &= abs(batch.plain(node.args[0])).max(axis=1) < _ORDINARY
-        return ordinary
+                largest = np.fmax(largest, abs(batch.plain(node.args[0])).max(axis=1))
+        return largest
+
+    def is_ordinary(self, batch: Batch) -> Array:
+        """The points at which even careless code neither overflows nor saturates."""
+        return self.extremes(batch) < _ORDINARY
+
+    def overflows(self, batch: Batch) -> bool:
+        return any(np.isinf(batch.values[node]).any() for node in self.domain.order)
 
     def why_no_points(self) -> str:
         if self.least_cost is None:

@@ -30,6 +30,7 @@ GROSS = 10
 WIDE_SPAN = 5.5
 # After this many choices of sizes with points in the domain, more will not help.
 _PATIENCE = 6
+_MOST_FOR_SATURATION = 1000
 # The most entries that are computed precisely for remote points at which floats see no disagreement.
 _REMOTE_WORK = 4000
 
@@ -92,16 +93,20 @@ class Judge:
         last: Finding | None = None
         for batch in explorer.batches():
             finding = self.assess(batch)
-            if not finding.defined.any():
+            if finding.defined.any():
+                explorer.visited(batch, finding.defined)
+                rows, last = self._worth_refining(finding, not tried), finding
+            elif explorer.overflows(batch):
+                rows = [0]
+            else:
                 continue
-            defined += 1
-            explorer.visited(batch, finding.defined)
-            findings = [finding, *self._refined(finding, self._worth_refining(finding, not tried))]
+            findings = [finding, *self._refined(finding, rows)]
+            defined += any(each.defined.any() for each in findings)
             if failure := self._failure(findings, tried):
                 return failure
             confirms = np.any([each.confirms.any(axis=0) for each in findings], axis=0)
             if confirms.any():
-                confirmed, last = confirmed + confirms, finding
+                confirmed += confirms
                 tried.append(batch.space.sizes)
                 self._note(findings)
             if confirmed.min() >= explorer.choices_needed or defined == _PATIENCE:
@@ -164,22 +169,31 @@ class Judge:
         batch = finding.batch
         if not self._can_refine(batch.space):
             return
+        extremes = self.explorer.extremes(batch) if rows or finding.wrong.any() else ()
         for row in dict.fromkeys([*_rows(finding.wrong), *rows]):
-            refined = self._refine(batch.space, batch.coordinates[row : row + 1], insist=row in rows)
+            # What tanh(t) lacks of 1 lies about t digits down.
+            digits = 80 + round(3 * self.span + min(extremes[row], _MOST_FOR_SATURATION)) + 2 * self._depth
+            try:
+                refined = self._refine(batch.space, batch.coordinates[row : row + 1], digits, row in rows)
+            except OverflowError:
+                continue
             yield refined
             if refined.wrong.any():
                 return
 
-    def _refine(self, space: Space, coordinates: Array, insist: bool) -> Finding:
-        """A precise finding at one point, and if `insist`, with more digits if the first are too few."""
+    def _refine(self, space: Space, coordinates: Array, digits: int, insist: bool) -> Finding:
+        """A precise finding at one point, and if `insist`, with more digits if these are too few."""
         from matgrad.verify.precise import Digits
 
-        digits = 80 + round(3 * self.span) + 2 * _depth(self.explorer.domain.order)
         for count in (digits, 4 * digits):
             finding = self.assess_at(space, coordinates, Digits(count))
             if not insist or finding.wrong.any() or finding.confirms.all() or not finding.defined.any():
                 break
         return finding
+
+    @cached_property
+    def _depth(self) -> int:
+        return _depth(self.explorer.domain.order)
 
     def assess_at(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Finding:
         with arithmetic.active():
@@ -189,7 +203,8 @@ class Judge:
         finding = findings[-1]
         wrong = finding.wrong
         if finding.batch.arithmetic is FLOATS and wrong.any():
-            wrong = self._beyond_doubt(finding)
+            # A disagreement that precise arithmetic could not reach is put down to overflow.
+            wrong = wrong & False if self._can_refine(finding.batch.space) else self._beyond_doubt(finding)
         if not wrong.any():
             return None
         row = int(wrong.argmax())

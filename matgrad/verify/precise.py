@@ -20,8 +20,8 @@ from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.rounding import UNITS
 
-# Beyond 2 to this power a number counts as overflowed, since `exp` of it would take too long.
-LARGEST_EXPONENT = 20_000
+# An argument beyond 2 to this power raises OverflowError, since `exp` of it would take too long.
+LARGEST_EXPONENT = 5_000
 
 
 class Precise(np.ndarray):
@@ -50,17 +50,15 @@ def _wrapped(value: Any) -> Any:
 
 def _real(function: Callable[..., Any], arity: int = 1) -> Any:
     def value(*args: Any) -> Any:
+        if any(mpmath.isnormal(arg) and mpmath.mag(arg) > LARGEST_EXPONENT for arg in args):
+            raise OverflowError
         try:
             result = mpmath.mpmathify(function(*args))
         except (ZeroDivisionError, ValueError):
             return mpmath.nan
-        return result if isinstance(result, mpmath.mpf) and not _huge(result) else mpmath.nan
+        return result if isinstance(result, mpmath.mpf) else mpmath.nan
 
     return np.frompyfunc(value, arity, 1)
-
-
-def _huge(number: Any) -> bool:
-    return bool(mpmath.isnormal(number) and mpmath.mag(number) > LARGEST_EXPONENT)
 
 
 _ENTRYWISE = {

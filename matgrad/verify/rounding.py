@@ -108,6 +108,18 @@ def needs_symmetry(node: Node) -> bool:
     return node.op in FUNCTIONS and FUNCTIONS[node.op].requires in ("symmetric", "spd")
 
 
+def may_factorise(node: Node) -> bool:
+    """Whether this is a function such as `inv`, which is neither linear nor made of entrywise parts."""
+    function = FUNCTIONS.get(node.op)
+    if function is None or not node.args or function.entrywise or function.flat or function.shorthand:
+        return False
+    return (
+        function.takes[0] == ("n", "n")
+        if function.expansion
+        else bool(function.requires or not function.adjoints)
+    )
+
+
 def _whole_valued(order: Sequence[Node]) -> set[Node]:
     """The nodes whose entries are whole numbers that are computed without error."""
     whole: set[Node] = set()
@@ -145,7 +157,13 @@ def _jittered(node: Node, value: Array, number: int, arithmetic: Arithmetic) -> 
         factors = table[:, start : start + count]
     else:
         factors = table.take(np.arange(start, start + count), axis=1, mode="wrap")
-    return value * factors.reshape(-1, 1, *shape)
+    factors = factors.reshape(-1, 1, *shape)
+    if count > 1 and (
+        may_factorise(node) or (node.op == "symbol" and "orthogonal" in node.data[0].properties)
+    ):
+        # The error of a factorisation is relative to the largest entry, not to each.
+        return value + (factors - 1) * _largest(value) * (value != 0)
+    return value * factors
 
 
 def _void_where_unmet(node: Node, matrix: Array, value: Array) -> Array:
@@ -155,7 +173,7 @@ def _void_where_unmet(node: Node, matrix: Array, value: Array) -> Array:
         unmet = _largest(matrix - matrix.mT) > ASYMMETRIC * _largest(matrix)
         unmet = evaluate.align(unmet, free_indices(node.args[0]), free_indices(node))
     else:
-        unmet = _largest(value[1] - value[0]) > SINGULAR * _largest(value[0])
+        unmet = ~(_largest(value[1:] - value[0]) <= SINGULAR * _largest(value[0])).all(axis=0)
     return np.where(unmet, value * np.nan, value) if unmet.any() else value
 
 

@@ -13,13 +13,13 @@ from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.verify.draws import Draws
-from matgrad.verify.rounding import FLOATS, Arithmetic
+from matgrad.verify.rounding import FLOATS, Arithmetic, or_zero
 from matgrad.verify.sizes import Cost
 
 # The scale and the mean, in scales, that all symbols share at the first points. Values that lean
 # positive keep a deep ReLU network alive.
 _SHARED_STYLES = np.array([(1, 0), (0.5, 1.2), (0.5, 0), (0.25, 3), (3, 0), (0.04, 0), (0.7, -2), (25, 0)])
-POINTS = len(_SHARED_STYLES) + 4
+_POINTS = len(_SHARED_STYLES) + 4
 # Numbers of the problem beyond this magnitude, or below its inverse, suggest a scale of their own.
 _ORDINARY = 4.0
 
@@ -90,17 +90,22 @@ class Space:
         self._functions = {(name, order): self.waves[name].derivative(order) for name, order in generics}
 
     def draw(self, count: int, landmarks: Sequence[float]) -> Array:
-        """Coordinates of `count` points, the most ordinary first, then two about each landmark."""
+        """Coordinates of `count` points, the most ordinary first, then three about each landmark."""
         draws, symbols = self.draws, len(self.symbols)
-        own = np.exp(draws.between(-2.5, 2, 2, POINTS, symbols))
-        scales, means = own[0], np.copysign(np.minimum(own[1], 3), draws.between(-1, 1, POINTS, symbols))
+        own = np.exp(draws.between(-2.5, 2, 2, _POINTS, symbols))
+        scales, means = own[0], np.copysign(np.minimum(own[1], 3), draws.between(-1, 1, _POINTS, symbols))
         shared = len(_SHARED_STYLES)
         scales[:shared], means[:shared] = _SHARED_STYLES[:, :1], _SHARED_STYLES[:, 1:]
         if landmarks:
             chosen = np.array(draws.sample(landmarks, min(len(landmarks), 4)))[:, None]
             some = draws.between(0, 1, len(chosen), symbols) < 0.6
-            scales = np.concatenate([scales, 2 * chosen + 0 * some, np.where(some, 2 * chosen, 1)])
-            means = np.concatenate([means, np.zeros((2 * len(chosen), symbols))])
+            everywhere = np.ones(some.shape)
+            scales = np.concatenate(
+                [scales, 2 * chosen * everywhere, np.where(some, 2 * chosen, 1), 4 * chosen * everywhere]
+            )
+            means = np.concatenate(
+                [means, 0 * everywhere, 0 * everywhere, 2 * draws.away_from_zero(*some.shape)]
+            )
         scales, means = (np.repeat(style[:count], self.counts, axis=1) for style in (scales, means))
         return scales * (means + draws.normal(*scales.shape))
 
@@ -133,7 +138,7 @@ def _with_properties(value: Array, properties: frozenset[str]) -> Array:
     elif "symmetric" in properties:
         value = np.triu(value) + np.triu(value, 1).mT
     if "orthogonal" in properties:
-        left, _, right = np.linalg.svd(value, full_matrices=False)
+        left, _, right = np.linalg.svd(or_zero(value), full_matrices=False)
         value = left @ right
     if properties & {"simplex", "onehot"}:
         value = _summing_to_one(value, properties)
@@ -141,10 +146,8 @@ def _with_properties(value: Array, properties: frozenset[str]) -> Array:
 
 
 def _positive_definite(value: Array) -> Array:
-    """The shift keeps the condition number under about 10 n."""
-    identity = np.eye(value.shape[-1])
-    gram = value @ value.mT / value.shape[-1]
-    return gram + identity * np.sum(gram * identity, axis=(-2, -1), keepdims=True) / (10 * value.shape[-1])
+    """The shift keeps most points well conditioned, and a search can still take it away."""
+    return (value @ value.mT + np.eye(value.shape[-1]) * value[..., :1, :1] ** 2) / value.shape[-1]
 
 
 def _summing_to_one(value: Array, properties: frozenset[str]) -> Array:

@@ -8,11 +8,10 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import sizes_in
-from matgrad.verify.rounding import dimensions
+from matgrad.verify.rounding import dimensions, may_factorise
 
 # A declared size up to this one is always used as it is.
 SMALL = 8
@@ -46,19 +45,11 @@ def cost_of(order: Sequence[Node], sizes: Mapping[str, int]) -> Cost:
             widths = [arg.shape[1].at(sizes) for arg in node.args]
             flops = sum(rows * inner * outer for inner, outer in itertools.pairwise(widths))
             entries = entries // columns * max(widths[1:]) + flops // _FLOPS_PER_ENTRY
-        elif _may_factorise(node):
+        elif may_factorise(node):
             lengths = dimensions(node.args[0], sizes)
             entries += 10 * math.prod(lengths) * min(lengths[-2:]) // _FLOPS_PER_ENTRY
         total, largest = total + entries, max(largest, entries)
     return Cost(total, largest)
-
-
-def _may_factorise(node: Node) -> bool:
-    """Whether this is a function that may take cubic time. Those made of entrywise parts do not."""
-    function = FUNCTIONS.get(node.op)
-    if function is None or not node.args or function.entrywise or function.flat or function.shorthand:
-        return False
-    return function.takes[0] == ("n", "n") if function.expansion else not function.adjoints
 
 
 def size_choices(order: Sequence[Node], seed: int = 0) -> Iterator[tuple[dict[str, int], Cost]]:
@@ -72,15 +63,16 @@ def size_choices(order: Sequence[Node], seed: int = 0) -> Iterator[tuple[dict[st
     stand_ins = sorted(filter(str.isdigit, names), key=int)
     free = [name for name in names if not name.isdigit()]
     needs = [size - 1 for size in sizes if size.names and len(size.terms) > 1] + _room_needed(order)
+    # A stand-in is above every small declared size, as the size that it stands for is.
     declared = [size.constant or 1 for node in order if node.op == "symbol" for size in node.shape]
     highest = max((number for number in declared if number <= SMALL), default=1)
+    offered: list[dict[str, int]] = []
     for attempt in range(_CHOICES):
         choice = dict(zip(free, _values(len(free), attempt, highest, seed), strict=True))
-        # A stand-in is above every small declared size, as the size that it stands for is.
-        for rank, name in enumerate(stand_ins):
-            choice[name] = highest + 1 + attempt % 3 + rank * min(len(stand_ins), _DISTINCT) // len(stand_ins)
-        if not _make_room(choice, needs):
+        choice |= _stand_in_values(stand_ins, highest + 1, attempt % 3)
+        if not _make_room(choice, needs) or (free and choice in offered):
             continue
+        offered.append(choice)
         cost = cost_of(order, choice)
         if cost.largest > MOST_WORK // 50:
             smaller = {name: 2 + value % 2 if name in free else value for name, value in choice.items()}
@@ -97,8 +89,24 @@ def _values(count: int, attempt: int, highest: int, seed: int) -> list[int]:
         return [2 + rank for rank in ranks]
     random.Random(seed * _CHOICES + attempt).shuffle(ranks)
     # A lone size gets a value that it has not had. Now and then, all exceed the declared ones.
-    lowest = max(4, highest + 1) if attempt % 4 == 3 else 5 if count == 1 else 4 if count < 4 else 3
+    lowest = (
+        max(4, highest + 1)
+        if attempt % 4 == 3
+        else (5 if count == 1 else 4 if count < 4 else 3) + attempt // 8
+    )
     return [lowest + rank * (attempt < _CHOICES - 1) for rank in ranks]
+
+
+def _stand_in_values(names: Sequence[str], lowest: int, turn: int) -> dict[str, int]:
+    """In the order of the sizes that they stand for. Two or fewer stay even or odd too, for `det(-X)`."""
+    if len(names) > 2:
+        spread = min(len(names), _DISTINCT)
+        return {name: lowest + turn + rank * spread // len(names) for rank, name in enumerate(names)}
+    values, value = {}, lowest + 2 * turn
+    for name in names:
+        values[name] = value + (value - int(name)) % 2
+        value = values[name] + 1
+    return values
 
 
 def _room_needed(order: Sequence[Node]) -> list[Size]:

@@ -131,6 +131,18 @@ def shrunk(roots: Sequence[Node], counts: Counts, keep: Collection[int] = ()) ->
     return None
 
 
+def with_real_counts(root: Node) -> Node:
+    """A graph with stand-ins, in which a size that is used as a number is the real one again."""
+    real = {name: Size.of(int(name)) for size in sizes_in([root]) for name in size.names if name.isdigit()}
+
+    def recount(node: Node, args: list[Node]) -> Node:
+        if node.op == "mean":
+            return call("sum", args[0]) / _spelled_out(args[0].count.substitute(real))
+        return _spelled_out(node.data.substitute(real)) if node.op == "size" else with_args(node, args)
+
+    return transform([root], recount)[0]
+
+
 class _Images:
     """The size that takes the place of each number."""
 

@@ -99,7 +99,7 @@ def _rounded(finding: Finding, row: int, judge: Judge) -> tuple[Finding, int]:
     if not len(exact) or not batch.space.cost.allows_precision:
         return finding, row
     # A value that became 0 could sit on a kink.
-    rounded = [np.where(np.round(exact, places), np.round(exact, places), exact) for places in (1, 2, 4)]
+    rounded = [np.copysign(np.maximum(abs(exact).round(n), 10.0**-n), exact) for n in (1, 2, 4)]
     with np.errstate(all="ignore"):
         found = judge.assess_at(batch.space, np.array(rounded), FLOATS)
     for candidate in np.flatnonzero(found.wrong & (found.void == finding.void[row])):
