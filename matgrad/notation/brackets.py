@@ -57,10 +57,15 @@ class _Braces:
             self.is_broken = True
         elif outside and kind in ("+", "-"):
             self.is_sum |= previous.kind not in ("{", "^", "_")
-        elif outside and previous.kind not in ("^", "_"):
-            self.has_over |= kind == "over"
-            if kind in NAMES and not is_function(token.text):
-                self.factors += 1 + (kind == "word" and len(token.text) == 2 and token.text.isalpha())
+        elif outside and kind == "over":
+            self.has_over = True
+        elif outside and kind in NAMES and not is_function(token.text):
+            letters = token.text.rstrip("0123456789")
+            is_product = (
+                kind == "word" and len(letters) > 1 and not (len(letters) > 2 and letters[1:].islower())
+            )
+            is_script = previous.kind in ("^", "_")
+            self.factors += (is_product and previous.kind != "_") + (not is_script)
 
     def is_group(self, last: Token) -> bool:
         balanced = not self.depth and not any(count % 2 for count in self.bars.values())

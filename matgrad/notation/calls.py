@@ -87,14 +87,16 @@ def _typed(tree: Tree) -> str:
 def _table(resolver: Resolver, tree: Tree) -> Tree:
     call: Call = tree.data
     choices = spelled()[call.name]
-    name = choices[0].name
+    name = min(choices, key=lambda function: len(function.takes)).name
     if name in _ALONG_AN_AXIS and (along := _axis_call(resolver, tree, name)):
         return along
     if name == "sum" and len(tree.args) == 1 and (letters := resolver.implicit_indices(tree.args[0])):
         return resolver.sum_over([Range(letter) for letter in letters], tree.args[0], tree)
     if name in ("max", "min") and len(tree.args) > 2:
-        inner = Tree("call", tree.args[:-1], call, tree)
-        return built_in(resolver, Tree("call", (inner, tree.args[-1]), call, tree))
+        found, *rest = resolver.all(tree.args)
+        for arg in rest:
+            found = resolver.function(f"{name}imum", (found, arg), tree)
+        return found
     options = _check(
         tree,
         *[len(function.takes) for function in choices],

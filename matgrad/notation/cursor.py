@@ -14,6 +14,7 @@ from matgrad.notation.tree import Tree
 from matgrad.notation.vocabulary import Vocabulary, Written
 
 _SUBSCRIPT_KINDS = NAMES | {"number", "+", "-", ",", ":", "*", "·", "star", "inf", "|", "_"}
+_NUMBER = re.compile(r"[0-9]+/[0-9]+|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _LAYER = re.compile(r"(l|L|ell)([-+][0-9]+)?")
 _COUNTER = re.compile(r"[0-9]+|([A-Za-z])([-+][0-9]+)?")
 
@@ -87,12 +88,13 @@ class Cursor:
 
     def number(self, length: int | None = None) -> Tree:
         first = self.token
-        text = self.take_text(length or len(first.text))
-        digits, _, exponent = text.lower().partition("e")
+        found = _NUMBER.match(first.text)
+        if not found:
+            raise error("expected a digit", first)
+        text = self.take_text(length or found.end())
+        exponent = text.lower().partition("e")[2]
         if len(text) > MOST_DIGITS or abs(int(exponent or 0)) > MOST_DIGITS:
             raise error(f"a number may have {MOST_DIGITS} digits at most", first)
-        if digits == ".":
-            raise error("expected a digit", first)
         return Tree("number", (), Fraction(text), first, self.last)
 
     def first_name(self) -> str:

@@ -153,7 +153,9 @@ class _ShapeReader(Cursor):
                 self.take(count)
             else:
                 self.take()
-                shape = self._shape(enclosed=self.token.kind in ("{", "("))
+                is_letter = self.token.kind in NAMES and self.peek().kind == "_"
+                enclosed = self.token.kind in ("{", "(")
+                shape = (Size.of(self.take().text), ONE) if is_letter else self._shape(enclosed)
         if symmetric:
             properties.add("spd" if strictly_positive else "symmetric")
             return shape[0], shape[0] if shape[1] is ONE else shape[1]

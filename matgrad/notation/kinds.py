@@ -277,6 +277,11 @@ class Inference:
                 )
                 if not scales:
                     self.wish(factor, COLUMN)
+                if factor.op == run.args[at - 1].op == "block" and MATRIX in map(
+                    self.kinds, run.args[at - 1].args
+                ):
+                    for cell in factor.args:
+                        self.wish(cell, COLUMN)
 
     def _outer_products(self, run: Tree) -> None:
         if self.kinds(run) & (SCALAR | COLUMN):

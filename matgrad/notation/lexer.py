@@ -31,6 +31,8 @@ class Token(Place):
         """What is left of a word or number without its first characters."""
         text = self.text[count:]
         kind = "number" if text[0] in "0123456789." else "word"
+        if kind == "word" and not text.isalnum():
+            raise error("cannot tell where this number ends; add braces or a space", self)
         rest = Token(kind, text, self.source, min(self.start + count, self.end - 1), self.end)
         rest.bold = self.bold
         return rest

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from matgrad.errors import MatgradError
 
 LONGEST_PROBLEM = 131_072
 DEEPEST_NESTING = 2_000
@@ -18,18 +21,22 @@ LONGEST_SIZE = 64
 HIGHEST_ORDER = 8
 LONGEST_NAME = 200
 
-# Parsing and resolving recurse, through Python frames only, and the limits above bound their depth.
+# Parsing and resolving recurse, through Python frames only, so the C stack does not grow.
 _FRAMES = 250_000
 
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
-    usual = sys.getrecursionlimit()
-    if usual >= _FRAMES:
-        yield
-        return
-    sys.setrecursionlimit(_FRAMES)
+    """Also holds off the cyclic collector, which would walk the growing trees again and again."""
+    usual, is_collecting = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(usual, _FRAMES))
+    gc.disable()
     try:
         yield
+    except RecursionError:
+        raise MatgradError("the definitions of this problem nest too deeply") from None
     finally:
-        sys.setrecursionlimit(usual)
+        if usual < _FRAMES:
+            sys.setrecursionlimit(usual)
+        if is_collecting:
+            gc.enable()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from matgrad.notation import parse_blocks, parse_calls
 from matgrad.notation.lexer import NAMES, OPERAND_STARTS
+from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.source import error
 from matgrad.notation.tree import Call, Tree
 from matgrad.notation.vocabulary import Written
@@ -26,7 +27,7 @@ _NORM_WORDS = {
 
 
 def postfixes(parser: Parser, tree: Tree) -> Tree:
-    while True:
+    for _ in range(DEEPEST_NESTING):
         token = parser.token
         kind = token.kind
         if kind in ("'", "top"):
@@ -48,6 +49,7 @@ def postfixes(parser: Parser, tree: Tree) -> Tree:
             tree = method
         else:
             return tree
+    raise parser.too_deep()
 
 
 def _transposed(parser: Parser, tree: Tree, tokens: int = 0) -> Tree:

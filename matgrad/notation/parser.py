@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 
+from matgrad.errors import MatgradError
 from matgrad.notation import parse_blocks, parse_calculus, parse_calls, parse_scripts
 from matgrad.notation.cursor import Cursor
 from matgrad.notation.lexer import NAMES, OPERAND_STARTS, Token
@@ -126,8 +127,12 @@ class Parser(Cursor):
 
     def descend(self) -> None:
         self.depth += 1
-        if self.depth > DEEPEST_NESTING + 1:
-            raise error(f"an expression may nest {DEEPEST_NESTING} deep at most", self.token)
+        # A level such as `\frac{..}` or `d(..)` descends twice.
+        if self.depth > 2 * DEEPEST_NESTING + 1:
+            raise self.too_deep()
+
+    def too_deep(self) -> MatgradError:
+        return error(f"an expression may nest {DEEPEST_NESTING} deep at most", self.token)
 
     def operand(self) -> Tree:
         token = self.token

@@ -86,7 +86,7 @@ class Reading:
         deciding = _deciding_side(written)
         shaper.declared_sizes = {entity.text for entity in resolver.entities.values() if entity.size}
         main = resolver.resolve(written[deciding])
-        own = list(resolver.entities.values())
+        own = set(resolver.entities.values())
         self._fix_sizes()
         roots = [main if at == deciding else resolver.resolve(tree) for at, tree in enumerate(written)]
         variables = [(tree, resolver.variable(tree)) for tree in self.wanted]

@@ -144,18 +144,19 @@ class Resolver:
         return tuple([self._position(letter, Size.of(shift)) for letter, shift in letters])
 
     def tree(self, op: str, args: Sequence[Tree], data: Any, at: Place) -> Tree:
-        if self.calling:
-            self.expanded += 1
-            if self.expanded > LARGEST_EXPANSION:
-                raise error(
-                    f"functions expand to more than {LARGEST_EXPANSION} operations here", self.site or at
-                )
+
         tree = Tree(op, args, data, self.site or at)
         tree.bracketed = isinstance(at, Tree) and at.bracketed
         return tree
 
     def resolve(self, tree: Tree) -> Tree:
         op = tree.op
+        if self.calling:
+            self.expanded += 1
+            if self.expanded > LARGEST_EXPANSION:
+                raise error(
+                    f"functions expand to more than {LARGEST_EXPANSION} operations here", self.site or tree
+                )
         if op == "name":
             return self._name(tree)
         if op == "number":
@@ -270,6 +271,10 @@ class Resolver:
             if written.op != "name" or written.data.subscripts or argument.op != "symbol":
                 return self.tree("index", (argument,), (self._positions(letters), False), tree)
             name = argument.data.entity.name.subscripted(name.subscripts)
+        if letters and self._is_kronecker(name, letters):
+            return self.tree(
+                "index", (self.tree("eye", (), None, tree),), (self._positions(letters), False), tree
+            )
         if letters and self._are_indices(name, letters):
             return self._member(name, self._positions(letters), tree)
         if definition := self.scope.definitions.get(name.key):
@@ -279,6 +284,10 @@ class Resolver:
         if name.key not in self.scope.vocabulary.names and (constant := self._constant(name, tree)):
             return constant
         return self._symbol(name, letters, tree)
+
+    def _is_kronecker(self, name: Written, letters: list[tuple[str, int]]) -> bool:
+        is_pair = len(letters) == 2 and all(letter for letter, _ in letters)
+        return is_pair and name.stem in ("delta", "I") and name.stem not in self.scope.vocabulary.stems
 
     def _check_whole(self, name: Written, tree: Tree) -> None:
         if name.key in self.bound:
@@ -320,12 +329,6 @@ class Resolver:
                     if count == arity
                     else self.tree("index", (member,), (positions[count:], False), tree)
                 )
-        is_declared = (
-            name.stem,
-            arity,
-        ) in self._declared_families or name.stem in self.scope.vocabulary.names
-        if name.stem in ("delta", "I") and arity == 2 and not is_declared:
-            return self.tree("index", (self.tree("eye", (), None, tree),), (positions, False), tree)
         if name.stem in self.scope.vocabulary.functions:
             raise error(f"{name.stem_text} is a function, so it takes no index", tree)
         if (short := (name.stem.rpartition("_")[0], arity)) in self.entities and self._is_renamed(name):
@@ -557,9 +560,9 @@ class Resolver:
 
     def _transpose_or_power(self, tree: Tree) -> Tree:
         vocabulary = self.scope.vocabulary
-        if "t" in vocabulary.values or "t" in vocabulary.names or "t" in self.arguments:
-            if "t" not in self.bound:
-                return self.tree("^t", self.all(tree.args), None, tree)
+        is_value = "t" in vocabulary.values or "t" in vocabulary.names or "t" in self.arguments
+        if is_value or "t" in self.bound:
+            return self.tree("^t", self.all(tree.args[: 1 if "t" in self.bound else 2]), None, tree)
         return self.tree("transpose", self.all(tree.args[:1]), "t", tree)
 
     def _list(self, tree: Tree) -> Tree:

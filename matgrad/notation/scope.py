@@ -176,7 +176,7 @@ def _survey(tokens: Tokens, vocabulary: Vocabulary) -> Iterator[str]:
             is_script = at > 0 and (
                 tokens[at - 1].kind == "_" or (len(names[0]) == 1 and _is_mark(tokens, at))
             )
-            vocabulary.values.update(names[is_script:-1])
+            vocabulary.values.update(names[is_script or names[0] == "d" : -1])
             if (len(names) > 1 or not is_script) and _is_value(names[-1], tokens, at):
                 vocabulary.values.add(names[-1])
             for name in (token.text, token.text[1:], *names):

@@ -173,7 +173,7 @@ def plain_names(tree: Tree) -> list[Entity] | None:
         if tree.op == "symbol":
             found.append(tree.data.entity)
         elif tree.op in ("run", "neg", "^", "glued"):
-            pending += tree.args
+            pending += reversed(tree.args)
         elif tree.op != "number":
             return None
     return found
@@ -185,7 +185,7 @@ def _refuse_loose_name(shaper: Shaper, tree: Tree) -> None:
         e for e in names if e in shaper.new and not e.is_declared and not e.size and e.letter[0].islower()
     ]
     if loose and not any(e.kind & (ROW | MATRIX) for e in names) and loose[0].letter != "pi":
-        text = tree.quote
+        text = tree.quote if tree.op == "symbol" else f"({tree.quote})"
         message = (
             f"{text} is added to a matrix; write {text}^T to add it to every row, {text} 1^T for every column, "
             f"or {text} I for the diagonal, or declare '{loose[0].text}: scalar' for every entry"
@@ -335,6 +335,8 @@ def transpose(shaper: Shaper, tree: Tree) -> Term:
         return base
     if base.kind != SCALAR:
         return shaper.transposed(base, tree)
+    if tree.op == "^t" and len(tree.args) == 1:
+        raise error("the index t can only select; for the powers, use a vector of them", tree)
     if tree.op == "^t":
         return power(shaper, tree)
     # On a scalar name, `^t` is a power, and so is `^T` if T is a size.

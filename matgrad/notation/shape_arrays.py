@@ -243,8 +243,10 @@ def settle_positions(shaper: Shaper) -> None:
     for binder, uses in by_binder.items():
         last = max(position.start.constant or 0 for _, position, _ in uses)
         for axis, position, term in uses:
-            end = shaper.size_of(binder) + (last if position.start.constant is not None else position.start)
-            sizes.unify(end, axis, lambda a=axis, p=position, t=term: _outside(shaper, a, p, t))  # type: ignore[misc]
+            count = axis - (last if position.start.constant is not None else position.start)
+            sizes.unify(
+                shaper.size_of(binder), count, lambda a=axis, p=position, t=term: _outside(shaper, a, p, t)
+            )  # type: ignore[misc]
     numbered = {sizes.value(size) for size in shaper.numbered}
     _stretch_axes(shaper, [reach for reach in reaches if sizes.value(reach[0]) in numbered])
     for axis, position, term in reaches:
