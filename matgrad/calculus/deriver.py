@@ -103,16 +103,29 @@ class Deriver:
             results = self.pull_back(expression, number(1), variables)
             transposed = layout == "numerator"
         else:
-            unknown = build.symbol(Symbol("#U", expression.shape))
-            linears = self.pull_back(expression, unknown, variables)
-            results = [
-                self.shorten(matrix_of(self.algebra, linear, unknown, self._small)) for linear in linears
-            ]
+            results = self._jacobians(self.normal(expression), variables)
             transposed = layout != "denominator"
         results = [by_components(self.shorten, result) for result in results]
         if len(postorder(results)) > MOST_NODES:
             raise self.error(f"the derivative is too large: it has over {MOST_NODES:,} operations")
         return [self.algebra.transpose(result) if transposed else result for result in results]
+
+    def _jacobians(self, expression: Node, variables: Sequence[Node]) -> list[Node]:
+        """In denominator layout."""
+        if expression.op == "block" and all(item.is_scalar for item in expression.args):
+            # Each explicit entry gives one column.
+            by_column = [
+                item
+                for items in zip(*build.in_rows(expression.args, expression.data), strict=True)
+                for item in items
+            ]
+            columns = zip(
+                *(self.derivatives(item, variables, "denominator") for item in by_column), strict=True
+            )
+            return [self.algebra(build.block([list(map(build.vec, own))])) for own in columns]
+        unknown = build.symbol(Symbol("#U", expression.shape))
+        linears = self.pull_back(expression, unknown, variables)
+        return [self.shorten(matrix_of(self.algebra, linear, unknown, self._small)) for linear in linears]
 
     def pull_back(self, expression: Node, seed: Node, variables: Sequence[Node]) -> list[Node]:
         """Short normal forms of the gradients of inner(seed, expression)."""

@@ -120,6 +120,10 @@ def _can_name(node: Node) -> bool:
     return node.op != "transpose" and not is_divisor(node) and not is_negative(node)
 
 
+def _joins(inner: Node, outer: Node) -> bool:
+    return inner.op == outer.op and inner.is_scalar == outer.is_scalar and inner.args[0].op != "number"
+
+
 def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
     order = postorder(roots)
     if not any(node.op == "named" and node.data.generated for node in order):
@@ -130,8 +134,20 @@ def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
             uses[arg] += 1 if node.op == "named" else min(uses[node], 2)
 
     def rebuild(node: Node, args: list[Node]) -> Node:
+        if node.op in ("mul", "matmul"):
+            # A product that stood behind a name needs no brackets of its own.
+            pairs = zip(node.args, args, strict=True)
+            args = [
+                f
+                for old, new in pairs
+                for f in (new.args if old.op == "named" and _joins(new, node) else [new])
+            ]
         is_spare = node.op == "named" and node.data.name.startswith("#") and uses[node] == 1
-        return args[0] if is_spare and args[0].weight <= HEAVIEST_INLINED else with_args(node, args)
+        return (
+            args[0]
+            if is_spare and (args[0].weight <= HEAVIEST_INLINED or node in roots)
+            else with_args(node, args)
+        )
 
     return transform(roots, rebuild)
 

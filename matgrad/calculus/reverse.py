@@ -58,7 +58,8 @@ def gradients(
         if node not in waiting:
             continue
         g = algebra.add(*waiting.pop(node))
-        if checkpoint and node.args:
+        # Next to a symbol, a gradient has nowhere left to grow.
+        if checkpoint and node.args and not (node.op in ("transpose", "part") and not node.args[0].args):
             g = checkpoint(node, g)
         if is_instance(node, names):
             found[name_of(node)].append((node, g))

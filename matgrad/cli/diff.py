@@ -49,12 +49,9 @@ def diff(
             small = [derivative.entries(seed) for derivative in derivatives] if entries else []
             _print(run, derivatives, steps, small)
         for derivative in [*derivatives, *small]:
-            verdict = derivative.verdict
-            run.counts[verdict.status] += 1
-            if verdict.status in ("fail", "undecided") and form != "table":
-                run.note(
-                    f"{run.place(problem.line)}{verdict.status}: the derivative by {derivative.wrt}: {verdict.reason}"
-                )
+            run.counts[derivative.verdict.status] += 1
+            if form != "table":
+                run.doubt(problem, f"the derivative by {derivative.wrt}", derivative.verdict)
 
     with running(form) as run:
         run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), layout=layout)

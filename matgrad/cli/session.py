@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from matgrad.expr.problem import Problem
+    from matgrad.verify.verdict import Verdict
 
 STDIN = "<stdin>"
 # The first of these that occurred is the exit status.
@@ -97,6 +98,11 @@ class Run:
     def note(self, text: str) -> None:
         self._hide_progress()
         print(text, file=sys.stderr, flush=True)
+
+    def doubt(self, problem: Problem, what: str, verdict: Verdict) -> None:
+        """Says on standard error that a check did not pass, for formats that have no room for it."""
+        if verdict.status in ("fail", "undecided"):
+            self.note(f"{self.place(problem.line)}{verdict.status}: {what}: {verdict.reason}")
 
     def show(self, renderable: RenderableType, soft_wrap: bool = False) -> None:
         from matgrad.cli.terminal import standard_output

@@ -48,10 +48,7 @@ def solve(
                 run.record(solution.record())
             elif verdict.status != "fail":
                 run.text(solution.text() if form == "text" else solution.latex())
-            if verdict.status in ("fail", "undecided"):
-                run.note(
-                    f"{run.place(problem.line)}{verdict.status}: the solution for {solution.wrt}: {verdict.reason}"
-                )
+            run.doubt(problem, f"the solution for {solution.wrt}", verdict)
 
     with running(form) as run:
         run.each(inputs, handle, wrt=wrt or (), shapes=shape or ())

@@ -172,9 +172,24 @@ def _kronecker(algebra: Algebra, left: Node, right: Node) -> Node | None:
             return algebra(build.vec(matrix.T))
         if left.op == "kron" and (left.args[1].shape[1], left.args[0].shape[1]) == matrix.shape:
             return algebra(build.vec(left.args[1] @ matrix @ left.args[0].T))
+    if "commutation" not in (left.op, right.op) and (inside := _into_kronecker(left, right)):
+        return algebra(inside)
     if left.op == "transpose" and left.is_row and left.args[0].op == "reshape":
         mirrored = _kronecker(algebra, algebra.transpose(right), left.args[0])
         return mirrored and algebra.transpose(mirrored)
+    return None
+
+
+def _into_kronecker(left: Node, right: Node) -> Node | None:
+    """kron(x, I) C is kron(x, C): a matrix takes the place of an identity beside a vector."""
+    product, other = (left, right) if left.op == "kron" else (right, left)
+    for identity, vector in (product.args, product.args[::-1]):
+        if (
+            identity.op == "eye"
+            and other.is_matrix
+            and (vector.is_column if product is left else vector.is_row)
+        ):
+            return build.kron(*(other if arg is identity else arg for arg in product.args))
     return None
 
 

@@ -113,6 +113,8 @@ def _total(algebra: Algebra, node: Node) -> Node:
         opened = algebra.map(algebra.add(*totals), algebra.meaning)
         if is_zero(opened) or any(map(is_zero, totals)):
             return opened if is_zero(opened) else algebra.add(*totals)
+    if node.op == "log" and node.args[0].op == "diagonal" and node.args[0].args[0].op == "chol":
+        return algebra(call("logdet", *node.args[0].args))
     if node.op == "diagonal":
         return trace(algebra, node.args[0])
     if node.op == "matmul":

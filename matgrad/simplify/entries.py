@@ -14,7 +14,7 @@ from matgrad.simplify.identities import is_entrywise
 from matgrad.simplify.search import Shortener
 from matgrad.simplify.terms import is_selector
 
-MOST_ENTRIES = 400
+MOST_ENTRIES = 2500
 # A product along a longer axis is left as a product.
 LONGEST_AXIS = 20
 
@@ -25,7 +25,8 @@ def by_components(shorten: Shortener, node: Node) -> Node:
     if count is None or count > MOST_ENTRIES:
         return node
     inside = postorder([node], is_named)
-    if any(is_selector(inner) and not inner.free for inner in inside):
+    is_nested = node.op == "block" and any(item.op == "block" for item in node.args)
+    if is_nested or any(is_selector(inner) and not inner.free for inner in inside):
         return write_out(shorten, node)
     if any(inner.op == "block" and inner is not node for inner in inside):
         return min(node, write_out(shorten, node), key=shorten.present.length)

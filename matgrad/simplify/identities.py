@@ -123,6 +123,8 @@ def _at_number(node: Node) -> Node | None:
 def _log(algebra: Algebra, node: Node, x: Node) -> Node | None:
     if x.op == "exp":
         return x.args[0]
+    if x.op == "sigmoid":
+        return -call("softplus", -x.args[0])
     if x.op == "det":
         return call("logdet", *x.args)
     if x.op == "sum" and x.args[0].op == "exp" and x.args[0].is_column:
@@ -203,6 +205,8 @@ def _det(algebra: Algebra, node: Node, x: Node) -> Node | None:
         return x if node.op == "det" else call("log", x)
     if x.op == "eye":
         return UNIT if node.op == "det" else number(0)
+    if x.op in ("chol", "sqrtm"):
+        return call("sqrt", call("det", *x.args)) if node.op == "det" else call("logdet", *x.args) / 2
     if x.op == "inv":
         return 1 / call("det", *x.args) if node.op == "det" else -call("logdet", *x.args)
     turned = algebra.transpose(x)
@@ -247,6 +251,12 @@ def _diagonal(algebra: Algebra, node: Node, x: Node) -> Node | None:
         return call("diagonal", chain[-1]) * call("diagonal", matmul(*chain[:-1]))
     scalars, turned = peel(algebra.transpose(x))
     return mul(*scalars, call("diagonal", turned)) if simplest(x, turned) is not x else None
+
+
+def _triangle(algebra: Algebra, node: Node, x: Node) -> Node | None:
+    if x.op == node.op or algebra.is_diagonal(x) or (x.op, node.op) == ("chol", "tril"):
+        return x
+    return None
 
 
 def _reshape(algebra: Algebra, node: Node, x: Node) -> Node | None:
@@ -341,6 +351,8 @@ _RULES: dict[str, Callable[..., Node | None]] = {
     "matpow": _matpow,
     "diagm": _diagm,
     "diagonal": _diagonal,
+    "tril": _triangle,
+    "triu": _triangle,
     "reshape": _reshape,
     "kron": _kron,
     "blocksum": _blocks,

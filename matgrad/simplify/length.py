@@ -50,13 +50,19 @@ class Length:
                 # `s I` is a longer way round than scaling what it multiplies.
                 inside += 0.6 * (node.args[-1].op == "eye" and node.args[0].op != "number")
                 return max(arrays - 1, 0) + inside - (node.args[0].op == "number" and node.args[0].data == -1)
+            case "sym":
+                # Books seldom use it, so it must not outbid factoring the sum that it stands for.
+                return 1 + 1.8 * self(node.args[0])
             case "transpose":
                 return (node.args[0].op != "inv") + self._operand(node.args[0])
             case "matmul":
                 # Ones in a product are a device, which a reader has to see through.
                 return sum(self._operand(factor) + 1.5 * (factor.op == "ones") for factor in node.args)
             case "kron" | "reshape" | "part":
-                sized = sum(self(arg) + (arg.op == "eye") for arg in node.args)
+                # Columns of the identity are a last resort.
+                sized = sum(
+                    self(arg) + (arg.op == "eye") * (4 if node.op == "part" else 1) for arg in node.args
+                )
                 return sized + (
                     1 if node.op != "part" else sum(_pick_length(pick) for pick in node.data) - 0.5
                 )
@@ -68,7 +74,8 @@ class Length:
 
     def _factor(self, node: Node, entrywise: bool) -> float:
         bare = node.op == "matmul" and not entrywise and not node.is_scalar
-        return self(node) if bare else self._operand(node)
+        # People leave a polynomial multiplied out unless factoring it gains a lot.
+        return self(node) if bare else self._operand(node) + 0.8 * (node.op == "add" and _is_polynomial(node))
 
     def _operand(self, node: Node) -> float:
         if node.op not in ("add", "mul", "matmul"):
@@ -82,6 +89,14 @@ def is_divisor(node: Node) -> bool:
 
 def _pick_length(pick: Pick | None) -> int:
     return 0 if pick is None else len(pick.start.terms) * bool(pick.by) + (1 if pick.length is ONE else 3)
+
+
+def _is_polynomial(node: Node) -> bool:
+    is_arithmetic = node.op in ("add", "mul", "power") and not is_divisor(node)
+    is_term = (
+        all(map(_is_polynomial, node.args)) if is_arithmetic else node.op in ("number", "symbol", "part")
+    )
+    return node.is_scalar and is_term
 
 
 def _has_sum(node: Node) -> bool:

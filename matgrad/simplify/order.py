@@ -58,7 +58,7 @@ class Order:
                 _natural(pick.by.name if pick.by else str(pick.start)) for pick in node.data if pick
             )
         if node.op == "power" and node.args[1].op == "number":
-            degree = degrees[0] * float(min(max(node.args[1].data, 0), 100))
+            degree = degrees[0] * float(min(max(node.args[1].data, 0), 10**6))
         else:
             degree = max(degrees) if node.op == "add" else sum(degrees)
         return _Traits(degree, (node.op == "transpose") + sum(part.transposes for part in parts), label)
@@ -69,7 +69,7 @@ def _ranks(*groups: str) -> dict[str, int]:
 
 
 _SCALAR_RANKS = _ranks("number", "pi, size", "symbol, named, part", "add, 1 - h", "function", "matmul")
-_ARRAY_RANKS = _ranks("eye", "symbol", "matmul", "add", "named", "function", "1 - h")
+_ARRAY_RANKS = _ranks("eye", "symbol", "matmul", "named", "add", "function", "1 - h")
 
 
 def _natural(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import groupby
@@ -92,6 +93,10 @@ class Presenter:
         else:
             sign, shown = self._core(core)
             above, below = [] if core is UNIT else list(factors_of(shown)), []
+        if above and above[-1].op == "matmul":
+            # The 2 of `2 sym(A)` joins the coefficient.
+            counts, factors = zip(*map(split, above[-1].args), strict=True)
+            count, above = count * math.prod(counts), [*above[:-1], matmul(*factors)]
         return _quotient(sign * count, above, below)
 
     def _core(self, node: Node) -> Signed:
@@ -123,7 +128,15 @@ class Presenter:
         sign, shown = self._best_upright(turned)
         # Books write `A^T B^T`, but `(x - y)^T` and `sigma(z)^T`.
         is_usual = node.is_row or turned in self._orientation
-        margin = 1.0 if node.op == "matmul" else -1.2 if is_usual else 0.0 if node.op == "add" else -0.1
+        margin = (
+            1.0
+            if node.op == "matmul"
+            else -1.2
+            if is_usual
+            else 0.0
+            if node.op in ("add", "mul", "kron")
+            else -0.1
+        )
         if self.measure(shown.T) + margin < self.measure(upright[1]):
             return sign * int(common), shown.T
         return upright
@@ -269,6 +282,8 @@ class Presenter:
             own, one = self._core(factor)
             count = len(list(run))
             sign *= own**count
+            if shown and shown[-1].op == one.op == "ones" and one.is_row:
+                one = ones((shown.pop().shape[0], one.shape[1]))
             shown.append(one if count == 1 else _matrix_power(one, count))
         if len(shown) > 1 and _is_placement(shown[0]):
             return sign, _padded(shown[0], matmul(*shown[1:]))

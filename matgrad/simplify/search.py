@@ -109,7 +109,7 @@ class Shortener:
         return self._collect(self.algebra.add(*factored, *(term for term in node.args if term not in taken)))
 
     def _restored(self, factoring: Factoring) -> Node:
-        self._effort -= 1
+        self._effort -= 1 + len(factoring.inside.args) // MOST_TERMS_SEARCHED
         return factoring.restore(self._collect(factoring.inside))
 
 

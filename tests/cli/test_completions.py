@@ -1,4 +1,4 @@
-"""The scripts in completions/ are Typer's, with one repair. `python tests/cli/test_completions.py` rewrites them."""
+"""The scripts in completions/ are Typer's, with one repair. Running this file rewrites them."""
 
 import os
 import shutil
