@@ -9,7 +9,7 @@ from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, SCALAR
-from matgrad.expr.walk import is_named, postorder, transform, with_args
+from matgrad.expr.walk import is_named, postorder, symbols_in, transform, with_args
 from matgrad.render.text import symbol_text
 
 # At most this many symbols are tried one at a time.
@@ -77,8 +77,7 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
         if names:
             yield Assumption(_sentence(list(names), word), (), tuple(f"{name} = {word}" for name in names))
         return
-    if word == "constant" and not any(node.op == "differential" for node in order):
-        return
+    moving = set(symbols_in(n for node in order if node.op == "differential" for n in node.args[1::2]))
     variables = variables_in(order)
     suited = [s for s in symbols if _SUITS[word](s) and word not in s.properties and not s.direction_of]
     fixed = [symbol for symbol in suited if symbol not in variables]
@@ -91,7 +90,9 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
         suited, fixed = list(filter(_is_matrix, suited)), list(filter(_is_matrix, fixed))
     groups = [*((symbol,) for symbol in [*fixed, *suited][:_SINGLES]), tuple(fixed), tuple(suited)]
     for group in filter(None, dict.fromkeys(groups)):
-        yield declaring(word, group)
+        # With nothing left to vary, any claim about differentials holds.
+        if word != "constant" or not moving.issubset(group):
+            yield declaring(word, group)
 
 
 def declaring(word: str, symbols: Sequence[Symbol]) -> Assumption:

@@ -43,7 +43,7 @@ class Explorer:
         # Three choices of sizes, or two batches if there is nothing to choose.
         self.choices_needed = 3
         self.least_cost: Cost | None = None
-        self._is_visited = False
+        self._closely, self._is_visited = closely, False
 
     def batches(self) -> Iterator[Batch]:
         """Points at one choice of sizes after another."""
@@ -73,17 +73,26 @@ class Explorer:
         point = dataclasses.replace(point, values={**point.values, **supplied})
         return Batch(space, coordinates, point, self.program.replicated(point, arithmetic), arithmetic)
 
-    def visited(self, batch: Batch, usable: Array) -> None:
+    def visited(self, batch: Batch, usable: Array, steered: bool = False) -> None:
+        """Notes what the usable points of a batch reach.
+
+        Saturation can hide a kink, so a close search counts a random point only if it is ordinary.
+        """
+        if self._closely and not steered and (usable & self.is_ordinary(batch)).any():
+            usable = usable & self.is_ordinary(batch)
         self._is_visited = True
         self.coverage.record(batch, usable)
 
     def remote_batches(self, batch: Batch, usable: Array) -> Iterator[Batch]:
         """Points steered from the usable ones of a batch to what no point has reached yet."""
-        for _ in range(3):
+        ordinary = usable & self.is_ordinary(batch) if self.coverage.missing else usable
+        for turn in range(3):
             wishes = self._wishes()
             if not wishes:
                 return
-            starts = [self._start_for(own[0], batch, usable) for own in wishes]
+            # Every other search starts from an ordinary point, if there is one.
+            pools = [ordinary if ordinary.any() else usable, usable]
+            starts = [self._start_for(own[0], batch, pools[(k + turn) % 2]) for k, own in enumerate(wishes)]
             bounds = [[*self.bounds, *own] for own in wishes]
             steered = self._steer(batch.space, batch.coordinates[starts], bounds, _STEPS)
             # Where floats are coarse, a search can end exactly on a kink.

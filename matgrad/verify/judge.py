@@ -122,7 +122,7 @@ class Judge:
         """A failure beyond a kink, or anywhere else that the points so far have not been."""
         for batch in self.explorer.remote_batches(start.batch, start.defined):
             finding = self.assess(batch)
-            self.explorer.visited(batch, finding.defined)
+            self.explorer.visited(batch, finding.defined, steered=True)
             unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
             rows = _rows(unsure)[: min(_PATIENCE, _REMOTE_WORK // batch.space.cost.total)]
             if failure := self._failure([finding, *self._refined(finding, rows)], tried):
