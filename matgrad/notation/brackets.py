@@ -124,7 +124,8 @@ def _is_spare(braces: _Braces, tokens: list[Token], at: int) -> bool:
     if braces.is_group(tokens[at - 1]):
         return False
     if braces.role == "function":
-        return following == "_" or bool(braces.depth) or braces.is_broken or at == braces.start + 1
+        is_lost = following == "_" and tokens[braces.start - 1].text != "norm"
+        return is_lost or bool(braces.depth) or braces.is_broken or at == braces.start + 1
     if braces.factors > 1 and following == "^" and tokens[braces.start].side != "font":
         where = tokens[braces.start].to(tokens[at])
         raise error("braces do not show what the exponent applies to; use parentheses", where)

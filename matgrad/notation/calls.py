@@ -285,6 +285,8 @@ def _concatenate(resolver: Resolver, tree: Tree) -> Tree:
     if tree.args[0].op != "list":
         raise error("expected a list of arrays", tree.args[0])
     cells = resolver.all(tree.args[0].args)
+    if tree.data.name.endswith("stack"):
+        return resolver.tree("stack", cells, tree.data.name, tree)
     side_by_side = axis is not None and _whole_number(axis, (0, 1)) == 1
     return resolver.tree("block", cells, [len(cells)] if side_by_side else [1] * len(cells), tree)
 
@@ -317,7 +319,7 @@ _FORMS: dict[str, Callable[[Resolver, Tree], Tree]] = {
     **dict.fromkeys(words("item array asarray tensor"), _unchanged),
     **dict.fromkeys(words("len numel size"), _count),
     **dict.fromkeys(words("clip clamp"), _clip),
-    **dict.fromkeys(words("concatenate cat"), _concatenate),
+    **dict.fromkeys(words("concatenate cat hstack vstack column_stack"), _concatenate),
     "commutation": _commutation,
     "reshape": _reshape,
     "slogdet": _slogdet,

@@ -46,6 +46,8 @@ class Entity:
     used: bool = False
     is_variable: bool = False
     size: Size | None = None
+    # Where a family's first index has pointed.
+    positions: list[Position] = field(default_factory=list)
 
     # These are set in turn by inference and by building.
     kind: int = 0

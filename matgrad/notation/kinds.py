@@ -136,12 +136,15 @@ class Inference:
             if tree.op in ("derivative", "differential"):
                 self.wish(tree.args[0], SCALAR)
         self._vectors()
-        for entity in dict.fromkeys([*self._coefficients(), *self.names]):
+        for factor in self._coefficients():
+            self.wish(factor, SCALAR)
+        self._added_to_vectors()
+        for entity in sorted(self.names, key=lambda entity: entity.letter not in COEFFICIENTS):
             variable = self.names[entity]
             self.solver.wish(variable, SCALAR)
+            self.solver.wish(variable, ARRAY)
             kinds = self.solver.sets[variable]
-            entity.kind = kinds & -kinds if not kinds & SCALAR or kinds == SCALAR else kinds & ~SCALAR
-            self.solver.wish(variable, entity.kind)
+            entity.kind = kinds & ARRAY or SCALAR
 
     def _nothing_pointless(self) -> None:
         for entity, variable in self.names.items():
@@ -256,11 +259,10 @@ class Inference:
     def _vectors(self) -> None:
         for tree in self.prefixes:
             self._right_of_matrices(tree)
-        pending = [tree for tree in reversed(self.order) if tree.op in ("add", "*")]
-        self._added_to_vectors(pending)
+        self._added_to_vectors()
         for tree in self.prefixes:
             self._outer_products(tree)
-        self._added_to_vectors(pending)
+        self._added_to_vectors()
 
     def _right_of_matrices(self, run: Tree) -> None:
         for at, factor in enumerate(run.args):
@@ -290,7 +292,8 @@ class Inference:
             if link != "/" and self.kinds(right) == ROW and not _is_coefficient(left):
                 self.wish(left, COLUMN)
 
-    def _added_to_vectors(self, pending: list[Tree]) -> None:
+    def _added_to_vectors(self) -> None:
+        pending = [tree for tree in reversed(self.order) if tree.op in ("add", "*")]
         for _ in range(_ROUNDS):
             changed = False
             for tree in pending:
@@ -317,22 +320,20 @@ class Inference:
             ):
                 self.wish(arg, MATRIX if MATRIX in kinds else ROW)
 
-    def _coefficients(self) -> Iterator[Entity]:
-        """The names that are scalars before any other: entries, divisors, exponents and usual coefficients."""
-        for tree in self.order:
-            if tree.op == "symbol" and tree.data.positions and tree.data.entity.name.stem in self.wholes:
-                yield tree.data.entity
+    def _coefficients(self) -> Iterator[Tree]:
+        """What is a scalar if it can be, the surest first: entries, divisors and exponents, then factors."""
+        symbols = [tree for tree in self.order if tree.op == "symbol"]
+        yield from (t for t in symbols if t.data.positions and t.data.entity.name.stem in self.wholes)
+        factors: list[Tree] = []
         for tree in self.order:
             if tree.op == "run":
-                lower = [factor for link, factor in zip(tree.data, tree.args, strict=True) if link == "/"]
-            else:
-                lower = list(tree.args[1:]) if tree.op in ("^", "**", ".^", "/") else []
-            for top in lower:
-                while top.op != "symbol" and _is_arithmetic(top) and top.op != "use":
-                    top = top.args[-1] if top.op == "run" else top.args[0]
-                if top.op == "symbol" and top in self.of and top.data.entity in self.names:
-                    yield top.data.entity
-        yield from (entity for entity in self.names if entity.letter in COEFFICIENTS or entity.letter == "pi")
+                yield from (arg for link, arg in zip(tree.data, tree.args, strict=True) if link == "/")
+            elif tree.op in ("^", "**", ".^", "/"):
+                yield tree.args[1]
+            if tree.op in ("run", "*"):
+                factors += tree.args
+        yield from (tree for tree in factors if _is_coefficient(tree) or _is_named(tree, "pi"))
+        yield from (tree for tree in factors if _base(tree).op == "symbol")
 
 
 def is_elastic(tree: Tree) -> bool:

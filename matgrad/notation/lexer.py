@@ -48,6 +48,7 @@ _PATTERN = re.compile(
     rf"""(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
     |(?P<string>(?<=[,=])[ ]*['"](?:fro|nuc|inf|Inf|sum|mean|all|F|C)['"])
+    |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9]))[ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
     |(?P<space>(?:{COMMENT})|\s+|\\\r?$)
     |(?P<number>(?:[0-9]+(?:\.(?![*/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<command>\\(?:[A-Za-z]+|.))
@@ -154,6 +155,10 @@ class _Scanner:
     def _number(self, text: str, start: int) -> None:
         self._emit("number", text, start).bold |= _is_bold(self.source.text[start])
 
+    def _upto(self, text: str, start: int) -> None:
+        """The dots of `i = 1, ..., n`."""
+        self._emit(":", ":", start)
+
     def _string(self, text: str, start: int) -> None:
         self._emit("string", text.strip(" '\""), start)
 
@@ -202,6 +207,8 @@ class _Scanner:
             self.spaced = True
         elif command in SYMBOLS or command in spellings.IGNORED or command in spellings.UNSUPPORTED:
             self._symbol(command, start)
+        elif command in ACCENTS:
+            self._styling(command, start)
         elif letter in GREEK or is_function(word) or word in ("arg", "argmin", "argmax"):
             self._emit("name", letter if letter in GREEK else word, start)
         elif word == "R":

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from matgrad.notation import parse_blocks, parse_calls
+from matgrad.notation.brackets import CLOSERS
 from matgrad.notation.lexer import NAMES, OPERAND_STARTS
 from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.source import error
@@ -155,15 +156,15 @@ def _subscript(parser: Parser, tree: Tree) -> Tree:
     subscripts = parser.subscripts()
     if subscripts == ("+",):
         return Tree("call", (tree,), Call("relu"), tree, parser.last)
-    if tree.op == "number":
-        raise error("a number has no subscript", tree.to(parser.last))
+    if tree.op in ("number", "norm") or (tree.op == "call" and tree.data.name == "norm"):
+        raise error("this takes no further subscript", tree.to(parser.last))
     return Tree("subscript", (tree,), subscripts, tree, parser.last)
 
 
 def norm(parser: Parser) -> Tree:
     opener = parser.take()
     inside = parser.expression()
-    parser.expect("||)")
+    parser.expect(CLOSERS[opener.kind])
     tree = Tree("norm", [inside], "bars", opener, parser.last)
     powered = _superscript(parser, tree) if parser.token.kind == "^" and _has_late_order(parser) else tree
     if parser.token.kind == "_":

@@ -21,6 +21,12 @@ def parse(tokens: list[Token], vocabulary: Vocabulary, code: bool = False) -> Tr
     """`code` asks for the NumPy dialect."""
     parser = Parser(tokens, vocabulary, code)
     tree = parser.expression()
+    if parser.accept("over"):
+        tree = parser.quotient(tree, parser.expression())
+    if parser.token.kind in ("<", ">"):
+        raise error(
+            "matgrad reads expressions and equations; a mask goes in brackets, as (z > 0)", parser.token
+        )
     if parser.token.kind != "stop":
         raise parser.unexpected()
     return tree
@@ -137,6 +143,9 @@ class Parser(Cursor):
     def operand(self) -> Tree:
         token = self.token
         kind = token.kind
+        if token.text == "norm" and self.peek().kind == "{":
+            self.take()
+            return parse_scripts.norm(self)
         if kind in NAMES or kind in ("sum", "∂", "∇"):
             return parse_calculus.operator(self) or parse_calls.name_or_call(self)
         if kind == "number":

@@ -335,6 +335,7 @@ class Resolver:
             name = self.entities[short].name
         entity = self.entity(name, arity, tree)
         entity.used, entity.bold = True, entity.bold or name.bold
+        entity.positions.append(positions[0])
         return self.tree("symbol", self._whole_definition(name, tree), Use(entity, positions), tree)
 
     def _is_renamed(self, name: Written) -> bool:

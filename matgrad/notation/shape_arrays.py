@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ from matgrad.expr.nodes import Node, Pick, ShapeError
 from matgrad.expr.sizes import ONE, ZERO, Shape, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.declarations import checked_size
-from matgrad.notation.entities import COLUMN, END, MATRIX, ROW, Binder, Position
+from matgrad.notation.entities import COLUMN, END, MATRIX, ROW, SCALAR, Binder, Position
 from matgrad.notation.kinds import is_elastic
 from matgrad.notation.shape_products import size_product
 from matgrad.notation.source import Place, error
@@ -18,7 +19,7 @@ from matgrad.notation.terms import Shaper, Term
 from matgrad.notation.tree import Tree
 from matgrad.notation.unknowns import lone_unknown
 
-_WHOLE = Position(ZERO, None, END)
+WHOLE = Position(ZERO, None, END)
 
 
 def _size(shaper: Shaper, given: Size | Tree | None) -> Size:
@@ -27,10 +28,15 @@ def _size(shaper: Shaper, given: Size | Tree | None) -> Size:
     return shaper.sizes.fresh() if given is None else given
 
 
+def _entries(shaper: Shaper, shape: Shape, place: Place) -> Size:
+    """In `vec`, the columns vary slowest, like the left factor of a Kronecker product."""
+    return size_product(shaper, shape[1], shape[0], place)
+
+
 def _measure(shaper: Shaper, tree: Tree) -> Size:
     inside = shaper.of[tree.args[0]]
     if tree.data is None or (inside.kind == COLUMN and tree.data == -1):
-        return size_product(shaper, *inside.shape, tree)
+        return _entries(shaper, inside.shape, tree)
     return inside.shape[tree.data]  # type: ignore[no-any-return]
 
 
@@ -78,7 +84,7 @@ def vec(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
     if tree.data and inside.kind == MATRIX:
         inside = shaper.transposed(inside)
-    return shaper.term((size_product(shaper, *inside.shape, tree), ONE), build.vec, (inside,), tree)
+    return shaper.term((_entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
 
 
 def reshape(shaper: Shaper, tree: Tree) -> Term:
@@ -87,9 +93,7 @@ def reshape(shaper: Shaper, tree: Tree) -> Term:
     sizes = [_size(shaper, size) for size in given]
     shape = (sizes[0], sizes[1] if len(sizes) > 1 else ONE)
     complaint = shaper.clash("this shape does not have the entries of {}", inside)
-    shaper.sizes.unify(
-        size_product(shaper, *inside.shape, tree), size_product(shaper, *shape, tree), complaint
-    )
+    shaper.sizes.unify(_entries(shaper, inside.shape, tree), _entries(shaper, shape, tree), complaint)
 
     def make(node: Node) -> Node:
         rows, columns = shaper.final_shape(shape)
@@ -140,6 +144,19 @@ def block(shaper: Shaper, tree: Tree) -> Term:
     return shaper.term(shape, lambda *items: build.block(build.in_rows(items, tree.data)), args, tree)
 
 
+def stack(shaper: Shaper, tree: Tree) -> Term:
+    """NumPy's stacks differ in what they make of a vector."""
+    cells = list(tree.args)
+    is_flat = [shaper.of[cell].kind in (SCALAR, COLUMN) and not shaper.of[cell].upright for cell in cells]
+    if tree.data == "vstack":
+        for at in itertools.compress(range(len(cells)), is_flat):
+            row = shaper.transposed(shaper.of[cells[at]])
+            cells[at] = Tree("transpose", (cells[at],), None, cells[at])
+            shaper.of[cells[at]] = row
+    is_tall = tree.data == "vstack" or (tree.data == "hstack" and all(is_flat))
+    return block(shaper, Tree("block", cells, [1] * len(cells) if is_tall else [len(cells)], tree))
+
+
 def _fills(tree: Tree) -> bool:
     return is_elastic(tree) or (tree.op == "number" and tree.data in (0, 1))
 
@@ -155,16 +172,16 @@ def index(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
     positions, code = tree.data
     if None in positions:
-        if inside.kind != COLUMN or list(positions) not in ([_WHOLE, None], [None, _WHOLE], [None]):
+        if inside.kind != COLUMN or list(positions) not in ([WHOLE, None], [None, WHOLE], [None]):
             raise error("matgrad reads a new axis in x[:, None] and x[None, :] only", tree)
         found = shaper.term(inside.shape, lambda node: node, (inside,), tree)
         found.upright = True
         return found if positions[0] else shaper.transposed(inside, tree)
     if inside.kind == MATRIX and len(positions) == 1:
-        if positions[0] == _WHOLE and not code:
-            return shaper.term((size_product(shaper, *inside.shape, tree), ONE), build.vec, (inside,), tree)
+        if positions[0] == WHOLE and not code:
+            return shaper.term((_entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
         is_packed = tree.quote[-1:] in "0123456789}" and not code
-        positions = (positions[0], _WHOLE) if code else unpacked(positions[0]) if is_packed else positions
+        positions = (positions[0], WHOLE) if code else unpacked(positions[0]) if is_packed else positions
     found = part(shaper, inside, positions, tree)
     if code and found.kind == ROW and positions[0].length is None:
         found = shaper.transposed(found, tree)
@@ -182,7 +199,7 @@ def unpacked(position: Position) -> tuple[Position, ...]:
 
 def part(shaper: Shaper, whole: Term, positions: Sequence[Position], place: Place) -> Term:
     if len(positions) == 1 and whole.kind != MATRIX:
-        positions = (_WHOLE, positions[0]) if whole.kind == ROW else (positions[0], _WHOLE)
+        positions = (WHOLE, positions[0]) if whole.kind == ROW else (positions[0], WHOLE)
     if len(positions) != 2:
         advice = "; write A[i, j], A[i, :] or A[:, j]" if whole.kind == MATRIX else ""
         raise shaper.clash(
@@ -206,7 +223,7 @@ def part(shaper: Shaper, whole: Term, positions: Sequence[Position], place: Plac
     for given, position, axis in zip(positions, placed, whole.shape, strict=True):
         if position.binder:
             shaper.size_of(position.binder)
-        if given != _WHOLE:
+        if given != WHOLE:
             shaper.reaches.append((axis, position, found))
     return found
 

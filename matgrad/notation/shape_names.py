@@ -13,7 +13,7 @@ from matgrad.expr.walk import postorder, rename_indices
 from matgrad.notation.declarations import SHAPE_WORDS, SQUARE, checked_size
 from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR, Defined, Entity, Position, Use, rank_of
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.shape_arrays import part, size_term, start_of, unpacked
+from matgrad.notation.shape_arrays import WHOLE, part, size_term, start_of, unpacked
 from matgrad.notation.source import Place, did_you_mean, error
 from matgrad.notation.terms import Shaper, Term, with_value
 from matgrad.notation.tree import Tree
@@ -33,9 +33,28 @@ def symbol(shaper: Shaper, tree: Tree) -> Term:
         return shaper.term(SCALAR_SHAPE, FUNCTIONS["pi"], (), tree)
     if entity.kind == SCALAR and use.positions and (entry := _entry(shaper, tree)):
         return entry
+    if entity.arity == 1 and entity.kind == COLUMN and (row := _shifted_member(shaper, tree)):
+        return row
     if entity.arity == 1 and entity.kind != SCALAR:
         _refuse_row_or_member(shaper, tree)
     return _member(shaper, entity, () if use.tentative else use.positions, tree)
+
+
+def _shifted_member(shaper: Shaper, tree: Tree) -> Term | None:
+    """Vectors such as `x_t` and `x_{t+1}` are the rows of one matrix, since only a part can be shifted."""
+    entity: Entity = tree.data.entity
+    if entity.shape or tree.args or all(start_of(position) is ZERO for position in entity.positions):
+        return None
+    entity.positions = [Position(ONE)]
+    owner = _whole(shaper, entity, tree)
+    if owner.kind not in (0, MATRIX):
+        return None
+    owner.kind, owner.used = MATRIX, True
+    rows = _member(shaper, owner, (), tree)
+    if entity.declared_shape:
+        complaint = shaper.clash(f"{entity.name.stem} has rows of another size: {{}}", rows)
+        shaper.sizes.unify(rows.shape[1], entity.declared_shape[0], complaint)
+    return shaper.transposed(part(shaper, rows, (*tree.data.positions, WHOLE), tree))
 
 
 def _refuse_row_or_member(shaper: Shaper, tree: Tree) -> None:
@@ -60,8 +79,8 @@ def _member(shaper: Shaper, entity: Entity, positions: Sequence[Position], place
     for position, axis in zip(positions, entity.axes, strict=True):
         if position.binder is None or start_of(position) is not ZERO:
             message = (
-                f"a family of vectors or matrices takes a plain index that starts at 1; "
-                f"for a shift, make {entity.text} a matrix and write {entity.text}[:, i + 1]"
+                f"this family takes a plain index that starts at 1; "
+                "only scalars and vectors with one index can be shifted or numbered"
             )
             raise error(message, place)
         binders.append(position.binder)

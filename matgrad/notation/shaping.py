@@ -53,6 +53,7 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "vec": arrays.vec,
     "reshape": arrays.reshape,
     "block": arrays.block,
+    "stack": arrays.stack,
     "index": arrays.index,
 }
 

@@ -67,6 +67,8 @@ def read_line(source: Source) -> Line:
         raise error(message, Place(Source(source.text[:60], source.line), 0, 60))
     line = Line(source)
     for statement in split(_without_alignment(tokenize(source)), ";"):
+        if _add_function_of_code(line, statement):
+            continue
         main, *clauses = _split_at_words(statement, _WHERE)
         for piece in _pieces(main, after_where=False):
             _add(line, piece, after_where=False)
@@ -80,6 +82,38 @@ def read_line(source: Source) -> Line:
             message = f"{definition.name.text} is defined twice; give each value its own name"
             raise error(message, definition.head, (earlier.head, "first here"))
     return line
+
+
+def _add_function_of_code(line: Line, tokens: list[Token]) -> bool:
+    """Takes in Python's `def`, `lambda`, `return` and `import`, and MATLAB's `f = @(x) ...`."""
+    if len(tokens) < 2:
+        return False
+    first, second = tokens[0].text, tokens[1]
+    if first in ("import", "from") and second.kind == "word":
+        return True
+    if first == "return" and second.spaced:
+        _add(line, tokens[1:], after_where=False)
+        return True
+    at = 2 if second.kind == "=" and len(tokens) > 4 else 0
+    marks = [mark for mark in top_level(tokens) if tokens[mark].kind == ":"]
+    if first == "def" and marks and len(tokens) > 3 and tokens[marks[0] - 1].kind == ")":
+        opener = next(mark for mark, token in enumerate(tokens) if token.kind == "(")
+        parameters, body = tokens[opener + 1 : opener + tokens[opener].partner], tokens[marks[0] + 1 :]
+        body = body[1:] if body and body[0].text == "return" else body
+    elif tokens[at].text == "lambda" and tokens[at + 1].kind == "word" and marks and marks[0] > at:
+        parameters, body = tokens[at + 1 : marks[0]], tokens[marks[0] + 1 :]
+    elif tokens[at].kind == "@" and tokens[at + 1].kind == "(":
+        end = at + 1 + tokens[at + 1].partner
+        parameters, body = tokens[at + 2 : end], tokens[end + 1 :]
+    else:
+        return False
+    names = [name for part in split(parameters, ",") if (name := whole_name(part))]
+    head = whole_name(tokens[1:opener] if first == "def" else tokens[: at // 2])
+    if body and head:
+        line.definitions.append(Definition(head, names, body, []))
+    elif body:
+        line.goal = Goal([body], names, tokens[0].to(tokens[-1]))
+    return True
 
 
 def _without_alignment(tokens: list[Token]) -> list[Token]:
@@ -99,7 +133,7 @@ def _without_alignment(tokens: list[Token]) -> list[Token]:
 
 
 def _split_at_words(tokens: list[Token], separators: frozenset[str]) -> list[list[Token]]:
-    cuts = [at for at in top_level(tokens) if tokens[at].text in separators]
+    cuts = [at for at in top_level(tokens) if tokens[at].text in separators and tokens[at - 1].kind != "_"]
     if cuts and cuts[-1] == len(tokens) - 1:
         raise error(f"expected a definition after {tokens[-1].quote}", tokens[-1])
     return [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]

@@ -27,6 +27,8 @@ MACROS = {
     "sum_squares": ("a", "||a||^2"),
     "quad_form": ("a b", "a^T b a"),
     "mse_loss": ("a b", "mean((a - b).^2)"),
+    "binary_cross_entropy": ("a b", "-mean(b .* log(a) + (1 - b) .* log(1 - a))"),
+    "binary_cross_entropy_with_logits": ("a b", "mean(softplus(a) - b .* a)"),
     "l1_loss": ("a b", "mean(abs(a - b))"),
     "kron": ("a b", "a ⊗ b"),
     "hadamard": ("a b", "a .* b"),
@@ -52,7 +54,9 @@ FORMS = words(
     commutation vec reshape dot solve len numel clip clamp slogdet"""
 )
 # Methods and functions of array libraries that are ordinary names elsewhere.
-CODE_FORMS = words("t flatten ravel item array asarray tensor concatenate cat size")
+CODE_FORMS = words(
+    "t flatten ravel item array asarray tensor concatenate cat hstack vstack column_stack size"
+)
 
 _spelled: dict[str, tuple[Function, ...]] = {}
 _spelled_count = 0
