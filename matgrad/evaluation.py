@@ -51,11 +51,11 @@ def ranks_of(values: Mapping[str, Any]) -> dict[str, int]:
         if callable(value):
             continue
         shape = value.shape if isinstance(value, np.ndarray) else real_array(name, value).shape
-        # A table with one row or column is a vector, unless a capital names it.
-        if len(shape) == 2 and (not name[:1].isupper() or shape == (1, 1)):
-            shape = tuple(length for length in shape if length != 1)
-        if len(shape) <= 2:
-            ranks[name] = len(shape)
+        if len(shape) != 2 or 1 not in shape:
+            ranks[name.rstrip("_")] = len(shape)
+        elif not name[:1].isupper():
+            # One row or column is a vector. A capital may be a matrix all the same, so the text decides.
+            ranks[name.rstrip("_")] = sum(length > 1 for length in shape)
     return ranks
 
 

@@ -95,7 +95,7 @@ def _require_used(typed: Sequence[str], problem: Problem) -> None:
 
     inputs = input_names(problem.sides, problem.symbols, ())
     known = {plain_name(name) for name in (*inputs, *size_names(problem.sides))}
-    if unused := [name for name in typed if name not in known]:
+    if unused := [name for name in typed if plain_name(name) not in known]:
         takes = f"it takes {', '.join(inputs)}" if inputs else "it takes none"
         raise problem.error(f"{unused[0]} is not an input of the expression: {takes}")
 

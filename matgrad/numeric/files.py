@@ -37,19 +37,22 @@ def read_values(words: Iterable[str]) -> Given:
     for word in words:
         name, equals, source = (text.strip() for text in word.partition("="))
         if word.lower().endswith(".npz") and (not equals or os.path.exists(word)):
-            _add(archived, _binary(Path(word).expanduser()))
+            _add(archived, _binary(Path(os.path.expanduser(word))))
         elif name and source:
-            _add(typed, {plain_name(name): _value(name, source)})
+            _add(typed, {name: _value(name, source)})
         else:
             raise MatgradError(f"--let takes NAME=VALUE, NAME=FILE or an .npz file, not {word!r}")
-    return Given(archived | typed, list(typed))
+    outranked = {plain_name(name) for name in typed}
+    return Given(
+        {name: v for name, v in archived.items() if plain_name(name) not in outranked} | typed, list(typed)
+    )
 
 
 def _add(values: dict[str, Array], more: Mapping[str, Array]) -> None:
-    for name, value in more.items():
-        if name in values:
-            raise MatgradError(f"{name} is given twice")
-        values[name] = value
+    known = {plain_name(name) for name in values}
+    if repeated := [name for name in more if plain_name(name) in known]:
+        raise MatgradError(f"{repeated[0]} is given twice")
+    values.update(more)
 
 
 def _value(name: str, source: str) -> Array:
@@ -58,7 +61,7 @@ def _value(name: str, source: str) -> Array:
         return read_table(_text(path), source)
     if path.suffix.lower() not in (".npy", ".npz"):
         return _typed(name, source)
-    arrays = _binary(path)
+    arrays = {plain_name(key): array for key, array in _binary(path).items()}
     if plain_name(name) not in arrays and len(arrays) != 1:
         raise MatgradError(f"{source} has no array called {name}; it has {', '.join(arrays) or 'none'}")
     return real_array(f"{name} in {source}", arrays.get(plain_name(name), next(iter(arrays.values()))))
@@ -95,8 +98,8 @@ def _binary(path: Path) -> dict[str, Array]:
         with path.open("rb") as stream:
             content = np.load(stream, allow_pickle=False)
             if isinstance(content, np.ndarray):
-                return {plain_name(path.stem): content}
-            return {plain_name(name): content[name] for name in content.files}
+                return {path.stem: content}
+            return {name: content[name] for name in content.files}
     except OSError as error:
         raise MatgradError(f"cannot read {path}: {error.strerror or error}") from None
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):

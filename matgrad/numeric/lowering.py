@@ -115,10 +115,13 @@ class Lowering:
         return functools.reduce(lambda left, right: self._bounded(terms.product(left, right)), factors)
 
     def _matmul(self, node: Node, *factors: Term) -> Term:
-        # A long chain is cut into pieces from its narrow end.
-        if node.shape[1] is ONE:
-            return functools.reduce(lambda rest, left: self._bounded(terms.matmul(left, rest)), factors[::-1])
-        return functools.reduce(lambda rest, right: self._bounded(terms.matmul(rest, right)), factors)
+        # A long chain is cut into pieces from its narrow end, and a vector goes through one sum at a time.
+        from_right = node.shape[1] is ONE
+        term, *rest = factors[::-1] if from_right else factors
+        for factor in rest:
+            term = self._evaluated(term) if len(term.axes) == 1 and term.depth else self._bounded(term)
+            term = terms.matmul(factor, term) if from_right else terms.matmul(term, factor)
+        return term
 
     def _power(self, node: Node, base: Term, exponent: Term) -> Term:
         if node.args[0].op == "norm" and not exponent.factors and exponent.coefficient == 2:

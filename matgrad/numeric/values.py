@@ -12,7 +12,7 @@ from matgrad.errors import MatgradError
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, axes_of
-from matgrad.expr.walk import symbols_in
+from matgrad.expr.walk import postorder, sizes_in, symbols_in
 from matgrad.numeric.inputs import describe_input, dims_of, function_names, in_words, size_names, size_sources
 
 # Properties must hold to this relative error, which data saved with six digits meets.
@@ -55,6 +55,7 @@ def checked_inputs(
         source = size_sources(symbols).get(missing[0])
         also = f", nor for {source.symbol.name}, which has that size" if source else ""
         raise MatgradError(f"no value is given for the size {missing[0]}{also}")
+    _check_room(formula, sizes)
     for symbol, array in arrays.items():
         _check_properties(symbol, array)
     return inputs | {name: _function(name, given[name]) for name in functions}, sizes
@@ -129,6 +130,18 @@ def _sizes(arrays: Mapping[Symbol, Array], stated: dict[str, int]) -> dict[str, 
                     f"{symbol.name} must be {describe_input(symbol)}{known}, but it is {_found(array)}"
                 )
     return sizes
+
+
+def _check_room(formula: Node, sizes: Mapping[str, int]) -> None:
+    """A formula such as x[5] or eye(m - n) holds only for some sizes."""
+    for size in sizes_in([formula]):
+        if size.at(sizes) < 0:
+            raise MatgradError(f"the size {size} is {size.at(sizes)} with this data")
+    for node in postorder([formula]):
+        for pick, axis in zip(node.data, node.args[0].shape, strict=True) if node.op == "part" else ():
+            end = pick and (pick.start + (pick.by.size if pick.by else pick.length)).at(sizes)
+            if end and end > axis.at(sizes):
+                raise MatgradError(f"the formula needs position {end} of an axis of length {axis.at(sizes)}")
 
 
 def _function(name: str, function: Any) -> Callable[[Array], Array]:

@@ -83,6 +83,7 @@ STRUCTURED = [
     ("(I + x x^T) x", lambda x: x + x * (x @ x)),
     ("(diag(x) - x x^T) x", lambda x: x * x - x * (x @ x)),
     ("P P x where P = I - x x^T", lambda x: x * (1 - x @ x) ** 2),
+    ("P " * 12 + "x where P = I - x x^T", lambda x: x * (1 - x @ x) ** 12),
     ("(I - ones(n) ones(n)^T / n) x", lambda x: x - x.mean()),
     ("tr(x x^T)", lambda x: x @ x),
     ("diag(x x^T)", lambda x: x * x),
@@ -159,6 +160,12 @@ def test_bad_values_are_named(declaration, values, message):
     d = matgrad.diff("sum(exp(A x))", "x", shapes=declaration, check=False)
     with pytest.raises(matgrad.MatgradError, match=message):
         d.evaluate({"x": [1, 2], **values})
+
+
+@pytest.mark.parametrize("text", ["x[4]", "x[2:4]", "eye(n - 4)"])
+def test_data_that_is_too_short_is_an_error(text):
+    with pytest.raises(matgrad.MatgradError, match=r"position 4|is -1"):
+        matgrad.evaluate(text + " sum(x)", {"x": [1, 2, 3]}, shapes="x: n")
 
 
 def test_a_singular_matrix_is_an_error():

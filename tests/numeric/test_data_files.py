@@ -104,7 +104,7 @@ def run(*arguments, stdin=None):
 
 
 def test_eval_takes_every_kind_of_value():
-    np.savez("data.npz", X=np.eye(2), w=np.zeros(2), labels=np.array(["a", "b"]))
+    np.savez("data.npz", X=np.eye(2), w=np.zeros(2), class_names=np.array(["a", "b"]))
     np.savetxt("y.csv", [1, 2], header="target")
     done = run("grad(||X w - y||^2, w)", "--let=data.npz", "--let=y=y.csv", "--let=w=[3, 3]", "--format=json")
     record = json.loads(done.stdout)
@@ -118,6 +118,15 @@ def test_the_table_shows_the_formula_and_the_value():
 
 def test_the_data_decides_what_is_a_vector():
     assert run("-x^2", "--let=x=[1, 2]", "--format=text").stdout == "[-1.0; -4.0]\n"
+
+
+@pytest.mark.parametrize(("name", "typed"), [("y_true", "y_true"), ("w1", "w_1"), ("mu", "μ"), ("mu", "mu_")])
+def test_spellings_of_a_name_are_one_value(name, typed):
+    assert run(f"{name} + 1", f"--let={typed}=[1, 2]", "--format=text").stdout == "[2.0; 3.0]\n"
+
+
+def test_a_vector_gives_its_numbered_entries():
+    assert run("x_1 x_2", "--let=x=[3, 2]", "--format=text").stdout == "6.0\n"
 
 
 def test_a_bad_line_does_not_stop_the_rest():
