@@ -20,10 +20,12 @@ ANY = SCALAR | ARRAY
 END = Size.of("$end")
 
 
+def kind_with(tall: bool, wide: bool) -> int:
+    return (MATRIX if wide else COLUMN) if tall else ROW if wide else SCALAR
+
+
 def kind_of(shape: Shape) -> int:
-    if shape[1] is ONE:
-        return SCALAR if shape[0] is ONE else COLUMN
-    return ROW if shape[0] is ONE else MATRIX
+    return kind_with(shape[0] is not ONE, shape[1] is not ONE)
 
 
 def rank_of(kind: int) -> int:
@@ -86,7 +88,7 @@ class Position(NamedTuple):
 
 
 class Use(NamedTuple):
-    """One occurrence of a name. If `tentative`, the positions count only if it is an entry, as `x_1` may be."""
+    """One occurrence of a name. `tentative` positions count only if it is an entry, as `x_1` may be."""
 
     entity: Entity
     positions: tuple[Position, ...] = ()

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
 from functools import cache
 
 from matgrad.expr.functions import Function
 from matgrad.notation.constraints import Relation
-from matgrad.notation.entities import ANY, ARRAY, COLUMN, MATRIX, ROW, SCALAR
+from matgrad.notation.entities import ANY, ARRAY, COLUMN, MATRIX, ROW, SCALAR, kind_with
 
 VECTOR = COLUMN | ROW
 # In a run, a kind shifted this far means that a row has opened a scalar which is not complete yet.
@@ -25,17 +24,13 @@ _PRODUCTS = {
 _NUMPY_PRODUCTS = _PRODUCTS | {(COLUMN, COLUMN): SCALAR, (COLUMN, MATRIX): COLUMN}
 
 
-def _kind(tall: bool, wide: bool) -> int:
-    return (MATRIX if wide else COLUMN) if tall else ROW if wide else SCALAR
-
-
 def _flipped(kind: int, _: int = 0) -> int:
     return {COLUMN: ROW, ROW: COLUMN}.get(kind, kind)
 
 
 def _outer(first: int, second: int) -> int:
     both = first | second
-    return _kind(bool(both & (COLUMN | MATRIX)), bool(both & (ROW | MATRIX)))
+    return kind_with(bool(both & (COLUMN | MATRIX)), bool(both & (ROW | MATRIX)))
 
 
 def _combined(first: int, second: int) -> int:
@@ -57,7 +52,7 @@ def _dotted(state: int, factor: int) -> int:
 def _divided(state: int, divisor: int) -> int:
     if divisor == SCALAR or state > ANY:
         return state if divisor == SCALAR else 0
-    entrywise = _combined(state, divisor) if divisor != MATRIX or state == MATRIX else 0
+    entrywise = _combined(state, divisor) if divisor != MATRIX or state & (SCALAR | MATRIX) else 0
     return entrywise | (state << OPEN if divisor == ROW else 0)
 
 
@@ -80,9 +75,6 @@ BROADCAST = Relation(
 STACKED = Relation(_stacked)
 SIDE_BY_SIDE = Relation(lambda left, right: _flipped(_stacked(_flipped(left), _flipped(right))))
 DERIVATIVE = Relation(_derivative)
-GRADIENT = Relation(
-    lambda expression, variable: variable if expression == SCALAR else _derivative(expression, variable)
-)
 
 # By op. A rule for one argument ignores its second.
 OPERATIONS = {
@@ -125,12 +117,14 @@ def _instances(function: Function) -> list[list[int]]:
     found = []
     for choice in itertools.product((False, True), repeat=len(letters)):
         many = set(itertools.compress(letters, choice))
-        found.append([_kind(*[not many.isdisjoint(axis.split("*")) for axis in shape]) for shape in shapes])
+        found.append(
+            [kind_with(*[not many.isdisjoint(axis.split("*")) for axis in shape]) for shape in shapes]
+        )
     return found
 
 
 @cache
-def table_rule(pairs: tuple[tuple[int, int], ...]) -> Relation:
-    results = dict(pairs)
-    rule: Callable[[int, int], int] = lambda kind, _: results.get(kind, 0)  # noqa: E731
-    return Relation(rule)
+def table_rule(results: tuple[int, int, int]) -> Relation:
+    """From what a column, a row and a matrix give."""
+    by_kind = dict(zip((COLUMN, ROW, MATRIX), results, strict=True))
+    return Relation(lambda kind, _: by_kind.get(kind, 0))

@@ -1,30 +1,23 @@
-"""Decides which names are scalars, vectors and matrices, by the preferences of the manual in their order.
-
-It only advises: where nothing fits, the shapes that follow from its choice give the error.
-"""
+"""Which kinds (scalar, column, row, matrix) the trees of an expression can have, given how they are tied."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 
+from matgrad.expr.sizes import ONE
 from matgrad.notation import kind_rules
 from matgrad.notation.constraints import Relation, Solver
-from matgrad.notation.entities import ANY, ARRAY, COLUMN, END, MATRIX, ROW, SCALAR, Entity
+from matgrad.notation.entities import ANY, COLUMN, END, MATRIX, ROW, SCALAR, Entity, kind_with
 from matgrad.notation.kind_rules import LINKS, OPERATIONS, RUN_STATES
-from matgrad.notation.spellings import COEFFICIENTS
+from matgrad.notation.spellings import words
 from matgrad.notation.tree import Tree
 
-_SAME_KIND = frozenset(
-    {"neg", "glued", "use", "defined", "sum", "generic", "differential", "point", "like", "slope"}
-)
-# A name meets what it shares a tree of these with.
-_ARITHMETIC = frozenset({"add", "run", "neg", "glued", "^", "*", "/", "**", "sum", "use", "defined"})
-_NEED_ARRAYS = frozenset({"transpose", ".T", "pinv", "vec", "reshape", "along", "index", "count", "⊗", "\\"})
-_ROUNDS = 8
+_SAME_KIND = words("neg glued use defined sum generic differential point like slope")
+_ARITHMETIC = words("add run neg glued ^ * / ** .* ./ .^ sum use defined")
 
 
-class Inference:
-    """One run over trees in postorder. `known` gives the kind of trees that have been shaped already."""
+class Kinds:
+    """The kinds still open to trees in postorder. `known` gives that of a tree that has its shape."""
 
     def __init__(self, order: Sequence[Tree], known: Callable[[Tree], int], wholes: Container[str]) -> None:
         self.order = order
@@ -43,7 +36,7 @@ class Inference:
         for tree in order:
             self.of[tree] = self._variable(tree)
 
-    def kinds(self, tree: Tree) -> int:
+    def __getitem__(self, tree: Tree) -> int:
         return self.solver.sets[self._var(tree)]
 
     def _var(self, tree: Tree) -> int:
@@ -53,6 +46,15 @@ class Inference:
 
     def wish(self, tree: Tree, kinds: int) -> bool:
         return self.solver.wish(self._var(tree), kinds)
+
+    def wish_name(self, entity: Entity, kinds: int) -> int:
+        """Returns the kinds that are left to the name."""
+        self.solver.wish(self.names[entity], kinds)
+        return self.solver.sets[self.names[entity]]
+
+    def before(self, run: Tree, at: int) -> int:
+        """The kinds of what stands before a factor."""
+        return self.solver.sets[self.prefixes[run][at]]
 
     def _name(self, entity: Entity) -> int:
         if entity not in self.names:
@@ -112,228 +114,11 @@ class Inference:
         rows = []
         for length in tree.data:
             row = [next(cells) for _ in range(length)]
-            variables = [self.solver.variable(ANY) if _fills(cell) else self._var(cell) for cell in row]
+            variables = [
+                self.solver.variable(ANY) if fills_a_block(cell) else self._var(cell) for cell in row
+            ]
             rows.append(self._fold(kind_rules.SIDE_BY_SIDE, variables))
         return self._fold(kind_rules.STACKED, rows)
-
-    def arrays(self) -> list[Entity]:
-        """The names that cannot be scalars unless something is pointless."""
-        self._nothing_pointless()
-        return [entity for entity, variable in self.names.items() if not self.solver.sets[variable] & SCALAR]
-
-    def decide(self, arrays: Sequence[Entity], goals: Mapping[Tree, int]) -> None:
-        """Sets each name's kind. `arrays` are needed as such elsewhere, and `goals` are kinds wished for."""
-        self._nothing_pointless()
-        for entity in arrays:
-            if entity in self.names:
-                self.solver.wish(self.names[entity], ARRAY)
-        regions = self._regions()
-        self._entrywise_operands(regions)
-        self._capitals(regions)
-        for tree, kinds in goals.items():
-            self.wish(tree, kinds)
-        for tree in self.order:
-            if tree.op in ("derivative", "differential"):
-                self.wish(tree.args[0], SCALAR)
-        self._vectors()
-        for factor in self._coefficients():
-            self.wish(factor, SCALAR)
-        self._added_to_vectors()
-        for entity in sorted(self.names, key=lambda entity: entity.letter not in COEFFICIENTS):
-            variable = self.names[entity]
-            self.solver.wish(variable, SCALAR)
-            self.solver.wish(variable, ARRAY)
-            kinds = self.solver.sets[variable]
-            entity.kind = kinds & ARRAY or SCALAR
-
-    def _nothing_pointless(self) -> None:
-        for entity, variable in self.names.items():
-            if entity.bold or entity in self.matrices:
-                self.solver.wish(variable, ARRAY)
-        wanted = [arg for tree in self.order for arg in self._array_arguments(tree)]
-        for arg in sorted(wanted, key=lambda arg: arg.op != "symbol"):
-            if not self._is_residual(arg):
-                self.wish(arg, ARRAY)
-
-    def _array_arguments(self, tree: Tree) -> Sequence[Tree]:
-        op = tree.op
-        if op == "function":
-            function = tree.data.functions[0]
-            pairs = zip(tree.args, function.takes, strict=True)
-            return () if function.entrywise else [arg for arg, axes in pairs if axes != ("1", "1")]
-        if op == "norm":
-            for order in tree.args[1:]:
-                self.wish(order, SCALAR if not _is_capital(order) else MATRIX)
-            return tree.args[:1]
-        if op == ".*" and not any(arg.op == "number" for arg in tree.args):
-            return [arg for arg in tree.args if not _is_named(arg, "pi")]
-        if op == "add" and any(map(is_elastic, tree.args)):
-            return (tree,)
-        if op == "\\":
-            return tree.args[1:]
-        return tree.args[: 1 + (op == "⊗")] if op in _NEED_ARRAYS else ()
-
-    def _is_residual(self, tree: Tree) -> bool:
-        """In `||w^T x - y||`, the norm is of one residual. It does not make `y` a vector."""
-        return tree.op == "add" and any(
-            term.op == "run" and self.kinds(term.args[0]) == ROW and self.kinds(term.args[-1]) & COLUMN
-            for term in tree.args
-        )
-
-    def _regions(self) -> dict[Tree, Tree]:
-        """For each tree, the top of the arithmetic that it is part of."""
-        tops: dict[Tree, Tree] = {}
-        for tree in reversed(self.order):
-            top = tops.setdefault(tree, tree)
-            if _is_arithmetic(tree):
-                for arg in tree.args:
-                    tops.setdefault(arg, top)
-        return tops
-
-    def _is_evident_scalar(self, tree: Tree) -> bool:
-        if tree.op == "run":
-            return any(self.kinds(factor) == ROW for factor in tree.args[:-1]) and bool(
-                self.kinds(tree) & SCALAR
-            )
-        is_result = tree.op in ("norm", "function", "@", "bars", "index") and not _is_arithmetic(tree)
-        return is_result and self.kinds(tree) == SCALAR
-
-    def _entrywise_operands(self, regions: Mapping[Tree, Tree]) -> None:
-        """`x.^2` has an array, but the dot of `1./m * sum(x)` is MATLAB's habit."""
-        scalar_regions = {regions[tree] for tree in self.order if self._is_evident_scalar(tree)}
-        for tree in self.order:
-            if tree.op in (".*", "./", ".^") and tree.data != "^" and regions[tree] not in scalar_regions:
-                self.wish(tree.args[0] if tree.op == ".^" and tree.args[0].op != "number" else tree, ARRAY)
-
-    def _capitals(self, regions: Mapping[Tree, Tree]) -> None:
-        uses: dict[Entity, list[Tree]] = {}
-        for tree in self.order:
-            if tree.op == "symbol" and self.kinds(tree) == SCALAR | MATRIX:
-                uses.setdefault(tree.data.entity, []).append(tree)
-        if not uses:
-            return
-        scalar_regions = {regions[tree] for tree in self.order if self._is_evident_scalar(tree)}
-        after_rows, in_products, divisors, weights = self._neighbours(regions, scalar_regions)
-        for entity, trees in uses.items():
-            tops = [regions[tree] for tree in trees]
-            is_entry = len(trees[0].data.positions) == 2 or _has_two_digits(entity)
-            meets_scalars = any(top in scalar_regions for top in tops) or not weights.isdisjoint(trees)
-            if not after_rows.isdisjoint(trees):
-                continue
-            if (
-                (is_entry and (entity.arity or entity.name.stem in self.wholes))
-                or (entity.name.key in ("N", "T") and divisors.issuperset(trees))
-                or (
-                    meets_scalars
-                    and in_products.isdisjoint(trees)
-                    and all(self.kinds(top) & SCALAR for top in tops)
-                )
-            ):
-                self.wish(trees[0], SCALAR)
-        for trees in uses.values():
-            self.wish(trees[0], MATRIX)
-
-    def _neighbours(self, regions: Mapping[Tree, Tree], scalar_regions: set[Tree]) -> tuple[set[Tree], ...]:
-        """The factors that follow a row, that multiply what may be an array, that divide, and that scale a sum."""
-        after_rows, in_products, divisors, weights = found = (
-            set[Tree](),
-            set[Tree](),
-            set[Tree](),
-            set[Tree](),
-        )
-        for tree in self.order:
-            links = tree.data if tree.op == "run" else ("", "/" * (tree.op == "/")) if tree.op in "*/" else ()
-            in_scalar_sum = regions[tree].op == "add" and regions[tree] in scalar_regions
-            for left, link, right in zip(tree.args, links[1:], tree.args[1:], strict=False):
-                left, right = _base(left), _base(right)
-                if link == "/":
-                    divisors.add(right)
-                elif self.kinds(left) == ROW:
-                    after_rows.add(right)
-                elif right.op == "sum" and self.kinds(right) & SCALAR:
-                    weights.add(left)
-                elif self.kinds(right) & (COLUMN | MATRIX) and (right.op == "symbol" or not in_scalar_sum):
-                    in_products.update((left, right) if self.kinds(left) & MATRIX else ())
-        return found
-
-    def _vectors(self) -> None:
-        for tree in self.prefixes:
-            self._right_of_matrices(tree)
-        self._added_to_vectors()
-        for tree in self.prefixes:
-            self._outer_products(tree)
-        self._added_to_vectors()
-
-    def _right_of_matrices(self, run: Tree) -> None:
-        for at, factor in enumerate(run.args):
-            before, link = self.solver.sets[self.prefixes[run][at]], run.data[at]
-            is_multiplied = not before & (SCALAR | COLUMN) or (link == "·" and before == COLUMN)
-            if at and link != "/" and is_multiplied:
-                is_last = at + 1 == len(run.args) or run.data[at + 1] == "/"
-                scales = _is_coefficient(factor) and (
-                    link == "·"
-                    and before == COLUMN
-                    or run.args[at - 1].op == "eye"
-                    or not is_last
-                    and self.kinds(run.args[at + 1]) & COLUMN
-                )
-                if not scales:
-                    self.wish(factor, COLUMN)
-                if factor.op == run.args[at - 1].op == "block" and MATRIX in map(
-                    self.kinds, run.args[at - 1].args
-                ):
-                    for cell in factor.args:
-                        self.wish(cell, COLUMN)
-
-    def _outer_products(self, run: Tree) -> None:
-        if self.kinds(run) & (SCALAR | COLUMN):
-            return
-        for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
-            if link != "/" and self.kinds(right) == ROW and not _is_coefficient(left):
-                self.wish(left, COLUMN)
-
-    def _added_to_vectors(self) -> None:
-        pending = [tree for tree in reversed(self.order) if tree.op in ("add", "*")]
-        for _ in range(_ROUNDS):
-            changed = False
-            for tree in pending:
-                kinds, in_code = self.kinds(tree), tree.op == "*" or tree.data[1]
-                is_bias = kinds == MATRIX and in_code and tree.op == "add"
-                if kinds == COLUMN or is_bias:
-                    for arg in tree.args:
-                        if not (_is_named(arg, "pi") or (in_code and _is_coefficient(arg))):
-                            changed |= self.wish(arg, COLUMN)
-                elif not kinds & (SCALAR | COLUMN) and tree.op == "add":
-                    self._like_terms(tree)
-            if not changed:
-                return
-            pending.reverse()
-
-    def _like_terms(self, tree: Tree) -> None:
-        """The terms of a sum of matrices are matrices, and those of a sum of rows are rows."""
-        kinds = {self.kinds(arg) for arg in tree.args}
-        for arg in tree.args if MATRIX in kinds or ROW in kinds else ():
-            if (
-                arg.op == "run"
-                and not (len(arg.args) == 2 and _is_coefficient(arg.args[0]))
-                or MATRIX not in kinds
-            ):
-                self.wish(arg, MATRIX if MATRIX in kinds else ROW)
-
-    def _coefficients(self) -> Iterator[Tree]:
-        """What is a scalar if it can be, the surest first: entries, divisors and exponents, then factors."""
-        symbols = [tree for tree in self.order if tree.op == "symbol"]
-        yield from (t for t in symbols if t.data.positions and t.data.entity.name.stem in self.wholes)
-        factors: list[Tree] = []
-        for tree in self.order:
-            if tree.op == "run":
-                yield from (arg for link, arg in zip(tree.data, tree.args, strict=True) if link == "/")
-            elif tree.op in ("^", "**", ".^", "/"):
-                yield tree.args[1]
-            if tree.op in ("run", "*"):
-                factors += tree.args
-        yield from (tree for tree in factors if _is_coefficient(tree) or _is_named(tree, "pi"))
-        yield from (tree for tree in factors if _base(tree).op == "symbol")
 
 
 def is_elastic(tree: Tree) -> bool:
@@ -341,44 +126,19 @@ def is_elastic(tree: Tree) -> bool:
     return tree.op == "filled" and tree.data[1] == (None,)
 
 
-def _fills(tree: Tree) -> bool:
+def fills_a_block(tree: Tree) -> bool:
     return is_elastic(tree) or (tree.op == "number" and tree.data in (0, 1))
 
 
-def _is_arithmetic(tree: Tree) -> bool:
-    return (
-        tree.op in _ARITHMETIC
-        or tree.op in (".*", "./", ".^")
-        or (tree.op == "function" and tree.data.functions[0].entrywise)
-    )
+def is_arithmetic(tree: Tree) -> bool:
+    return tree.op in _ARITHMETIC or (tree.op == "function" and tree.data.functions[0].entrywise)
 
 
-def _base(tree: Tree) -> Tree:
+def base_of(tree: Tree) -> Tree:
+    """What is left without signs and powers."""
     while tree.op in ("glued", "neg", "^", "**"):
         tree = tree.args[0]
     return tree
-
-
-def _is_named(tree: Tree, key: str) -> bool:
-    return tree.op == "symbol" and tree.data.entity.name.key == key
-
-
-def _is_capital(tree: Tree) -> bool:
-    while tree.op != "symbol" and tree.args:
-        tree = tree.args[0]
-    return tree.op == "symbol" and bool(tree.data.entity.letter[0].isupper())
-
-
-def _is_coefficient(tree: Tree) -> bool:
-    if tree.op in ("run", "*", "/"):
-        return all(arg.op == "number" or (arg.op == "symbol" and _is_coefficient(arg)) for arg in tree.args)
-    tree = _base(tree)
-    return tree.op == "symbol" and tree.data.entity.letter in COEFFICIENTS
-
-
-def _has_two_digits(entity: Entity) -> bool:
-    subscripts = entity.name.subscripts
-    return len(subscripts) == 1 and len(subscripts[0]) == 2 and subscripts[0].isdigit()
 
 
 def _matrix_arguments(tree: Tree) -> Sequence[Tree]:
@@ -394,47 +154,30 @@ def _matrix_arguments(tree: Tree) -> Sequence[Tree]:
 
 def _fixed_kind(tree: Tree) -> int:
     if tree.op in ("eye", "commutation"):
-        return MATRIX if tree.data is None else ANY if _is_one(tree.data) else MATRIX
+        return SCALAR if tree.data is ONE else MATRIX
     if tree.op not in ("filled", "reshape"):
         return ANY
     sizes = tree.data[1] if tree.op == "filled" else tree.data[0]
-    tall, wide = not _is_one(sizes[0]), len(sizes) > 1 and not _is_one(sizes[1])
-    return (MATRIX if wide else COLUMN) if tall else ROW if wide else SCALAR
+    return kind_with(sizes[0] is not ONE, len(sizes) > 1 and sizes[1] is not ONE)
 
 
-def _is_one(size: object) -> bool:
-    return getattr(size, "constant", None) == 1
-
-
-def _selection(tree: Tree) -> tuple[tuple[int, int], ...]:
-    """What indexing, or reducing along an axis, makes of each kind."""
+def _selection(tree: Tree) -> tuple[int, int, int]:
+    """What indexing, or reducing along an axis, makes of a column, a row and a matrix."""
     if tree.op == "along":
         name, axis, keepdims = tree.data
         if name.endswith("softmax"):
-            return ((COLUMN, COLUMN), (ROW, ROW), (MATRIX, MATRIX))
-        return ((COLUMN, SCALAR), (ROW, SCALAR), (MATRIX, ROW if keepdims and axis == 0 else COLUMN))
+            return COLUMN, ROW, MATRIX
+        return SCALAR, SCALAR, ROW if keepdims and axis == 0 else COLUMN
     positions, code = tree.data
-    many = [position is not None and position.length is not None for position in positions]
-    if len(positions) == 1:
-        whole = many[0] and positions[0] and positions[0].length is END and not code
-        of_matrix = (
-            COLUMN
-            if whole
-            else (MATRIX if many[0] else COLUMN)
-            if code
-            else SCALAR * _is_packed(positions[0])
-        )
-        return (
-            (COLUMN, COLUMN if many[0] else SCALAR),
-            (ROW, ROW if many[0] else SCALAR),
-            (MATRIX, of_matrix),
-        )
     if None in positions:
-        return ((COLUMN, COLUMN if positions[0] else ROW),)
-    kind = (MATRIX if many[1] else COLUMN) if many[0] else (COLUMN if code else ROW) if many[1] else SCALAR
-    return ((MATRIX, kind), (COLUMN, COLUMN if many[0] else SCALAR), (ROW, ROW if many[1] else SCALAR))
-
-
-def _is_packed(position: object) -> bool:
-    """The `12` of `(A B)_12`."""
-    return 10 <= (getattr(position, "start").constant or 0) < 99
+        return COLUMN if positions[0] else ROW, 0, 0
+    first, last = positions[0], positions[-1]
+    tall, wide = first.length is not None, last.length is not None
+    if len(positions) > 1:
+        of_matrix = COLUMN if code and tall != wide else kind_with(tall, wide)
+    elif code:
+        of_matrix = MATRIX if tall else COLUMN
+    else:
+        # MATLAB's `A(:)`, and the `12` of `(A B)_12`.
+        of_matrix = COLUMN if first.length is END else SCALAR if (first.start.constant or 0) >= 10 else 0
+    return kind_with(tall, False), kind_with(False, wide), of_matrix

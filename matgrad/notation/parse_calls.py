@@ -259,7 +259,7 @@ def method(parser: Parser, owner: Tree) -> Tree | None:
         return Tree("call", (owner, axis), Call("size", code=True), owner, parser.last)
     if word == "size" and following.kind != "(":
         return Tree("call", (owner,), Call("size", code=True), owner, parser.take(2).to(parser.last))
-    if following.kind != "(" or len(word) == 1 and word != "t":
+    if following.kind != "(" or (len(word) == 1 and word != "t"):
         if len(word) > 2 and word not in GREEK and not parser.vocabulary.knows(word):
             raise error(f"cannot read the attribute .{word}", parser.token.to(parser.peek(count)))
         return None

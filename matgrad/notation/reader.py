@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from matgrad.errors import MatgradError
@@ -79,7 +80,7 @@ def read_formulas(
 ) -> list[Node]:
     """Reads what matgrad printed, with the problem's own symbols, sizes and definitions.
 
-    `where` holds the definitions that matgrad added. Each formula has the shape and free indices of its `like`.
+    `where` holds the definitions that matgrad added. A formula has the shape and indices of its `like`.
     """
     reading: Reading = problem.reading
     with room_to_recurse():
@@ -128,7 +129,11 @@ def _options(
 ) -> Options:
     with room_to_recurse():
         variables = [variable for text in wrt for variable in _variables(text)]
-        keys = {_name(name).data.key: rank for name, rank in (ranks or {}).items()}
+        keys = {}
+        for text, rank in (ranks or {}).items():
+            # A data file may hold arrays under words that are no names.
+            with suppress(MatgradError):
+                keys[_name(text).data.key] = rank
         return Options(variables, [_shapes_line(text) for text in shapes], layout, keys)
 
 

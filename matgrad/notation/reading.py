@@ -24,6 +24,7 @@ from matgrad.notation.source import error
 from matgrad.notation.statements import Definition, Goal, Line
 from matgrad.notation.terms import Shaper, Term
 from matgrad.notation.tree import Tree
+from matgrad.notation.vocabulary import Written
 
 # Unused definitions are built so that answers can use their names, unless a file has more than this.
 _MOST_SPARE_DEFINITIONS = 50
@@ -49,8 +50,9 @@ class Reading:
         self.wanted = list(options.variables or goal.variables)
         self.scope = Scope(context, self.wanted)
         self.scope.vocabulary.claim = len(goal.sides) > 1
-        self.resolver = Resolver(self.scope, options.ranks)
-        self.resolver.default_variables = self.wanted
+        for name in options.ranks:
+            self.scope.vocabulary.learn(Written.of(name))
+        self.resolver = Resolver(self.scope, options.ranks, self.wanted)
         self.shaper = Shaper(self.resolver, options.layout)
         self.shaper.names_sizes = lambda: shaping.name_sizes(self.shaper)
 
@@ -213,7 +215,7 @@ class Reading:
         entities = self.resolver.entities.values()
         names = {entity.text for entity in entities} | {entity.name.key for entity in entities}
         names |= vocabulary.names | vocabulary.functions | vocabulary.indices | vocabulary.stems
-        return names | self.shaper.sizes.given_names | {letter for letter in self.resolver.free}
+        return names | self.shaper.sizes.given_names | self.resolver.free.keys()
 
     def formulas(
         self, sides: Sequence[list[Token]], where: Sequence[Definition], likes: Sequence[Node]

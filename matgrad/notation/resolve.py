@@ -3,145 +3,49 @@
 from __future__ import annotations
 
 import copy
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matgrad.expr.functions import FUNCTIONS
-from matgrad.expr.sizes import ONE, ZERO, Size
+from matgrad.expr.sizes import ZERO
 from matgrad.notation import calls
-from matgrad.notation.brackets import tokenize
-from matgrad.notation.declarations import ARRAY, MATRIX, Declaration, checked_size
 from matgrad.notation.entities import (
-    COLUMN,
     END,
-    SCALAR,
     Applied,
     Binder,
     Defined,
-    Entity,
     Position,
     Use,
-    kind_of,
 )
-from matgrad.notation.entities import MATRIX as MATRIX_KIND
+from matgrad.notation.indexing import Indexing
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.scope import Scope
-from matgrad.notation.source import Place, Source, error
-from matgrad.notation.spellings import INDEX_LETTERS
+from matgrad.notation.source import Place, error
 from matgrad.notation.statements import Definition
-from matgrad.notation.tree import Range, Slice, Tree, postorder
+from matgrad.notation.tree import Range, Tree, postorder
 from matgrad.notation.vocabulary import Written
 
-_SHIFTED = re.compile(r"([A-Za-z]+)([-+][0-9]{1,9})?")
 # Single bars directly under these still stand inside a reduction.
 _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**"})
-_RANK_KINDS = (SCALAR, COLUMN, MATRIX_KIND)
 
 
-class Resolver:
-    def __init__(self, scope: Scope, ranks: Mapping[str, int]) -> None:
-        self.scope = scope
-        self.ranks = ranks
-        self.entities: dict[tuple[str, int], Entity] = {}
+class Resolver(Indexing):
+    def __init__(self, scope: Scope, ranks: Mapping[str, int], variables: Sequence[Tree]) -> None:
+        super().__init__(scope, ranks)
+        self.default_variables = variables
+        # None while a definition is being resolved.
         self.defined: dict[Definition, Tree | None] = {}
-        self.default_variables: Sequence[Tree] = ()
-        # The indices that sums bind here, and the free ones of the problem or definition.
-        self.bound: dict[str, Binder] = {}
-        self.free: dict[str, Binder] = {}
-        self.head_letters: tuple[str, ...] = ()
-        # Inside a function: each parameter's argument, resolved and as written.
-        self.arguments: dict[str, tuple[Tree, Tree]] = {}
-        self.calling: tuple[Definition | str, ...] = ()
+        self.generic_names: dict[str, str] = {}
+        # Inside a macro, the place of its call, which is what errors should point at.
         self.site: Place | None = None
         self.in_trace = self.in_reduction = False
         self.expanded = 0
-        self.generic_names: dict[str, str] = {}
-        self.indexed_stems: set[str] = set()
-        self._families: dict[tuple[str, int], Definition] = {}
-        self._declared_families: dict[tuple[str, int], Declaration] = {}
-        self._seen = 0
-        for declaration in scope.declarations.values():
-            for size in declaration.shape or ():
-                for name in sorted(size.names):
-                    self.declare_size(name, declaration.head)
 
     def fork(self, scope: Scope) -> Resolver:
         other = copy.copy(self)
         other.scope, other.entities, other.defined = scope, dict(self.entities), dict(self.defined)
         other.indexed_stems, other.free = set(self.indexed_stems), {}
         return other
-
-    @contextmanager
-    def within(self, **changes: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in changes}
-        vars(self).update(changes)
-        try:
-            yield
-        finally:
-            vars(self).update(before)
-
-    def prepare(self) -> None:
-        """Notes which stems carry indices. Call it when all the texts have been parsed."""
-        vocabulary = self.scope.vocabulary
-        names = [*vocabulary.seen[self._seen :], *(d.name for d in self.scope.surveyed)]
-        self._seen = len(vocabulary.seen)
-        if vocabulary.indices:
-            self.indexed_stems |= {name.stem for name in names if self._has_bound_letter(name)}
-        self._families = {self._family_key(d.name): d for d in self.scope.definitions.values()}
-        self._declared_families = {self._family_key(d.name): d for d in self.scope.declarations.values()}
-
-    def _has_bound_letter(self, name: Written) -> bool:
-        letters = self._letters(name)
-        return any(letter in self.scope.vocabulary.indices for letter, _ in letters or ())
-
-    def _family_key(self, name: Written) -> tuple[str, int]:
-        letters = self._letters(name)
-        is_family = letters and all(letter for letter, _ in letters)
-        return (name.stem, len(letters)) if letters and is_family else ("", 0)
-
-    def _letters(self, name: Written) -> list[tuple[str, int]] | None:
-        """The subscripts as letters with shifts, if they can be indices. A number has no letter."""
-        known = self.scope.vocabulary.indices
-        found: list[tuple[str, int]] = []
-        for item in name.subscripts:
-            shifted = _SHIFTED.fullmatch(item)
-            if item.isdigit() and len(item) < 10:
-                found.append(("", int(item)))
-            elif shifted and (shifted[1] in known or shifted[1] in INDEX_LETTERS or shifted[1] in self.free):
-                found.append((shifted[1], int(shifted[2] or 0)))
-            elif len(item) <= 4 and all(letter in known or letter in INDEX_LETTERS for letter in item):
-                found += [(letter, 0) for letter in item]
-            elif len(item) == 2 and item[0] in known and item[1].isdigit():
-                found += [(item[0], 0), ("", int(item[1]))]
-            else:
-                return None
-        return found
-
-    def _are_indices(self, name: Written, letters: list[tuple[str, int]]) -> bool:
-        known = self.scope.vocabulary.indices
-        named = [letter for letter, _ in letters if letter]
-        is_bound = any(letter in known or letter in self.head_letters for letter in named)
-        return bool(named) and (is_bound or name.stem in self.indexed_stems)
-
-    def letters_of(self, family: Entity) -> list[str]:
-        """The indices that a family was first written with, made distinct."""
-        letters = [letter for letter, _ in self._letters(family.name) or ()]
-        return letters if len(set(letters) - {""}) == family.arity else list("ijk"[: family.arity])
-
-    def binder(self, letter: str) -> Binder:
-        return self.bound.get(letter) or self.free.setdefault(letter, Binder(letter))
-
-    def _position(self, letter: str, offset: Size, first: int = 1) -> Position:
-        if not letter:
-            return Position(offset - first)
-        binder = self.binder(letter)
-        binder.from_zero |= binder.shift is Size.of(-1) and offset is ZERO
-        return Position(offset, binder)
-
-    def _positions(self, letters: list[tuple[str, int]]) -> tuple[Position, ...]:
-        return tuple([self._position(letter, Size.of(shift)) for letter, shift in letters])
 
     def tree(self, op: str, args: Sequence[Tree], data: Any, at: Place) -> Tree:
 
@@ -185,98 +89,22 @@ class Resolver:
         is_e = tree.op == "name" and tree.data.key == "e" and not tree.data.bold
         return is_e and "e" not in vocabulary.values and "e" not in vocabulary.names
 
-    def entity(self, name: Written, arity: int, at: Place) -> Entity:
-        key = (name.stem, arity) if arity else (name.key, 0)
-        if key not in self.entities:
-            entity = self.entities[key] = Entity(name, arity, at)
-            declaration = self._declared_families.get(key) if arity else self.scope.declarations.get(name.key)
-            if declaration:
-                _apply(declaration, entity)
-            whole = self.scope.declarations.get(name.stem)
-            if arity and whole and not whole.shape:
-                entity.properties |= whole.properties & {"constant", "positive"}
-            rank = self.ranks.get(key[0], -1) - arity
-            if not entity.kind and 0 <= rank <= 2:
-                entity.kind, entity.is_declared = _RANK_KINDS[rank], rank == 0
-        return self.entities[key]
-
-    def declare_size(self, text: str, at: Place) -> None:
-        word, *rest = text.replace("{", "").replace("}", "").split("_")
-        name = Written.of(word)
-        for subscript in rest:
-            name = name.subscripted(tuple(subscript.split(",")))
-        self.size_named(name, at, declared=True)
-
-    def size_named(self, name: Written, at: Place, declared: bool = False) -> Size:
-        """Makes this name a size. One that no declaration has starts as an unknown."""
-        entity = self.entity(name, 0, at)
-        if entity.size is None:
-            is_array = entity.kind not in (0, SCALAR)
-            if name.key in self.scope.definitions or is_array or entity.shape:
-                raise error(f"{name.text} cannot be both a size and a symbol; rename one of them", at)
-            entity.size, entity.kind = Size.of(name.text if declared else f"?{name.text}"), SCALAR
-        return entity.size
-
-    def size(self, tree: Tree) -> Size:
-        """A size or position as written. An index `i` in it is the name `#i`."""
-        if tree.op == "number" and tree.data.denominator == 1:
-            return checked_size(Size.of(int(tree.data)), tree)
-        if tree.op == "name":
-            return self._size_name(tree)
-        if tree.op == "neg":
-            return self.size(tree.args[0]) * -1
-        if tree.op == "add":
-            total = ZERO
-            for term, subtracted in zip(tree.args, tree.data[0], strict=True):
-                total = checked_size(total + self.size(term) * (-1 if subtracted else 1), tree)
-            return total
-        factors = tree.args if tree.op == "*" or (tree.op == "run" and "/" not in tree.data) else ()
-        if tree.op in ("^", "**") and tree.args[1].op == "number" and tree.args[1].data in (2, 3, 4):
-            factors = [tree.args[0]] * int(tree.args[1].data)
-        if not factors:
-            raise error("expected a size: a whole number, a name, or a sum or product of those", tree)
-        total = ONE
-        for factor in factors:
-            total = checked_size(total * self.size(factor), tree)
-        return total
-
-    def _size_name(self, tree: Tree) -> Size:
-        name: Written = tree.data
-        if name.key in self.arguments:
-            written = self.arguments[name.key][1]
-            with self.within(arguments={}):
-                return self.size(written)
-        if name.key == "end":
-            return END
-        if name.key in self.bound:
-            return Size.of(f"#{name.key}")
-        definition = self.scope.definitions.get(name.key)
-        if definition and definition.parameters is None and self.scope.body(definition).op == "number":
-            return self.size(self.scope.body(definition))
-        return self.size_named(name, tree)
-
-    def plain_size(self, tree: Tree) -> Size:
-        size = self.size(tree)
-        if any(name[0] in "#$" for name in size.names):
-            raise error("a size or bound cannot depend on an index", tree)
-        return size
-
     def _name(self, tree: Tree) -> Tree:
         name: Written = tree.data
         if name.key in self.arguments:
             return self.arguments[name.key][0]
-        letters = self._letters(name) if name.subscripts else None
+        letters = self.letters(name) if name.subscripts else None
         if letters and name.stem in self.arguments:
             argument, written = self.arguments[name.stem]
             if written.op != "name" or written.data.subscripts or argument.op != "symbol":
-                return self.tree("index", (argument,), (self._positions(letters), False), tree)
+                return self.tree("index", (argument,), (self.positions(letters), False), tree)
             name = argument.data.entity.name.subscripted(name.subscripts)
         if letters and self._is_kronecker(name, letters):
             return self.tree(
-                "index", (self.tree("eye", (), None, tree),), (self._positions(letters), False), tree
+                "index", (self.tree("eye", (), None, tree),), (self.positions(letters), False), tree
             )
-        if letters and self._are_indices(name, letters):
-            return self._member(name, self._positions(letters), tree)
+        if letters and self.are_indices(name, letters):
+            return self._member(name, self.positions(letters), tree)
         if definition := self.scope.definitions.get(name.key):
             return self.use(definition, (), tree)
         if not name.subscripts:
@@ -294,7 +122,7 @@ class Resolver:
             raise error(f"the index {name.text} can only select; for its values, use a vector of them", tree)
         if name.key in self.scope.vocabulary.functions:
             raise error(f"{name.text} is a function and needs an argument in brackets", tree)
-        if definition := self._families.get((name.key, 1)) or self._families.get((name.key, 2)):
+        if definition := self.families.get((name.key, 1)) or self.families.get((name.key, 2)):
             if name.key in self.indexed_stems and name.key not in self.scope.declarations:
                 raise error(f"only {definition.name.text} is defined; use it in a sum", tree, definition.head)
 
@@ -303,10 +131,10 @@ class Resolver:
         entity.used, entity.bold = True, entity.bold or name.bold
         positions: tuple[Position, ...] = ()
         if letters and all(letter or number for letter, number in letters):
-            positions = self._positions(letters)
+            positions = self.positions(letters)
         elif len(name.subscripts) == 1 and (size := self.entities.get((name.subscripts[0], 0))) and size.size:
             positions = (Position(size.size - 1),)
-        family = self._families.get((name.stem, len(positions))) if positions else None
+        family = self.families.get((name.stem, len(positions))) if positions else None
         if family and name.stem in self.indexed_stems:
             raise error(f"{family.name.text} is defined for an index, so it takes no number", tree)
         whole = self._whole_definition(name, tree) if positions else ()
@@ -322,7 +150,7 @@ class Resolver:
     def _member(self, name: Written, positions: tuple[Position, ...], tree: Tree) -> Tree:
         arity = len(positions)
         for count in range(arity, 0, -1):
-            if definition := self._families.get((name.stem, count)):
+            if definition := self.families.get((name.stem, count)):
                 member = self.use(definition, positions[:count], tree)
                 return (
                     member
@@ -344,7 +172,7 @@ class Resolver:
 
     def _constant(self, name: Written, tree: Tree) -> Tree | None:
         if name.stem == "I":
-            sizes = set(self._script_sizes(name.subscripts, tree))
+            sizes = set(self.script_sizes(name.subscripts, tree))
             if len(sizes) > 1:
                 raise error("an identity matrix is square", tree)
             return self.tree("eye", (), sizes.pop() if sizes else None, tree)
@@ -352,14 +180,8 @@ class Resolver:
             texts = name.subscripts if len(name.subscripts) > 1 else name.subscripts[0]
             declared = self.scope.vocabulary.sizes
             if len(texts) == 2 and all(text in declared for text in texts):
-                return self.tree("commutation", (), self._script_sizes(tuple(texts), tree), tree)
+                return self.tree("commutation", (), self.script_sizes(tuple(texts), tree), tree)
         return None
-
-    def _script_sizes(self, subscripts: tuple[str, ...], tree: Tree) -> tuple[Size, ...]:
-        texts = [text for item in subscripts for text in item.split("*")]
-        if len(texts) > 2 or not all(re.fullmatch(r"\w+([-+]\w+)*", text) for text in texts):
-            raise error("expected a size as the subscript", tree)
-        return tuple([self.plain_size(self.scope.parse(tokenize(Source(text)))) for text in texts])
 
     def use(self, definition: Definition, positions: tuple[Position, ...], at: Tree) -> Tree:
         if definition.alias:
@@ -386,9 +208,9 @@ class Resolver:
             advice = "; to claim an equation, write ==" if at and at.source is definition.head.source else ""
             message = f"{name.text} is defined in terms of itself{advice}"
             raise error(message, at or definition.head, (definition.head, "defined here"))
-        letters = self._letters(name) or []
+        letters = self.letters(name) or []
         if indexed is None:
-            indexed = self._are_indices(name, letters)
+            indexed = self.are_indices(name, letters)
         head = tuple([letter for letter, _ in letters]) if indexed else ()
         if indexed and (any(shift for _, shift in letters) or len(set(head)) < len(head)):
             raise error("the head of a definition takes plain indices, as in r_i or K_ij", definition.head)
@@ -463,45 +285,23 @@ class Resolver:
         with self.within(in_reduction=True):
             return self.function("sum", self.all(tree.args), tree)
 
-    def implicit_indices(self, body: Tree) -> list[str]:
-        """The indices of a sum that names none: those in its body that nothing else binds."""
-        implicit = self.scope.vocabulary.implicit - self.bound.keys()
-        letters: dict[str, None] = {}
-        for tree in postorder([body]) if implicit else ():
-            for letter, _ in (self._letters(tree.data) or ()) if tree.op == "name" else ():
-                letters[letter] = None
-        return [letter for letter in letters if letter in implicit]
-
     def sum_over(self, ranges: Sequence[Range], body: Tree, at: Place) -> Tree:
-        binders = {letter: self._bind(letter, first, last) for letter, first, last in ranges}
+        binders = {letter: self.bind(letter, first, last) for letter, first, last in ranges}
         with self.within(bound=self.bound | binders):
             found = self.resolve(body)
         for binder in reversed(binders.values()):
             found = self.tree("sum", (found,), binder, at)
         return found
 
-    def _bind(self, letter: str, first: Tree | None, last: Tree | None) -> Binder:
-        name = letter
-        if self.calling and (letter in self.bound or letter in self.free):
-            # An argument may hold the outer index, which this sum must not capture.
-            taken = {binder.letter for binder in self.bound.values()} | self.scope.vocabulary.indices
-            name = next((other for other in "jklrstuv" if other not in taken), f"i{len(self.calling)}")
-        # In `sum_{n=1}^N`, and even in `sum_{n=1}^n`, the bounds do not see the index.
-        shift = self.plain_size(first) - 1 if first else ZERO
-        count = self.plain_size(last) - shift if last else None
-        if last and count is not None and count.constant is not None and count.constant < 1:
-            raise error("this sum has no terms", last)
-        return Binder(name, count, shift)
-
     def _subscript(self, tree: Tree) -> Tree:
         items: tuple[str, ...] = tree.data
         positions: list[Position] = []
         for item in items:
-            letters = self._letters(Written("", (item,), "", ""))
+            letters = self.letters(Written("", (item,), "", ""))
             if item in (":", "*"):
                 positions.append(Position(ZERO, None, END))
             elif letters and all(letter or number for letter, number in letters):
-                positions += self._positions(letters)
+                positions += self.positions(letters)
             else:
                 raise error("expected an index or a position, counted from 1, as this subscript", tree)
         return self.tree("index", self.all(tree.args), (tuple(positions), False), tree)
@@ -511,7 +311,7 @@ class Resolver:
         owner = tree.args[0]
         if owner.op == "call" and owner.data.name == "slogdet":
             return calls.log_of_determinant(self, owner, places, tree)
-        positions = tuple([place and self._place(place, code) for place in places])
+        positions = tuple([place and self.place(place, code) for place in places])
         is_name = owner.op == "name" and not owner.data.subscripts and owner.data.key not in self.arguments
         if is_name and all(position and position.binder for position in positions):
             letters = tuple([position.binder.letter for position in positions])
@@ -520,44 +320,9 @@ class Resolver:
                     return self._member(owner.data.subscripted(letters), positions, tree)
         return self.tree("index", self.all(tree.args), (positions, code), tree)
 
-    def _place(self, place: Tree | Slice, code: bool) -> Position:
-        """NumPy counts from 0, from the end if negative, and leaves out the end of a slice."""
-        if isinstance(place, Slice):
-            start = self._bound_of_slice(place.first, code) - (not code) if place.first else ZERO
-            stop = self._bound_of_slice(place.last, code) if place.last else END
-            return Position(start, None, stop - start)
-        letters = {tree.data.key for tree in postorder([place]) if tree.op == "name"}
-        sizes = (
-            {key for (key, _), entity in self.entities.items() if entity.size}
-            if letters - self.bound.keys()
-            else ()
-        )
-        known = self.scope.vocabulary.indices | INDEX_LETTERS
-        free = {
-            letter: self.binder(letter)
-            for letter in sorted(letters & known)
-            if letter not in sizes or letter in self.bound
-        }
-        with self.within(bound=self.bound | free):
-            size = self.size(place)
-        indices = [name for name in size.names if name[0] == "#"]
-        if not indices:
-            is_negative = code and (size.constant or 0) < 0
-            return self._position("", size + END if is_negative else size, first=int(not code))
-        offset = size - Size.of(indices[0])
-        if any(name[0] == "#" for name in offset.names):
-            raise error("a position is one index plus or minus a size", place)
-        return self._position(indices[0][1:], offset)
-
-    def _bound_of_slice(self, tree: Tree, code: bool) -> Size:
-        size = self.size(tree)
-        if any(name[0] == "#" for name in size.names):
-            raise error("a slice cannot depend on an index", tree)
-        return size + END if code and (size.constant or 0) < 0 else size
-
     def _filled(self, tree: Tree) -> Tree:
         value, subscripts = tree.data
-        return self.tree("filled", (), (value, self._script_sizes(subscripts, tree) or (None,)), tree)
+        return self.tree("filled", (), (value, self.script_sizes(subscripts, tree) or (None,)), tree)
 
     def _transpose_or_power(self, tree: Tree) -> Tree:
         vocabulary = self.scope.vocabulary
@@ -568,17 +333,6 @@ class Resolver:
 
     def _list(self, tree: Tree) -> Tree:
         return self.tree("block", self.all(tree.args), [1] * len(tree.args), tree)
-
-
-def _apply(declaration: Declaration, entity: Entity) -> None:
-    entity.declared_shape, entity.properties = declaration.shape, set(declaration.properties)
-    if declaration.shape:
-        entity.kind, entity.is_declared = kind_of(declaration.shape), True
-    elif declaration.properties & MATRIX:
-        entity.kind = MATRIX_KIND
-    elif "vector" in declaration.properties:
-        entity.kind = COLUMN
-    entity.bold = bool(declaration.properties & ARRAY)
 
 
 _RULES = {

@@ -12,7 +12,7 @@ from matgrad.expr.sizes import ONE, ZERO, Shape, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.declarations import checked_size
 from matgrad.notation.entities import COLUMN, END, MATRIX, ROW, SCALAR, Binder, Position
-from matgrad.notation.kinds import is_elastic
+from matgrad.notation.kinds import fills_a_block
 from matgrad.notation.shape_products import size_product
 from matgrad.notation.source import Place, error
 from matgrad.notation.terms import Shaper, Term
@@ -111,7 +111,7 @@ def block(shaper: Shaper, tree: Tree) -> Term:
     cells = iter(tree.args)
     grid = [[next(cells) for _ in range(length)] for length in tree.data]
     is_grid = len(set(tree.data)) == 1
-    fixed = [[None if _fills(cell) else shaper.of[cell] for cell in row] for row in grid]
+    fixed = [[None if fills_a_block(cell) else shaper.of[cell] for cell in row] for row in grid]
     guides = (
         [next((row[at] for row in fixed if row[at]), None) for at in range(tree.data[0])] if is_grid else []
     )
@@ -155,10 +155,6 @@ def stack(shaper: Shaper, tree: Tree) -> Term:
             shaper.of[cells[at]] = row
     is_tall = tree.data == "vstack" or (tree.data == "hstack" and all(is_flat))
     return block(shaper, Tree("block", cells, [1] * len(cells) if is_tall else [len(cells)], tree))
-
-
-def _fills(tree: Tree) -> bool:
-    return is_elastic(tree) or (tree.op == "number" and tree.data in (0, 1))
 
 
 def _total(shaper: Shaper, sizes: Sequence[Size], place: Place) -> Size:

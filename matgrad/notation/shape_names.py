@@ -79,7 +79,7 @@ def _member(shaper: Shaper, entity: Entity, positions: Sequence[Position], place
     for position, axis in zip(positions, entity.axes, strict=True):
         if position.binder is None or start_of(position) is not ZERO:
             message = (
-                f"this family takes a plain index that starts at 1; "
+                "this family takes a plain index that starts at 1; "
                 "only scalars and vectors with one index can be shifted or numbered"
             )
             raise error(message, place)
@@ -112,7 +112,7 @@ def _give_shape(shaper: Shaper, entity: Entity) -> None:
     columns = rows if entity.properties & SQUARE else fresh() if entity.kind & (ROW | MATRIX) else ONE
     entity.shape = entity.declared_shape or (rows, columns)
     shaper.new[entity] = None
-    if not entity.used and not entity.declared_shape:
+    if not (entity.used or entity.declared_shape or entity.name.key in shaper.resolver.ranks):
         shaper.numbered.update(entity.shape)
 
 
@@ -164,7 +164,8 @@ def _tentative_owner(shaper: Shaper, tree: Tree) -> Entity | None:
     entity, positions, _ = tree.data
     resolver, stem = shaper.resolver, entity.name.stem
     family = resolver.entities.get((stem, len(positions)))
-    if (stem, 0) not in resolver.entities and stem not in resolver.scope.declarations and not family:
+    is_known = (stem, 0) in resolver.entities or stem in resolver.scope.declarations or stem in resolver.ranks
+    if not (is_known or family) or entity.name.key in resolver.ranks:
         return None
     owner = _whole(shaper, entity, tree)
     if not owner.kind:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, Shape
+from matgrad.notation import preferences
 from matgrad.notation import shape_arithmetic as arithmetic
 from matgrad.notation import shape_arrays as arrays
 from matgrad.notation import shape_functions as functions
 from matgrad.notation import shape_names as names
 from matgrad.notation import shape_products as products
 from matgrad.notation.entities import SCALAR, Entity, kind_of
-from matgrad.notation.kinds import Inference, is_elastic
+from matgrad.notation.kinds import Kinds, is_elastic
 from matgrad.notation.source import error
 from matgrad.notation.terms import Shaper, Term
 from matgrad.notation.tree import Tree, postorder
@@ -58,19 +59,19 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
 }
 
 
-def _inference(shaper: Shaper, order: Sequence[Tree]) -> Inference | None:
+def _open_kinds(shaper: Shaper, order: Sequence[Tree]) -> Kinds | None:
     """None if every name has its kind already."""
     if all(tree.op != "symbol" or tree.data.entity.kind for tree in order):
         return None
     resolver = shaper.resolver
     wholes = {key for (key, arity), entity in resolver.entities.items() if not arity}
-    wholes |= resolver.scope.declarations.keys() | resolver.scope.definitions.keys()
-    return Inference(order, lambda tree: shaper.of[tree].kind, wholes)
+    wholes |= resolver.scope.declarations.keys() | resolver.scope.definitions.keys() | resolver.ranks.keys()
+    return Kinds(order, lambda tree: shaper.of[tree].kind, wholes)
 
 
 def needed_as_arrays(shaper: Shaper, roots: Sequence[Tree]) -> list[Entity]:
-    inference = _inference(shaper, postorder(roots, shaper.of))
-    return inference.arrays() if inference else []
+    kinds = _open_kinds(shaper, postorder(roots, shaper.of))
+    return preferences.needed_as_arrays(kinds) if kinds else []
 
 
 def shape(
@@ -80,19 +81,17 @@ def shape(
     needed: Sequence[Entity] = (),
     is_whole: bool = False,
 ) -> Term:
-    """The term of a tree. `like` is the shape that it should have, and a tree that `is_whole` is best a scalar."""
+    """The term of a tree. It should have the shape `like`, or if it `is_whole`, best be a scalar."""
     order = postorder([root], shaper.of)
     shaper.new = {}
-    if inference := _inference(shaper, order):
+    if kinds := _open_kinds(shaper, order):
         goals: Mapping[Tree, int] = {}
         if like:
             goals = {root: kind_of(like)}
         elif is_whole and not any(tree.op == "derivative" for tree in order):
             goals = {root: SCALAR}
-        inference.decide(needed, goals)
+        preferences.decide(kinds, needed, goals)
     for tree in order:
-        if tree.op == "keyword" and tree is root:
-            raise error("expected an expression", tree)
         shaper.of[tree] = _RULES[tree.op](shaper, tree)
     term = _like(shaper, root, like) if like else shaper.of[root]
     arrays.settle_positions(shaper)

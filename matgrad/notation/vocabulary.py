@@ -157,7 +157,7 @@ class Vocabulary:
 
     def first_name(self, word: str) -> str:
         """The name that a word starts with: all of it, or one factor of letters written together."""
-        if len(word) == 1 or self.knows(word) or is_function(word.lower()) and word[1:].islower():
+        if len(word) == 1 or self.knows(word) or (is_function(word.lower()) and word[1:].islower()):
             return word
         length = self._known_start(word)
         if not length:

@@ -1,0 +1,184 @@
+"""Decides which names are scalars, vectors and matrices, by the manual's preferences in their order.
+
+It only advises: where nothing fits, the shapes that follow from its choice give the error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from matgrad.notation.capitals import Regions, settle_capitals
+from matgrad.notation.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
+from matgrad.notation.kinds import Kinds, base_of, is_elastic
+from matgrad.notation.spellings import COEFFICIENTS, words
+from matgrad.notation.tree import Tree
+
+_NEED_AN_ARRAY = words("transpose .T pinv vec reshape along index count norm")
+# One sum that becomes a vector can make another one so. Passes in both directions settle any real case.
+_PASSES = 8
+
+
+def needed_as_arrays(kinds: Kinds) -> list[Entity]:
+    """The names that cannot be scalars unless something is pointless."""
+    _nothing_pointless(kinds)
+    return [entity for entity, variable in kinds.names.items() if not kinds.solver.sets[variable] & SCALAR]
+
+
+def decide(kinds: Kinds, arrays: Sequence[Entity], goals: Mapping[Tree, int]) -> None:
+    """Sets each name's kind. `arrays` are needed as such elsewhere, and `goals` are kinds wished for."""
+    _nothing_pointless(kinds)
+    for entity in filter(kinds.names.__contains__, arrays):
+        kinds.wish_name(entity, ARRAY)
+    regions = Regions(kinds)
+    _dotted_operands(kinds, regions)
+    settle_capitals(kinds, regions)
+
+    for tree, kind in goals.items():
+        kinds.wish(tree, kind)
+    for tree in kinds.order:
+        if tree.op in ("derivative", "differential") and tree.args[0].op != "derivative":
+            kinds.wish(tree.args[0], SCALAR)
+
+    for run in kinds.prefixes:
+        _right_of_matrices(kinds, run)
+    _added_to_vectors(kinds)
+    for run in kinds.prefixes:
+        _outer_products(kinds, run)
+    _added_to_vectors(kinds)
+
+    for tree in _scalars_first(kinds):
+        kinds.wish(tree, SCALAR)
+    _added_to_vectors(kinds)
+    for entity in sorted(kinds.names, key=lambda entity: entity.letter not in COEFFICIENTS):
+        kinds.wish_name(entity, SCALAR)
+        entity.kind = kinds.wish_name(entity, ARRAY) & ARRAY or SCALAR
+
+
+def _nothing_pointless(kinds: Kinds) -> None:
+    for entity in kinds.names:
+        if entity.bold or entity in kinds.matrices:
+            kinds.wish_name(entity, ARRAY)
+    for tree in kinds.order:
+        for order in tree.args[1:] if tree.op == "norm" else ():
+            kinds.wish(order, MATRIX if _starts_with_capital(order) else SCALAR)
+    wanted = [arg for tree in kinds.order for arg in _array_arguments(tree)]
+    for arg in sorted(wanted, key=lambda arg: arg.op != "symbol"):
+        if not _is_residual(kinds, arg):
+            kinds.wish(arg, ARRAY)
+
+
+def _array_arguments(tree: Tree) -> Sequence[Tree]:
+    op = tree.op
+    if op == "function":
+        function = tree.data.functions[0]
+        pairs = zip(tree.args, function.takes, strict=True)
+        return () if function.entrywise else [arg for arg, axes in pairs if axes != ("1", "1")]
+    if op == "⊗" or (op == ".*" and not any(arg.op == "number" for arg in tree.args)):
+        return [arg for arg in tree.args if not _is_pi(arg)]
+    if op == "add" and any(map(is_elastic, tree.args)):
+        return (tree,)
+    return tree.args[1:] if op == "\\" else tree.args[:1] if op in _NEED_AN_ARRAY else ()
+
+
+def _is_residual(kinds: Kinds, tree: Tree) -> bool:
+    """In `||w^T x - y||`, the norm is of one residual. It does not make `y` a vector."""
+    return tree.op == "add" and any(
+        term.op == "run" and kinds[term.args[0]] == ROW and kinds[term.args[-1]] & COLUMN
+        for term in tree.args
+    )
+
+
+def _dotted_operands(kinds: Kinds, regions: Regions) -> None:
+    """`x.^2` has an array, but the dot of `1./m * sum(x)` is MATLAB's habit."""
+    for tree in kinds.order:
+        if tree.op in (".*", "./", ".^") and tree.data != "^" and not regions.meets_a_scalar(tree):
+            is_power_of_name = tree.op == ".^" and tree.args[0].op != "number"
+            kinds.wish(tree.args[0] if is_power_of_name else tree, ARRAY)
+
+
+def _right_of_matrices(kinds: Kinds, run: Tree) -> None:
+    for at in range(1, len(run.args)):
+        previous, factor, link, before = run.args[at - 1], run.args[at], run.data[at], kinds.before(run, at)
+        is_dotted = link == "·" and before == COLUMN
+        if link == "/" or (before & (SCALAR | COLUMN) and not is_dotted):
+            continue
+        # In `X lambda w` and `I lambda`, the usual coefficient stays one.
+        has_vector_next = (
+            at + 1 < len(run.args) and run.data[at + 1] != "/" and kinds[run.args[at + 1]] & COLUMN
+        )
+        if not (_is_coefficient(factor) and (is_dotted or has_vector_next or previous.op == "eye")):
+            kinds.wish(factor, COLUMN)
+        if factor.op == previous.op == "block" and any(kinds[cell] == MATRIX for cell in previous.args):
+            for cell in factor.args:
+                kinds.wish(cell, COLUMN)
+
+
+def _outer_products(kinds: Kinds, run: Tree) -> None:
+    if not kinds[run] & (SCALAR | COLUMN):
+        for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
+            if link != "/" and kinds[right] == ROW and not _is_coefficient(left):
+                kinds.wish(left, COLUMN)
+
+
+def _added_to_vectors(kinds: Kinds) -> None:
+    """NumPy's `*` counts as well, since it is entrywise, and there a vector may be added to a matrix."""
+    pending = [tree for tree in reversed(kinds.order) if tree.op in ("add", "*")]
+    for _ in range(_PASSES):
+        changed = False
+        for tree in pending:
+            is_sum = tree.op == "add"
+            in_code = not is_sum or tree.data[1]
+            if kinds[tree] == COLUMN or (kinds[tree] == MATRIX and in_code and is_sum):
+                for arg in tree.args:
+                    if not (_is_pi(arg) or (in_code and _is_coefficient(arg))):
+                        changed |= kinds.wish(arg, COLUMN)
+            elif is_sum and not kinds[tree] & (SCALAR | COLUMN):
+                _like_terms(kinds, tree)
+        if not changed:
+            return
+        pending.reverse()
+
+
+def _like_terms(kinds: Kinds, tree: Tree) -> None:
+    """The products in a sum of matrices are matrices, but for `lambda b^T`. Those among rows are rows."""
+    evident = {kinds[arg] for arg in tree.args}
+    for arg in tree.args:
+        if MATRIX in evident:
+            if arg.op == "run" and not (len(arg.args) == 2 and _is_coefficient(arg.args[0])):
+                kinds.wish(arg, MATRIX)
+        elif ROW in evident:
+            kinds.wish(arg, ROW)
+
+
+def _scalars_first(kinds: Kinds) -> Iterator[Tree]:
+    """What is a scalar if it can be, the surest first: entries, divisors and exponents, then factors."""
+    factors: list[Tree] = []
+    for tree in kinds.order:
+        if tree.op == "symbol" and tree.data.positions and tree.data.entity.name.stem in kinds.wholes:
+            yield tree
+    for tree in kinds.order:
+        if tree.op == "run":
+            yield from (arg for link, arg in zip(tree.data, tree.args, strict=True) if link == "/")
+        elif tree.op in ("^", "**", ".^", "/"):
+            yield tree.args[1]
+        if tree.op in ("run", "*"):
+            factors += tree.args
+    yield from (tree for tree in factors if _is_coefficient(tree) or _is_pi(tree))
+    yield from (tree for tree in factors if base_of(tree).op == "symbol")
+
+
+def _is_pi(tree: Tree) -> bool:
+    return tree.op == "symbol" and tree.data.entity.name.key == "pi"
+
+
+def _starts_with_capital(tree: Tree) -> bool:
+    while tree.op != "symbol" and tree.args:
+        tree = tree.args[0]
+    return tree.op == "symbol" and bool(tree.data.entity.letter[0].isupper())
+
+
+def _is_coefficient(tree: Tree) -> bool:
+    if tree.op in ("run", "*", "/"):
+        return all(arg.op == "number" or (arg.op == "symbol" and _is_coefficient(arg)) for arg in tree.args)
+    tree = base_of(tree)
+    return tree.op == "symbol" and tree.data.entity.letter in COEFFICIENTS
