@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args, overload
 
 from matgrad import calculus, notation
@@ -156,13 +157,19 @@ class Derivative:
     def entries(self, seed: int = DEFAULT_SEED) -> Derivative:
         """The same derivative at small sizes, with its formula written out entry by entry."""
         from matgrad.calculus.small import at_small_sizes
-
-        problem, answer = at_small_sizes(calculus.Answer(self.target, self.graph), self.problem)
-        if self.verdict.status == "unchecked":
-            return Derivative(problem, answer.target, answer.formula, self.verdict)
         from matgrad.verify import verify_derivatives
 
-        return Derivative(problem, answer.target, answer.formula, verify_derivatives([answer], seed)[0])
+        small = None
+        for problem, answer in islice(
+            at_small_sizes(calculus.Answer(self.target, self.graph), self.problem), 2
+        ):
+            verdict = verify_derivatives([answer], seed)[0] if self.verdict.status == "pass" else self.verdict
+            small = Derivative(problem, answer.target, answer.formula, verdict)
+            if verdict.status != "undecided":
+                break
+        if small is None:
+            raise self.problem.error("the entries cannot be written out at small sizes")
+        return small
 
     def record(self) -> dict[str, Any]:
         """The object that `--format json` prints."""

@@ -82,7 +82,7 @@ def _ones(xp, shape):
 
 
 def _one(x):
-    return x.reshape(1, 1)
+    return x.reshape(1, 1) if hasattr(x, "reshape") else np.array([[x]])
 
 
 def _vec(x):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle
 
@@ -14,22 +16,23 @@ from matgrad.expr.walk import sizes_in
 from matgrad.simplify.entries import MOST_ENTRIES, write_out
 
 
-def at_small_sizes(answer: Answer, problem: Problem) -> tuple[Problem, Answer]:
-    """Named sizes become 2 and 3 in turn, so that rows and columns can be told apart."""
+def at_small_sizes(answer: Answer, problem: Problem) -> Iterator[tuple[Problem, Answer]]:
+    """Named sizes become 2 and 3 in turn, so that rows and columns can be told apart.
+
+    Then come 3 and 2, and larger ones, for problems that need a tall matrix or more room.
+    """
     shapes = [size for symbol in problem.symbols for size in symbol.shape]
     names = dict.fromkeys(name for size in [*shapes, *sizes_in(answer)] for name in sorted(size.names))
     # A sum over a family stays a sum, of any length.
     kept = {name for symbol in problem.symbols for size in symbol.axes for name in size.names}
     kept -= {name for size in answer.formula.shape for name in size.names}
     for lowest in range(2, 10):
-        values = dict(
-            zip((n for n in names if n not in kept), cycle(map(Size.of, (lowest, lowest + 1))), strict=False)
-        )
-        try:
-            return _written_out(answer, problem, values)
-        except ShapeError:
-            continue
-    raise problem.error("the entries cannot be written out at small sizes")
+        for pair in ((lowest, lowest + 1), (lowest + 1, lowest)):
+            values = dict(zip((n for n in names if n not in kept), cycle(map(Size.of, pair)), strict=False))
+            heights = [s.shape[0] - s.shape[1] for s in problem.symbols if "orthogonal" in s.properties]
+            if all((height.substitute(values).constant or 0) >= 0 for height in heights):
+                with suppress(ShapeError):
+                    yield _written_out(answer, problem, values)
 
 
 def _written_out(answer: Answer, problem: Problem, values: dict[str, Size]) -> tuple[Problem, Answer]:

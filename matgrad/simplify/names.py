@@ -114,9 +114,14 @@ class Names:
                 if exponent.op != "number" or own[first].op != "number" or not own.keys() <= powers.keys():
                     continue
                 times = Fraction(exponent.data) / own[first].data
-                if times.denominator == 1:
+                if times.denominator == 1 and all(_covers(powers[base], own[base], times) for base in own):
                     name = self.algebra.power(self._exact[body], number(times))
                     return self.algebra.mul(
                         node, name, self.algebra.power(body, number(-times)), ones(node.shape)
                     )
         return None
+
+
+def _covers(exponent: Node, own: Node, times: Fraction) -> bool:
+    """Whether taking a power out leaves no new divisor, which would be a hole where it is zero."""
+    return exponent.op == own.op == "number" and 0 < times * own.data / exponent.data <= 1

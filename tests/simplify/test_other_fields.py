@@ -1,10 +1,9 @@
 """Objectives from outside machine learning, each with a derivative worked out beforehand (model-labelled)."""
 
-import re
-
 import pytest
 
 import matgrad
+from tests.answers import answer, tokens
 
 CONTROL = [
     ("Q, R: spd; grad(u^T R u + (A x + B u)^T Q (A x + B u), u)", "2 R u + 2 B^T Q (A x + B u)"),
@@ -68,19 +67,6 @@ FINANCE = [
     ),
 ]
 CASES = CONTROL + STATISTICS + SIGNALS + ROBOTICS + FINANCE
-
-
-def tokens(formula):
-    """Names, numbers and operators. Brackets and plain products are free."""
-    formula = re.sub(r"sum_\{(\w)[^}]*\}\^\w+", r"sum_\1", formula)
-    return len(re.findall(r"[A-Za-z]\w*|\d+(?:\.\d+)?|\.\*|[-+/=⊗]", formula))
-
-
-def answer(problem, derivative):
-    """The formula, after the definitions that matgrad added."""
-    own = set(re.findall(r"(\w+) = ", problem))
-    added = [f"{name} = {body}" for name, body in derivative.where.items() if name not in own]
-    return "; ".join([*added, derivative.formula])
 
 
 @pytest.mark.parametrize(("problem", "by_hand"), CASES)
