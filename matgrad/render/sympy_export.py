@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -34,9 +34,10 @@ def to_sympy(formula: Node) -> Expression:
     return _within_depth(lambda: _Converter().convert(formula))
 
 
-def script(formula: Node, title: str) -> str:
-    """A script that leaves the formula in `result`, and prints it."""
-    return str(_within_depth(lambda: _Script().source(formula, title)))
+def script(formula: Node | Sequence[Node], title: str) -> str:
+    """A script that leaves the formula in `result`, and prints it. Several formulas make a list."""
+    formulas = [formula] if isinstance(formula, Node) else formula
+    return str(_within_depth(lambda: _Script().source(formulas, title)))
 
 
 def _within_depth(work: Callable[[], Any]) -> Any:
@@ -225,8 +226,9 @@ class _Script(_Converter):
         self.printer = _Printer()
         self.statements: list[str] = []
 
-    def source(self, formula: Node, title: str) -> str:
-        result = self.printer.source(self.convert(formula))
+    def source(self, formulas: Sequence[Node], title: str) -> str:
+        texts = [self.printer.source(self.convert(formula)) for formula in formulas]
+        result = texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
         groups = [self.printer.declarations, [*self.statements, f"result = {result}"]]
         blocks = ["\n".join(line for text in group for line in wrapped(text)) for group in groups if group]
         footer = 'if __name__ == "__main__":\n    print(result)\n'

@@ -19,7 +19,7 @@ def wrapped(line: str) -> list[str]:
     items = [line[start + 1 : end].strip() for start, end in itertools.pairwise(bracket)]
     # A comma after a single item could make it a tuple.
     comma = "," if len(items) > 1 else ""
-    inner = [text for item in items for text in wrapped(f"{indent}{INDENT}{item}{comma}")]
+    inner = [text for item in items if item for text in wrapped(f"{indent}{INDENT}{item}{comma}")]
     return [line[: bracket[0] + 1], *inner, indent + line[bracket[-1] :]]
 
 
