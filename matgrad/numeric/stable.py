@@ -13,7 +13,8 @@ from matgrad.numeric.steps import Step
 from matgrad.numeric.terms import Factor
 
 # How far the search for an exponential goes under a logarithm.
-DEEPEST_SEARCH = 4
+DEEPEST_SEARCH = 5
+_REARRANGING = ("T", "index", "reshape", "np.diagonal")
 
 
 def log(x: Step) -> Step:
@@ -42,16 +43,21 @@ def _stable_log(x: Step, depth: int) -> Step | None:
         return _softplus(exponent)
     if x.op == "+" and first.op == x.args[1].op == "np.exp":
         return steps.entrywise("np.logaddexp", first.args[0], x.args[1].args[0])
-    if x.op in ("T", "index", "reshape", "np.diagonal"):
+    if x.op in _REARRANGING:
         inner = _stable_log(first, depth - 1)
         return inner and steps.make(x.op, [inner, *x.args[1:]], x.dims, x.data)
+    if x.op == "np.sqrt":
+        inner = _stable_log(first, depth - 1)
+        return inner and steps.over(inner, steps.literal(2))
+    if x.op == "**" and _is_positive(first, depth):
+        return steps.times(x.args[1], _stable_log(first, depth - 1) or steps.entrywise("np.log", first))
     return _log_of_product(x, depth) if x.op in ("*", "/") else None
 
 
 def _log_of_product(x: Step, depth: int) -> Step | None:
     """Splits the logarithm if one side is positive, so that the other is too wherever it is defined."""
     logs = [_stable_log(arg, depth - 1) for arg in x.args]
-    if not any(found and found.op != "logdet" for found in logs) and not _scales_det(x):
+    if not any(logs) or not any(_is_positive(arg, depth) for arg in x.args):
         return None
     left, right = (found or steps.entrywise("np.log", arg) for found, arg in zip(logs, x.args, strict=True))
     if x.op == "/" and x.args[0].is_literal(1):
@@ -59,9 +65,14 @@ def _log_of_product(x: Step, depth: int) -> Step | None:
     return steps.entrywise("+" if x.op == "*" else "-", left, right)
 
 
-def _scales_det(x: Step) -> bool:
-    has_det = any(arg.op == "np.linalg.det" for arg in x.args)
-    return has_det and any(arg.op == "literal" and arg.data > 0 for arg in x.args)
+def _is_positive(x: Step, depth: int) -> bool:
+    if x.op == "literal":
+        return bool(x.data > 0)
+    if x.op in ("+", "*", "/"):
+        return depth > 0 and all(_is_positive(arg, depth - 1) for arg in x.args)
+    if x.op in ("**", "np.sqrt", "np.sum", *_REARRANGING):
+        return depth > 0 and _is_positive(x.args[0], depth - 1)
+    return x.op in ("size", "np.exp", "sigmoid", "softmax")
 
 
 def log1p(x: Step) -> Step:

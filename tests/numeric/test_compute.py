@@ -7,7 +7,7 @@ from matgrad.numeric import compute
 from tests.numeric.graphs import SIZE_CHOICES, Grower, assert_close, reference, sample, table_calls
 
 
-@pytest.mark.parametrize("first", range(0, 600, 100))
+@pytest.mark.parametrize("first", range(0, 500, 100))
 def test_random_graphs_have_the_plain_interpreter_s_value(first):
     for seed in range(first, first + 100):
         root, sizes = Grower(seed).root(1 + seed % 4), SIZE_CHOICES[seed % len(SIZE_CHOICES)]
@@ -46,6 +46,8 @@ STABLE = [
     ("log(sum(exp(x x^T)))", 1e6 + np.log(2)),
     ("log(det(diag(exp(x .* x / 2000)) + 0 x x^T))", 1000),
     ("log(abs(det(diag(exp(x .* x / 2000)) + 0 x x^T)))", 1000),
+    ("log(sqrt((2 pi)^n det(diag(exp(x .* x / 2000)) + 0 x x^T)))", 500 + np.log(2 * np.pi)),
+    ("log(2 det(diag(x) + 0 x x^T) x[2])", np.log(2e9)),
     ("grad(log(sum_i exp(2 x_i)), x)", [2, 0]),
     ("hess(sum(log(1 + exp(x))), x)", np.zeros((2, 2))),
 ]

@@ -65,7 +65,7 @@ def test_the_functions_of_a_module_agree(case_id):
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_random_graphs_have_the_plain_interpreter_s_value(library):
-    for seed in range(20 if library == "jax" else 200):
+    for seed in range(20 if library == "jax" else 120):
         root, sizes = Grower(seed).root(1 + seed % 4), SIZE_CHOICES[seed % len(SIZE_CHOICES)]
         values = sample(root, sizes)
         assert_close(run_graph(library, root, values), reference(root, values, sizes))

@@ -25,6 +25,7 @@ _NEW_ARRAYS = ("np.eye", "np.ones", "np.zeros")
 _LETTERS = {"-": "r", "+": "z", "np.tanh": "h", "relu": "h", "apply": "h", "sigmoid": "p", "softmax": "p"}
 # An expression longer than this gives its longest operand a line of its own.
 LONGEST_EXPRESSION = WIDTH - 22
+LONGEST_NAME = 12
 
 
 class Code(NamedTuple):
@@ -99,11 +100,12 @@ class Body:
     def _inline_operands(self, step: Step) -> list[Step]:
         """The operands that would be shorter as a name. A list is broken into lines instead."""
         arrays = [arg for arg in step.args if arg.op not in ("literal", "tuple", "list", "slice")]
-        return [] if step.op == "list" else [arg for arg in arrays if len(self._codes[arg].text) > 12]
+        texts = {arg: self._codes[arg].text for arg in arrays if step.op != "list"}
+        return [arg for arg, text in texts.items() if len(text) > LONGEST_NAME and not text.isidentifier()]
 
     def _assign(self, step: Step, wish: str = "") -> None:
         code = self._codes[step]
-        if not code.text.isidentifier() or len(code.text) > 12:
+        if not code.text.isidentifier():
             name = self._defined.pop(step, None) or self._names.temporary(wish or self._description(step))
             self._statements.append(f"{name} = {code.text}")
             self._codes[step] = Code(name, plain=code.plain)
@@ -115,7 +117,9 @@ class Body:
             words.insert(0, step.op.rpartition(".")[2])
         name = "_".join(word.rstrip("_") for word in words)
         return (
-            name if name.isidentifier() and len(name) <= 12 and len(words) == 2 else _LETTERS.get(step.op, "")
+            name
+            if name.isidentifier() and len(name) <= LONGEST_NAME and len(words) == 2
+            else _LETTERS.get(step.op, "")
         )
 
     def _code(self, step: Step) -> Code:
