@@ -39,7 +39,7 @@ class Coverage:
             bound._replace(entry=entry)
             for bound in dict.fromkeys(wanted)
             if bound.node.op != "number"
-            for entry in _followed(bound.node)
+            for entry in ([None] if bound.high - bound.low == _CLOSE else _followed(bound.node))
         ]
         self.nodes = list(dict.fromkeys(bound.node for bound in self.missing))
 

@@ -103,12 +103,12 @@ class Explorer:
                 return
 
     def extremes(self, batch: Batch) -> Array:
-        """At each point, the largest argument of a function that may overflow or saturate, such as `tanh`."""
+        """At each point, the largest argument of a function that may overflow, saturate or oscillate."""
         largest = np.zeros(len(batch))
         for node in self.program.order:
             function = FUNCTIONS.get(node.op)
             is_curved = function and (function.rowwise or (function.entrywise and not function.kink))
-            if function and is_curved and not function.domain:
+            if node.op == "generic" or (function and is_curved and not function.domain):
                 largest = np.fmax(largest, abs(batch.plain(node.args[0])).max(axis=1))
         return largest
 

@@ -124,6 +124,8 @@ class Judge:
             finding = self.assess(batch)
             self.explorer.visited(batch, finding.defined, steered=True)
             unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
+            if self.thorough:
+                unsure |= finding.defined & ~self.explorer.is_ordinary(batch)
             rows = _rows(unsure)[: min(_PATIENCE, _REMOTE_WORK // batch.space.cost.total)]
             if failure := self._failure([finding, *self._refined(finding, rows)], tried):
                 return failure
@@ -171,8 +173,7 @@ class Judge:
             return
         extremes = self.explorer.extremes(batch) if rows or finding.wrong.any() else ()
         for row in dict.fromkeys([*_rows(finding.wrong), *rows]):
-            # What tanh(t) lacks of 1 lies about t digits down.
-            digits = 80 + round(3 * self.span + min(extremes[row], _MOST_FOR_SATURATION)) + 2 * self._depth
+            digits = self._digits(min(extremes[row], 1e308), row in rows)
             try:
                 refined = self._refine(batch.space, batch.coordinates[row : row + 1], digits, row in rows)
             except OverflowError:
@@ -181,15 +182,25 @@ class Judge:
             if refined.wrong.any():
                 return
 
+    def _digits(self, extreme: float, saturated: bool) -> int:
+        """Enough for the problem's numbers and depth, and for steps that resolve `sin` at this argument.
+
+        What tanh(t) lacks of 1 lies about t digits down, which matters if floats saw nothing.
+        """
+        digits = 80 + 3 * self.span + 2 * self._depth + 3 * math.log10(1 + extreme)
+        return round(digits + saturated * min(extreme, _MOST_FOR_SATURATION))
+
     def _refine(self, space: Space, coordinates: Array, digits: int, insist: bool) -> Finding:
-        """A precise finding at one point, and if `insist`, with more digits if these are too few."""
+        """A precise finding at one point. A disagreement must outlast a second reading with more digits.
+
+        If `insist`, so must a failure to confirm.
+        """
         from matgrad.verify.precise import Digits
 
-        for count in (digits, 4 * digits):
-            finding = self.assess_at(space, coordinates, Digits(count))
-            if not insist or finding.wrong.any() or finding.confirms.all() or not finding.defined.any():
-                break
-        return finding
+        first = self.assess_at(space, coordinates, Digits(digits))
+        if first.wrong.any() or (insist and first.defined.any() and not first.confirms.all()):
+            return self.assess_at(space, coordinates, Digits(3 * digits))
+        return first
 
     @cached_property
     def _depth(self) -> int:

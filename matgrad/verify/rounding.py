@@ -173,7 +173,9 @@ def _void_where_unmet(node: Node, matrix: Array, value: Array) -> Array:
         unmet = _largest(matrix - matrix.mT) > ASYMMETRIC * _largest(matrix)
         unmet = evaluate.align(unmet, free_indices(node.args[0]), free_indices(node))
     else:
-        unmet = ~(_largest(value[1:] - value[0]) <= SINGULAR * _largest(value[0])).all(axis=0)
+        # The error of a logarithm is already a relative one.
+        scale = 1 if FUNCTIONS[node.op].domain else _largest(value[0])
+        unmet = ~(_largest(value[1:] - value[0]) <= SINGULAR * scale).all(axis=0)
     return np.where(unmet, value * np.nan, value) if unmet.any() else value
 
 
