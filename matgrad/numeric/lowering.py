@@ -189,7 +189,10 @@ class Lowering:
         if function.entrywise:
             arrays = self._arrays(node, args)
             form = _STABLE_FORMS.get(routine, functools.partial(steps.entrywise, routine))
-            return _of_broadcast(form(*arrays), axes_of_node(node))
+            step = form(*arrays)
+            if step.op == "neg":
+                return terms.product(terms.constant(-1), _of_broadcast(step.args[0], axes_of_node(node)))
+            return _of_broadcast(step, axes_of_node(node))
         if function.rowwise:
             return self._along(node, routine, args[0], [ROWS if node.args[0].is_column else COLUMNS])
         if isinstance(function.value, functools.partial):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from matgrad.expr.walk import postorder
 from matgrad.numeric import steps
 from matgrad.numeric.steps import Step
 from matgrad.numeric.terms import Factor
@@ -41,8 +42,9 @@ def _stable_log(x: Step, depth: int) -> Step | None:
         return steps.call("logabsdet", first.args, x.dims)
     if exponent := _exponent_beside_one(x):
         return _softplus(exponent)
-    if x.op == "+" and first.op == x.args[1].op == "np.exp":
-        return steps.entrywise("np.logaddexp", first.args[0], x.args[1].args[0])
+    if x.op == "+" and _is_positive(x, depth):
+        logs = [_stable_log(arg, depth - 1) for arg in x.args]
+        return steps.entrywise("np.logaddexp", *_completed(logs, x)) if any(logs) else None
     if x.op in _REARRANGING:
         inner = _stable_log(first, depth - 1)
         return inner and steps.make(x.op, [inner, *x.args[1:]], x.dims, x.data)
@@ -59,10 +61,16 @@ def _log_of_product(x: Step, depth: int) -> Step | None:
     logs = [_stable_log(arg, depth - 1) for arg in x.args]
     if not any(logs) or not any(_is_positive(arg, depth) for arg in x.args):
         return None
-    left, right = (found or steps.entrywise("np.log", arg) for found, arg in zip(logs, x.args, strict=True))
+    left, right = _completed(logs, x)
     if x.op == "/" and x.args[0].is_literal(1):
         return steps.negative(right)
     return steps.entrywise("+" if x.op == "*" else "-", left, right)
+
+
+def _completed(logs: Sequence[Step | None], x: Step) -> list[Step]:
+    """The logarithm of each operand of x: the stable one where there is one."""
+    plain = [steps.literal(0.0) if arg.is_literal(1) else steps.entrywise("np.log", arg) for arg in x.args]
+    return [found or other for found, other in zip(logs, plain, strict=True)]
 
 
 def _is_positive(x: Step, depth: int) -> bool:
@@ -128,12 +136,19 @@ def _repeated(factor: Factor) -> list[Factor]:
 
 
 def _normalised(top: Factor, divisor: Step, bottom: Factor) -> Step | None:
-    """exp(z) / (1 + exp(z)), or exp(z) / sum(exp(z))."""
+    """exp(z) over a sum that holds it, such as 1 + exp(z) or sum(exp(z))."""
     if top.divides or not isinstance(top.source, Step) or top.source.op != "np.exp":
         return None
     z = top.source.args[0]
     if _exponent_beside_one(divisor) is z and top.groups == bottom.groups:
         return steps.entrywise("sigmoid", z)
+    is_in_divisor = divisor.op == "+" and top.source in postorder([divisor], lambda s: s.op == "np.exp")
+    if (
+        is_in_divisor
+        and bottom.groups in ((), top.groups)
+        and (scale := _stable_log(divisor, DEEPEST_SEARCH))
+    ):
+        return steps.entrywise("np.exp", steps.entrywise("-", z, scale))
     if divisor.op != "np.sum" or divisor.args[0] is not top.source:
         return None
     axes = steps.axes_of_call(divisor)

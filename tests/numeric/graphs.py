@@ -58,6 +58,13 @@ class Grower:
         ways += [lambda: build.eye(shape[0])] * 3 * (shape[0] is shape[1])
         return ways + [lambda: build.commutation(*choice([(M, N), (N, M)]))] * 4 * (shape == (M * N, M * N))
 
+    def exponentials(self, a, b):
+        """A logarithm or quotient of the kinds that have stable forms."""
+        top, other, choice = call("exp", a), call("exp", b), self.random.choice
+        sums = [1 + top, top + other + 2, call("sum", top), 1 + call("sum", top), 3 * call("sigmoid", a)]
+        bottom = choice([*sums, build.isum(choice(INDICES), top), call("softmax", a) * other])
+        return choice([top / bottom, top**2 / bottom**2, call("log", top / bottom), a + call("log", bottom)])
+
     def update(self, n):
         """A diagonal matrix minus an outer product."""
         u, v, d = (self.node((n, ONE), 0) for _ in range(3))
@@ -78,6 +85,7 @@ class Grower:
             ),
             lambda: grow(columns, rows).T,
             lambda: call(choice(["tanh", "sigmoid", "softmax", "logsoftmax", "tril", "abs"]), grow(*shape)),
+            lambda: self.exponentials(call("sin", grow(*shape)), call("cos", grow(*choice([shape, SCALAR])))),
             lambda: call("maximum", grow(*shape), grow(*SCALAR)),
             lambda: build.generic("sigma", grow(*shape), choice([0, 1])),
             lambda: build.named(Name(choice(["h", "lambda", "np", "t1"])), grow(*shape)),

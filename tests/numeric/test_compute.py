@@ -3,6 +3,7 @@ import pytest
 
 import matgrad
 from matgrad.expr.walk import symbols_in
+from matgrad.notation import read
 from matgrad.numeric import compute
 from tests.numeric.graphs import SIZE_CHOICES, Grower, assert_close, reference, sample, table_calls
 
@@ -48,6 +49,9 @@ STABLE = [
     ("log(abs(det(diag(exp(x .* x / 2000)) + 0 x x^T)))", 1000),
     ("log(sqrt((2 pi)^n det(diag(exp(x .* x / 2000)) + 0 x x^T)))", 500 + np.log(2 * np.pi)),
     ("log(2 det(diag(x) + 0 x x^T) x[2])", np.log(2e9)),
+    ("log(exp(x) + exp(2 x) + exp(-x))", [2000, 1000]),
+    ("log(1 + sum(exp(x)))", 1000),
+    ("grad(log(1 + sum(exp(x))), x)", [1, 0]),
     ("grad(log(sum_i exp(2 x_i)), x)", [2, 0]),
     ("hess(sum(log(1 + exp(x))), x)", np.zeros((2, 2))),
 ]
@@ -72,6 +76,13 @@ KINKS = [
 @pytest.mark.parametrize(("text", "at", "due"), KINKS)
 def test_a_derivative_at_a_kink_is_a_subgradient(text, at, due):
     assert_close(matgrad.evaluate(f"grad({text}, x)", {"x": at, "s": 0.5}), np.array(due))
+
+
+@pytest.mark.parametrize("text", [text for text, _ in STABLE if not text.startswith(("grad", "hess"))])
+def test_stable_forms_keep_the_value(text):
+    problem, x = read(text, shapes=["x: n"]), np.array([0.7, -1.3])
+    due = reference(problem.sides[0], {"x": x}, {"n": 2})
+    np.testing.assert_allclose(matgrad.evaluate(text, {"x": x}, shapes="x: n"), due, rtol=1e-12)
 
 
 def test_a_plain_value_is_not_a_subgradient():

@@ -120,6 +120,16 @@ def test_a_chain_of_matrices_is_ordered_when_its_sizes_are_known():
     assert body("A: 2 x 50; B: 50 x 2; C: 2 x 50; X: 50 x 2; tr(A B C X)", "X").count("@") == 2
 
 
+def test_a_residual_is_distributed_when_the_rank_is_known_to_be_low():
+    assert body("U, V: 2000 x 50; ||X - U V^T||_F^2", "U") == "return 2 * (U @ (V.T @ V) - X @ V)"
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_scalar_may_be_a_whole_python_number(library):
+    functions = load(matgrad.diff("sigmoid(t) + softplus(t)", "t", check=False).code(library))
+    assert_close(call(library, functions["value"], [0]), np.array(0.5 + np.log(2)))
+
+
 def test_defined_names_are_local_variables():
     assert body("h = sigmoid(X w); y^T (h .* h)", "w").startswith("h = sigmoid(X @ w); ")
 

@@ -88,7 +88,8 @@ LIBRARIES = {
             "logsumexp": "jax.nn.logsumexp",
             "matpow": "jnp.linalg.matrix_power",
             "relu": "jax.nn.relu",
-            "sigmoid": "jax.nn.sigmoid",
+            # Unlike `jax.nn.sigmoid`, it takes a whole number.
+            "sigmoid": "jax.scipy.special.expit",
             "softmax": "jax.nn.softmax",
             "softplus": "jax.nn.softplus",
             "np.amax": "jnp.max",
