@@ -253,7 +253,7 @@ def _flatten(resolver: Resolver, tree: Tree) -> Tree:
 def _operator(op: str, count: int) -> Callable[[Resolver, Tree], Tree]:
     def form(resolver: Resolver, tree: Tree) -> Tree:
         _check(tree, count)
-        return resolver.tree(op, resolver.all(tree.args), None if tree.data.code else tree.data.name, tree)
+        return resolver.tree(op, resolver.all(tree.args), tree.data, tree)
 
     return form
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.kinds import Kinds, base_of, is_arithmetic
+from matgrad.notation.spellings import COEFFICIENTS
 from matgrad.notation.tree import Tree
 
 
@@ -61,7 +62,10 @@ class _Neighbours:
             elif right.op == "sum" and kinds[right] & SCALAR:
                 self.weights.add(left)
             elif kinds[left] & MATRIX and kinds[right] & (COLUMN | MATRIX):
-                self.among_arrays.update((left, right) if right.op == "symbol" or not in_scalar_sum else ())
+                # In a sum with a scalar, only a name that looks like a vector makes its neighbour a matrix.
+                is_name = right.op == "symbol" and right.data.entity.letter not in COEFFICIENTS
+                if not in_scalar_sum or (is_name and kinds[right] & COLUMN):
+                    self.among_arrays.update((left, right))
 
 
 def settle_capitals(kinds: Kinds, regions: Regions) -> None:

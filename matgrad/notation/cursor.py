@@ -148,9 +148,7 @@ class Cursor:
         if subscripts in (("*",), ("star",)):
             return name.subscripted(("star",))
         if member:
-            return Written(name.stem, (), name.stem_text, name.stem_text, name.bold).subscripted(
-                member + subscripts
-            )
+            return name.without_subscripts().subscripted(member + subscripts)
         return name.subscripted(subscripts)
 
     def subscripts(self, name: Written | None = None) -> tuple[str, ...]:
@@ -200,8 +198,7 @@ class Cursor:
         if counter and is_index and (enclosed or letter == "l"):
             self.take(count)
             if name.subscripts and not name.subscripts[0].isdigit():
-                bare = Written(name.stem, (), name.stem_text, name.stem_text, name.bold)
-                return bare.subscripted((inner, *name.subscripts)), ()
+                return name.without_subscripts().subscripted((inner, *name.subscripts)), ()
             return name.subscripted((inner,)), (inner,)
         is_value = letter in self.vocabulary.names or letter in self.vocabulary.values
         if _LAYER.fullmatch(inner) and not (letter == "l" and is_value and opener != "{"):

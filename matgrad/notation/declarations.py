@@ -40,7 +40,8 @@ class Declaration:
 
     @property
     def name(self) -> Written:
-        return self.head.data  # type: ignore[no-any-return]
+        name: Written = self.head.data
+        return name
 
     def after(self, earlier: Declaration, strict: bool) -> Declaration:
         """This declaration on top of an earlier one. Unless `strict`, a new shape starts afresh."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from matgrad.errors import MatgradError
 from matgrad.expr.sizes import ZERO, Size
+from matgrad.notation.brackets import tokenize
 from matgrad.notation.entities import (
     END,
     Binder,
@@ -14,7 +16,7 @@ from matgrad.notation.entities import (
 )
 from matgrad.notation.name_table import NameTable
 from matgrad.notation.scope import Scope
-from matgrad.notation.source import error
+from matgrad.notation.source import Source, error
 from matgrad.notation.spellings import INDEX_LETTERS
 from matgrad.notation.statements import Definition
 from matgrad.notation.tree import Slice, Tree, postorder
@@ -56,21 +58,21 @@ class Indexing(NameTable):
 
     def letters(self, name: Written) -> list[tuple[str, int]] | None:
         """The subscripts as letters with shifts, if they can be indices. A number has no letter."""
+        items = [self._letters_in(item) for item in name.subscripts]
+        return None if None in items else [pair for item in items for pair in item or ()]
+
+    def _letters_in(self, item: str) -> list[tuple[str, int]] | None:
         known = self.scope.vocabulary.indices
-        found: list[tuple[str, int]] = []
-        for item in name.subscripts:
-            shifted = _SHIFTED.fullmatch(item)
-            if item.isdigit() and len(item) < 10:
-                found.append(("", int(item)))
-            elif shifted and (shifted[1] in known or shifted[1] in INDEX_LETTERS or shifted[1] in self.free):
-                found.append((shifted[1], int(shifted[2] or 0)))
-            elif len(item) <= 4 and all(letter in known or letter in INDEX_LETTERS for letter in item):
-                found += [(letter, 0) for letter in item]
-            elif len(item) == 2 and item[0] in known and item[1].isdigit():
-                found += [(item[0], 0), ("", int(item[1]))]
-            else:
-                return None
-        return found
+        shifted = _SHIFTED.fullmatch(item)
+        if item.isdigit() and len(item) < 10:
+            return [("", int(item))]
+        if shifted and (shifted[1] in known or shifted[1] in INDEX_LETTERS or shifted[1] in self.free):
+            return [(shifted[1], int(shifted[2] or 0))]
+        if len(item) <= 4 and all(letter in known or letter in INDEX_LETTERS for letter in item):
+            return [(letter, 0) for letter in item]
+        if len(item) == 2 and item[0] in known and item[1].isdigit():
+            return [(item[0], 0), ("", int(item[1]))]
+        return None
 
     def are_indices(self, name: Written, letters: list[tuple[str, int]]) -> bool:
         known = self.scope.vocabulary.indices
@@ -95,6 +97,29 @@ class Indexing(NameTable):
 
     def positions(self, letters: list[tuple[str, int]]) -> tuple[Position, ...]:
         return tuple([self.position(letter, Size.of(shift)) for letter, shift in letters])
+
+    def only_selects(self, item: str) -> bool:
+        """Whether a subscript cannot be part of a name: a slice, or arithmetic on a bound index."""
+        has_index = not self.bound.keys().isdisjoint(re.findall("[A-Za-z]+", item))
+        return ":" in item or "*" in item or (has_index and self._letters_in(item) is None)
+
+    def counts_in_sizes(self, item: str) -> bool:
+        """`n` or `n-1`, for a size n."""
+        found = _SHIFTED.fullmatch(item)
+        entity = self.entities.get((found[1], 0)) if found else None
+        return bool(entity and entity.size)
+
+    def subscript_positions(self, item: str, at: Tree) -> Sequence[Position]:
+        letters = self._letters_in(item)
+        if letters and all(letter or number for letter, number in letters):
+            return self.positions(letters)
+        try:
+            tree = self.scope.parse(tokenize(Source(f"x[{item}]")), code=False)
+            if tree.op == "index":
+                return [self.place(tree.data[0][0], code=False)]
+        except MatgradError:
+            pass
+        raise error("a subscript that selects is a position from 1, an index plus a size, or a slice", at)
 
     def implicit_indices(self, body: Tree) -> list[str]:
         """The indices of a sum that names none: those in its body that nothing else binds."""

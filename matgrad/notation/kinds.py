@@ -33,6 +33,9 @@ class Kinds:
         self.matrices = {
             arg.data.entity for tree in order for arg in _matrix_arguments(tree) if arg.op == "symbol"
         }
+        # Code is often all in lower case, and the `a` of `x @ a @ y` can only be a matrix.
+        middles = [tree.args[0].args[1] for tree in order if tree.op == "@" == tree.args[0].op]
+        self._between = {tree.data.entity for tree in middles if tree.op == "symbol"}
         for tree in order:
             self.of[tree] = self._variable(tree)
 
@@ -59,9 +62,8 @@ class Kinds:
     def _name(self, entity: Entity) -> int:
         if entity not in self.names:
             is_capital = entity.letter[0].isupper() or entity in self.matrices
-            self.names[entity] = self.solver.variable(
-                entity.kind or SCALAR | (MATRIX if is_capital else COLUMN)
-            )
+            kinds = MATRIX if is_capital else COLUMN | MATRIX if entity in self._between else COLUMN
+            self.names[entity] = self.solver.variable(entity.kind or SCALAR | kinds)
         return self.names[entity]
 
     def _tie(self, relation: Relation, first: int, second: int | None = None, values: int = ANY) -> int:

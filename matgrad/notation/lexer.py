@@ -44,8 +44,10 @@ OPERAND_STARTS = NAMES | {"number", "(", "[", "{", "|(", "||(", "<(", "begin", "
 
 # `%` could be a remainder, so it starts a comment only where it cannot be one.
 COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|%(?:%.*|[ \t]*(?:[A-Za-z]{3}.*)?$)"
+INVISIBLE = r"[\u200b-\u200f\u2060-\u2064\ufeff\u00ad\ufe0f]"
 _PATTERN = re.compile(
-    rf"""(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
+    rf"""(?P<constraint>\bs\.[ ]?t\.(?![A-Za-z])|\bsubject[ ]to\b)
+    |(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
     |(?P<string>(?<=[,=])[ ]*['"](?:fro|nuc|inf|Inf|sum|mean|all|F|C)['"])
     |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9]))[ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
@@ -54,7 +56,7 @@ _PATTERN = re.compile(
     |(?P<command>\\(?:[A-Za-z]+|.))
     |(?P<superscript>⁻?[ᵀᵗ]|[{spellings.SUPERSCRIPTS}]+)
     |(?P<subscript>[{spellings.SUBSCRIPTS}]+(?:,[{spellings.SUBSCRIPTS}]+)*)
-    |(?P<invisible>[\u200b-\u200f\u2060-\u2064\ufeff\u00ad\ufe0f])
+    |(?P<invisible>{INVISIBLE})
     |(?P<symbol>\.\.\.|\.[*/^']|\*\*|\|\||[=:<>!]=|.)""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -146,7 +148,7 @@ class _Scanner:
         token.bold = token.bold or _is_bold(typed)
 
     def _accented(self, text: str, start: int) -> None:
-        letter, *marks = unicodedata.normalize("NFD", text)
+        letter, *marks = list(unicodedata.normalize("NFD", text))
         if len(marks) != 1 or not (marks[0] in ACCENTS or marks[0] == spellings.VECTOR_ARROW):
             raise error(f"cannot read the character {text}", self._place(start))
         self.accent = ACCENTS.get(marks[0], "")
@@ -154,6 +156,11 @@ class _Scanner:
 
     def _number(self, text: str, start: int) -> None:
         self._emit("number", text, start).bold |= _is_bold(self.source.text[start])
+
+    def _constraint(self, text: str, start: int) -> None:
+        raise error(
+            "matgrad takes no constraints; add them to the objective with multipliers", self._place(start)
+        )
 
     def _upto(self, text: str, start: int) -> None:
         """The dots of `i = 1, ..., n`."""

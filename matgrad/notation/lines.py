@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from matgrad.errors import MatgradError
-from matgrad.notation.lexer import COMMENT, plain
+from matgrad.notation.lexer import COMMENT, INVISIBLE, plain
 from matgrad.notation.limits import LONGEST_PROBLEM
 from matgrad.notation.source import Source
 
-_COMMENT = re.compile(COMMENT)
+_UNREAD = re.compile(f"{COMMENT}|{INVISIBLE}")
 _BRACKET = re.compile(r"(?P<opens>[(\[{]|\\begin\b)|(?P<dollars>\$\$)|[)\]}]|\\end\b")
 _ENDS_OPEN = re.compile(
     r"(?:(?<![\^_])[-+*]|[/^=@·⋅×⊙⊘⊗∘\\]|\bwhere|\\(?:cdot|times|odot|circ|otimes)|\bwhere\b.*,)$"
@@ -53,7 +53,7 @@ class _Row(NamedTuple):
 
 def _row(number: int, text: str) -> _Row:
     text = text.rstrip("\r\n")
-    bare = _COMMENT.sub("", plain(text[: LONGEST_PROBLEM + 1])).strip()
+    bare = _UNREAD.sub("", plain(text[: LONGEST_PROBLEM + 1])).strip()
     kinds = [found.lastgroup for found in _BRACKET.finditer(bare)]
     depth = kinds.count("opens") - kinds.count(None)
     return _Row(number, text, depth, kinds.count("dollars"), not bare, bool(_ENDS_OPEN.search(bare[-300:])))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from matgrad.expr.sizes import ONE, ZERO, Size
+from matgrad.expr.sizes import ONE, ZERO, Shape, Size
 from matgrad.notation.brackets import tokenize
 from matgrad.notation.declarations import ARRAY, MATRIX, Declaration, checked_size
 from matgrad.notation.entities import (
@@ -38,6 +38,8 @@ class NameTable:
         self.bound: dict[str, Binder] = {}
         # Inside a function: each parameter's argument, resolved and as written.
         self.arguments: dict[str, tuple[Tree, Tree]] = {}
+        # Sizes that are defined as numbers: `n = 3; x: n`.
+        self._numbers: dict[str, Size] = {}
         for declaration in scope.declarations.values():
             for size in declaration.shape or ():
                 for name in sorted(size.names):
@@ -58,7 +60,7 @@ class NameTable:
             entity = self.entities[key] = Entity(name, arity, at)
             declaration = self.declared_families.get(key) if arity else self.scope.declarations.get(name.key)
             if declaration:
-                _apply(declaration, entity)
+                _apply(declaration, self.declared_shape(declaration), entity)
             whole = self.scope.declarations.get(name.stem)
             if arity and whole and not whole.shape:
                 entity.properties |= whole.properties & {"constant", "positive"}
@@ -67,12 +69,22 @@ class NameTable:
                 entity.kind, entity.is_declared = _RANK_KINDS[rank], rank == 0
         return self.entities[key]
 
+    def declared_shape(self, declaration: Declaration | None) -> Shape | None:
+        shape = declaration.shape if declaration else None
+        if shape and self._numbers:
+            return shape[0].substitute(self._numbers), shape[1].substitute(self._numbers)
+        return shape
+
     def declare_size(self, text: str, at: Place) -> None:
         word, *rest = text.replace("{", "").replace("}", "").split("_")
         name = Written.of(word)
         for subscript in rest:
             name = name.subscripted(tuple(subscript.split(",")))
-        self.size_named(name, at, declared=True)
+        definition = self.scope.definitions.get(name.key)
+        if definition and len(definition.body) == 1 and definition.body[0].text.isdigit():
+            self._numbers[text] = self.size(self.scope.body(definition))
+        else:
+            self.size_named(name, at, declared=True)
 
     def size_named(self, name: Written, at: Place, declared: bool = False) -> Size:
         """Makes this name a size. One that no declaration has starts as an unknown."""
@@ -118,8 +130,9 @@ class NameTable:
         if name.key in self.bound:
             return Size.of(f"#{name.key}")
         definition = self.scope.definitions.get(name.key)
-        if definition and definition.parameters is None and self.scope.body(definition).op == "number":
-            return self.size(self.scope.body(definition))
+        if definition and definition.parameters is None and len(definition.body) == 1:
+            body = self.scope.body(definition)
+            return self.size(body) if body.op == "number" else self.size_named(name, tree)
         return self.size_named(name, tree)
 
     def plain_size(self, tree: Tree) -> Size:
@@ -135,10 +148,10 @@ class NameTable:
         return tuple([self.plain_size(self.scope.parse(tokenize(Source(text)))) for text in texts])
 
 
-def _apply(declaration: Declaration, entity: Entity) -> None:
-    entity.declared_shape, entity.properties = declaration.shape, set(declaration.properties)
-    if declaration.shape:
-        entity.kind, entity.is_declared = kind_of(declaration.shape), True
+def _apply(declaration: Declaration, shape: Shape | None, entity: Entity) -> None:
+    entity.declared_shape, entity.properties = shape, set(declaration.properties)
+    if shape:
+        entity.kind, entity.is_declared = kind_of(shape), True
     elif declaration.properties & MATRIX:
         entity.kind = MATRIX_KIND
     elif "vector" in declaration.properties:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from matgrad.notation import parse_calls
+from matgrad.notation import parse_calls, parse_scripts
 from matgrad.notation.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.source import error
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # The numerator of `dy/dx` is looked for this many tokens before the slash.
 _LONGEST_NUMERATOR = 100
+_BRACKETS_WANTED = "put brackets round all that the derivative applies to"
 
 
 class Order(NamedTuple):
@@ -275,21 +276,24 @@ def _is_defined(parser: Parser) -> bool:
 def _reach(parser: Parser, start: int) -> Tree:
     """What an operator such as `d/dx` applies to: a defined name, the next term, or the whole problem."""
     if _is_defined(parser):
-        resume = parser.at, parser.token
+        resume, is_nabla = (parser.at, parser.token), parser.tokens[start].kind == "∇"
         name = parser.operand()
-        is_scaled = parser.token.kind in OPERAND_STARTS or parser.token.kind in ("^", "'", "*", "/")
-        if parser.vocabulary.claim or start or not is_scaled:
+        is_factor = parser.token.kind in OPERAND_STARTS or parser.token.kind in ("^", "'", "*", "/")
+        # `∇f(x)^T v` is customary, and `d/dx r^T r` is not settled by custom.
+        if not is_factor or (is_nabla and name.op == "user"):
             return name
+        if parser.vocabulary.claim or start:
+            raise error(_BRACKETS_WANTED, parser.tokens[start].to(parser.token))
         parser.at, parser.token = resume
     term = parser.term()
     if start or parser.token.kind not in ("+", "-"):
         return term
-    if not parser.vocabulary.claim:
-        others = any(token.kind in ("∂", "∇") for token in parser.tokens[parser.at :])
-        return term if others else parser.expression(term)
-    if term.bracketed or any(token.kind in ("∂", "∇") for token in parser.tokens[parser.at :]):
+    if any(token.kind in ("∂", "∇") for token in parser.tokens[parser.at :]):
         return term
-    raise error("put brackets round all that the derivative applies to", parser.tokens[0].to(parser.token))
+    # Alone, `d/dx x^2 + x` asks for the derivative of it all. In a claim, `d/dx (f) + x` adds x.
+    if term.bracketed == parser.vocabulary.claim:
+        return term if term.bracketed else parser.expression(term)
+    raise error(_BRACKETS_WANTED, parser.tokens[0].to(parser.token))
 
 
 def _derivative(parser: Parser, top: Tree, variables: list[Tree], order: Order, first: Token) -> Tree:
@@ -312,11 +316,9 @@ def _differential(parser: Parser) -> Tree:
     parser.descend()
     inside = parser.operand()
     parser.depth -= 1
-    text, count = parser.script() if parser.token.kind == "^" else ("", 0)
+    text = parser.script()[0] if parser.token.kind == "^" else ""
     is_bare = not inside.bracketed and (text.startswith("-") or (text.isdigit() and inside.op == "norm"))
     if is_bare:
         # Nobody inverts a direction: `dX^-1` is `d(X^-1)`.
-        from matgrad.notation.parse_scripts import postfixes
-
-        inside = postfixes(parser, inside)
+        inside = parse_scripts.postfixes(parser, inside)
     return Tree("differential", (inside,), None, first, inside)

@@ -9,7 +9,14 @@ from matgrad.notation import parse_calculus
 from matgrad.notation.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.source import Place, did_you_mean, error
-from matgrad.notation.spellings import FUNCTION_LETTERS, GENERIC_FUNCTIONS, GREEK, MODULES
+from matgrad.notation.spellings import (
+    COMPLEX_FUNCTIONS,
+    FOREIGN_FUNCTIONS,
+    FUNCTION_LETTERS,
+    GENERIC_FUNCTIONS,
+    GREEK,
+    MODULES,
+)
 from matgrad.notation.tree import Call, Tree
 from matgrad.notation.vocabulary import CODE_FORMS, Written, function_names, is_function
 
@@ -33,6 +40,7 @@ def name_or_call(parser: Parser) -> Tree:
             f"matgrad reads formulas, not words such as '{first.text}'; see `matgrad diff --help`", first
         )
     _refuse_lost_transpose(parser)
+    _refuse_foreign_function(parser)
     tree = parser.name()
     tree.start = first.start
     if qualified and tree.data.key == "e":
@@ -71,6 +79,8 @@ def function_ahead(parser: Parser, qualified: bool = False) -> tuple[str, int, i
         if word in vocabulary.names:
             return None
     word = parser.first_name()
+    if following.kind == "(" and len(parser.token.text) > 3 and is_function(parser.token.text.lower()):
+        word = parser.token.text
     is_called = following.kind == "(" and word == parser.token.text
     if qualified and word in CODE_FORMS:
         return word, 1, 0
@@ -86,9 +96,25 @@ def function_ahead(parser: Parser, qualified: bool = False) -> tuple[str, int, i
 def _refuse_lost_transpose(parser: Parser) -> None:
     """Text copied from a PDF turns `x^T A` into `xT A`."""
     word = parser.token.text
-    if word[1:2] == "T" and word[0].islower() and len(parser.first_name()) == 1:
-        if "T" not in parser.vocabulary.names and (len(word) > 2 or parser.peek().kind in OPERAND_STARTS):
-            raise error(f"write {word[0]}^T for a transpose, or {word[0]} T for a product", parser.token)
+    has_t = word[1:2] == "T" and word[0].islower() and "T" not in parser.vocabulary.names
+    is_followed = len(word) > 2 or parser.peek().kind in OPERAND_STARTS
+    if (
+        has_t
+        and is_followed
+        and len(parser.first_name()) == 1
+        and len(parser.vocabulary.first_name(word[1:])) == 1
+    ):
+        raise error(f"write {word[0]}^T for a transpose, or {word[0]} T for a product", parser.token)
+
+
+def _refuse_foreign_function(parser: Parser) -> None:
+    """Well-known functions that would otherwise pass for products of letters."""
+    word = parser.token.text
+    if parser.peek().kind in ("(", "[") and word not in parser.vocabulary.stems:
+        if word in COMPLEX_FUNCTIONS:
+            raise error("matgrad works over the reals, not complex numbers", parser.token)
+        if word in FOREIGN_FUNCTIONS:
+            raise error(f"unknown function {word}; define it, as in {word}(t) = ...", parser.token)
 
 
 def _table_call(parser: Parser, word: str, first: Token) -> Tree:
@@ -224,7 +250,8 @@ def _user_call(parser: Parser, tree: Tree, qualified: bool) -> Tree | None:
     letter = name.stem.split("_")[0].split("^")[0]
     is_value = letter in vocabulary.values or name.key in vocabulary.names or letter in vocabulary.sizes
     if name.key in vocabulary.functions or (letter in GENERIC_FUNCTIONS and not is_value):
-        order, options = primes(parser), []
+        order = primes(parser)
+        options: list[tuple[str, Tree]] = []
         parser.accept(".")
         args = arguments(parser, options)
         return Tree("user", args, (name, Call(name.key, order, tuple(options))), tree, parser.last)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matgrad.notation.parser import Parser
 
 _TRANSPOSES = frozenset({"T", "top", "'", "(T)", "tr"})
-_INVERSE_TRANSPOSES = frozenset({"-T", "-top", "(-T)", "(-top)"})
+_INVERSE_TRANSPOSES = frozenset({"-T", "-top", "(-T)", "(-top)", "-1T", "-1top"})
 _NORM_WORDS = {
     **dict.fromkeys(["F", "f", "fro", "Fro", "Frob", "frob", "HS"], "F"),
     **dict.fromkeys(["inf", "Inf", "infty", "infinity", "max"], "inf"),
@@ -56,13 +56,10 @@ def postfixes(parser: Parser, tree: Tree) -> Tree:
 def _transposed(parser: Parser, tree: Tree, tokens: int = 0) -> Tree:
     if tokens:
         parser.take(tokens)
-    if tree.op == "call" and tree.data.name.lower() in ("tr", "trace", "det") and not tree.bracketed:
-        if parser.token.kind in OPERAND_STARTS:
-            name = tree.data.name
-            message = (
-                f"{name} ends at its bracket; put brackets round all that it applies to: {name}((A)^T B)"
-            )
-            raise error(message, tree.to(parser.last))
+    name = tree.data.name if tree.op == "call" and not tree.bracketed else ""
+    if name.lower() in ("tr", "trace", "det") and parser.token.kind in OPERAND_STARTS:
+        message = f"{name} ends at its bracket; put brackets round all that it applies to: {name}((A)^T B)"
+        raise error(message, tree.to(parser.last))
     if tree.op == "number" and tree.data in (0, 1):
         tree = Tree("filled", (), (int(tree.data), ()), tree)
     return Tree("transpose", (tree,), None, tree, parser.last)
@@ -133,11 +130,11 @@ def _exponent(parser: Parser) -> Tree:
     if parser.token.kind == "{":
         tree = parser.operand()
     else:
-        tree = _plain_exponent(parser)
-        if parser.token.kind in ("^", "**") and parser.peek().kind in ("number", "(", "word"):
-            if _first_letter(parser, 1) not in ("T", "t"):
-                kind = parser.take().kind
-                tree = Tree("^", (tree, _exponent(parser)), kind, tree, parser.last)
+        tree = parser.number() if parser.token.kind == "number" else parser.operand()
+        has_script = parser.token.kind in ("^", "**") and parser.peek().kind in ("number", "(", "word")
+        if has_script and _first_letter(parser, 1) not in ("T", "t"):
+            kind = parser.take().kind
+            tree = Tree("^", (tree, _exponent(parser)), kind, tree, parser.last)
     parser.depth -= 1
     if not negative:
         return tree
@@ -146,10 +143,6 @@ def _exponent(parser: Parser) -> Tree:
         if tree.op == "number"
         else Tree("neg", (tree,), None, first, tree)
     )
-
-
-def _plain_exponent(parser: Parser) -> Tree:
-    return parser.number() if parser.token.kind == "number" else parser.operand()
 
 
 def _subscript(parser: Parser, tree: Tree) -> Tree:

@@ -103,9 +103,9 @@ class Parser(Cursor):
     def _juxtapose(self, factors: list[Tree], links: list[str]) -> None:
         before, first = factors[-1], self.token
         factor = self.factor()
-        if before.op == factor.op == "number" and first.kind == "number" and not before.bracketed:
-            if factor.data != 1 and self.tokens[self.at - 2].kind != "}":
-                raise error("two numbers stand side by side; put an operator between them", before, factor)
+        are_digits = _is_literal(before) and first.kind == "number" and factor.op == "number"
+        if are_digits and factor.data != 1:
+            raise error("two numbers stand side by side; put an operator between them", before, factor)
         factors.append(factor)
         links.append("")
 

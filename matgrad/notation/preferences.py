@@ -32,6 +32,7 @@ def decide(kinds: Kinds, arrays: Sequence[Entity], goals: Mapping[Tree, int]) ->
     regions = Regions(kinds)
     _dotted_operands(kinds, regions)
     settle_capitals(kinds, regions)
+    _pi_is_the_number(kinds)
 
     for tree, kind in goals.items():
         kinds.wish(tree, kind)
@@ -50,8 +51,9 @@ def decide(kinds: Kinds, arrays: Sequence[Entity], goals: Mapping[Tree, int]) ->
         kinds.wish(tree, SCALAR)
     _added_to_vectors(kinds)
     for entity in sorted(kinds.names, key=lambda entity: entity.letter not in COEFFICIENTS):
-        kinds.wish_name(entity, SCALAR)
-        entity.kind = kinds.wish_name(entity, ARRAY) & ARRAY or SCALAR
+        for kind in (SCALAR, COLUMN, MATRIX):
+            left = kinds.wish_name(entity, kind)
+        entity.kind = left if left in (COLUMN, ROW, MATRIX) else SCALAR
 
 
 def _nothing_pointless(kinds: Kinds) -> None:
@@ -96,6 +98,15 @@ def _dotted_operands(kinds: Kinds, regions: Regions) -> None:
             kinds.wish(tree.args[0] if is_power_of_name else tree, ARRAY)
 
 
+def _pi_is_the_number(kinds: Kinds) -> None:
+    """Unless a matrix multiplies it, as in `P pi - pi`."""
+    for run in kinds.prefixes:
+        if _is_pi(run.args[-1]) and run.data[-1] != "/" and kinds[run.args[-2]] in (ROW, MATRIX):
+            kinds.wish(run.args[-1], COLUMN)
+    for tree in filter(_is_pi, kinds.order):
+        kinds.wish(tree, SCALAR)
+
+
 def _right_of_matrices(kinds: Kinds, run: Tree) -> None:
     for at in range(1, len(run.args)):
         previous, factor, link, before = run.args[at - 1], run.args[at], run.data[at], kinds.before(run, at)
@@ -106,8 +117,8 @@ def _right_of_matrices(kinds: Kinds, run: Tree) -> None:
         has_vector_next = (
             at + 1 < len(run.args) and run.data[at + 1] != "/" and kinds[run.args[at + 1]] & COLUMN
         )
-        if not (_is_coefficient(factor) and (is_dotted or has_vector_next or previous.op == "eye")):
-            kinds.wish(factor, COLUMN)
+        scales = _is_coefficient(factor) and (is_dotted or has_vector_next or previous.op == "eye")
+        kinds.wish(factor, SCALAR if scales else COLUMN)
         if factor.op == previous.op == "block" and any(kinds[cell] == MATRIX for cell in previous.args):
             for cell in factor.args:
                 kinds.wish(cell, COLUMN)
@@ -130,7 +141,7 @@ def _added_to_vectors(kinds: Kinds) -> None:
             in_code = not is_sum or tree.data[1]
             if kinds[tree] == COLUMN or (kinds[tree] == MATRIX and in_code and is_sum):
                 for arg in tree.args:
-                    if not (_is_pi(arg) or (in_code and _is_coefficient(arg))):
+                    if not (in_code and _is_coefficient(arg)):
                         changed |= kinds.wish(arg, COLUMN)
             elif is_sum and not kinds[tree] & (SCALAR | COLUMN):
                 _like_terms(kinds, tree)
@@ -163,7 +174,7 @@ def _scalars_first(kinds: Kinds) -> Iterator[Tree]:
             yield tree.args[1]
         if tree.op in ("run", "*"):
             factors += tree.args
-    yield from (tree for tree in factors if _is_coefficient(tree) or _is_pi(tree))
+    yield from filter(_is_coefficient, factors)
     yield from (tree for tree in factors if base_of(tree).op == "symbol")
 
 

@@ -12,6 +12,7 @@ from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.notation.brackets import split, tokenize
+from matgrad.notation.expecting import claim_text
 from matgrad.notation.lexer import NAMES, scan
 from matgrad.notation.limits import LONGEST_PROBLEM, room_to_recurse
 from matgrad.notation.lines import sources, whole_sources
@@ -190,6 +191,8 @@ def _problems(
                 result = _problem(shared, line, line.goal, options, expect)
         except MatgradError as failure:
             result = failure
+            if "==" in source.text or not re.search("[=:]", source.text):
+                waiting = None
         yield result
     if waiting:
         yield from _definitions_as_problems(waiting, shared, options, expect)
@@ -242,43 +245,7 @@ def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: 
     problem = Reading(shared, line, goal, options).problem()
     if expect is None:
         return problem
-    if problem.is_claim:
-        raise error("this is a claim already, so it takes no expected formula", goal.place)
-    text, side = line.source.text, goal.sides[0]
-    start, end = _whole_braces(text, side[0].start, side[-1].end)
-    expression = text[start:end]
-    wanted = options.variables or goal.variables
-    if problem.sides[0].op != "derivative" or (
-        options.variables and problem.sides[0].args[1] not in problem.variables
-    ):
-        if len(problem.variables) != 1:
-            raise error("an expected formula needs one variable; name it with --wrt", goal.place)
-        variable = wanted[0].quote if len(wanted) == 1 else _text_of(problem.variables[0])
-        expression = f"grad({expression}, {variable})"
-    claim = f"{text[: min(goal.place.start, start)]}{expression} == {expect.strip().rstrip('.;')}{text[end:]}"
-    if not expect.strip():
-        raise MatgradError("the expected formula is empty", text=text, first_line=line.source.line)
-    line = read_line(Source(claim, line.source.line))
-    assert line.goal
+    line = read_line(Source(claim_text(problem, goal, options.variables, expect), problem.line))
+    if line.goal is None:
+        raise problem.error("the expected formula is empty")
     return Reading(shared, line, line.goal, options).problem()
-
-
-def _whole_braces(text: str, start: int, end: int) -> tuple[int, int]:
-    """Widens a stretch over the spare braces that it cuts through."""
-    depth = lowest = 0
-    for brace in re.findall(r"(?<!\\)[{}]", text[start:end]):
-        depth += 1 if brace == "{" else -1
-        lowest = min(lowest, depth)
-    for _ in range(-lowest):
-        start = max(text.rfind("{", 0, start), 0)
-    for _ in range(depth - lowest):
-        end = text.find("}", end) + 1 or end
-    return start, end
-
-
-def _text_of(variable: Node) -> str:
-    return str(
-        (variable.args[0] if variable.op == "part" else variable).data[0].name
-        if variable.op != "named"
-        else variable.data.name
-    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,6 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.sizes import ZERO
 from matgrad.notation import calls
 from matgrad.notation.entities import (
-    END,
     Applied,
     Binder,
     Defined,
@@ -93,6 +93,9 @@ class Resolver(Indexing):
         name: Written = tree.data
         if name.key in self.arguments:
             return self.arguments[name.key][0]
+        if any(map(self.only_selects, name.subscripts)) and name.key not in self.scope.vocabulary.names:
+            whole = Tree("name", (), name.without_subscripts(), tree)
+            return self._subscript(Tree("subscript", (whole,), name.subscripts, tree))
         letters = self.letters(name) if name.subscripts else None
         if letters and name.stem in self.arguments:
             argument, written = self.arguments[name.stem]
@@ -120,11 +123,16 @@ class Resolver(Indexing):
     def _check_whole(self, name: Written, tree: Tree) -> None:
         if name.key in self.bound:
             raise error(f"the index {name.text} can only select; for its values, use a vector of them", tree)
+        if name.key in ("i", "j") and name.key not in self.scope.vocabulary.names:
+            message = (
+                f"matgrad works over the reals; if {name.key} is not complex, declare '{name.key}: scalar'"
+            )
+            raise error(message, tree)
         if name.key in self.scope.vocabulary.functions:
             raise error(f"{name.text} is a function and needs an argument in brackets", tree)
-        if definition := self.families.get((name.key, 1)) or self.families.get((name.key, 2)):
-            if name.key in self.indexed_stems and name.key not in self.scope.declarations:
-                raise error(f"only {definition.name.text} is defined; use it in a sum", tree, definition.head)
+        family = self.families.get((name.key, 1)) or self.families.get((name.key, 2))
+        if family and name.key in self.indexed_stems and name.key not in self.scope.declarations:
+            raise error(f"only {family.name.text} is defined; use it in a sum", tree, family.head)
 
     def _symbol(self, name: Written, letters: list[tuple[str, int]] | None, tree: Tree) -> Tree:
         entity = self.entity(name, 0, tree)
@@ -132,8 +140,8 @@ class Resolver(Indexing):
         positions: tuple[Position, ...] = ()
         if letters and all(letter or number for letter, number in letters):
             positions = self.positions(letters)
-        elif len(name.subscripts) == 1 and (size := self.entities.get((name.subscripts[0], 0))) and size.size:
-            positions = (Position(size.size - 1),)
+        elif name.subscripts and all(map(self.counts_in_sizes, name.subscripts)):
+            positions = tuple([self.subscript_positions(item, tree)[0] for item in name.subscripts])
         family = self.families.get((name.stem, len(positions))) if positions else None
         if family and name.stem in self.indexed_stems:
             raise error(f"{family.name.text} is defined for an index, so it takes no number", tree)
@@ -205,7 +213,8 @@ class Resolver(Indexing):
         if definition in self.defined:
             if found := self.defined[definition]:
                 return found
-            advice = "; to claim an equation, write ==" if at and at.source is definition.head.source else ""
+            is_direct = [other for other, tree in self.defined.items() if tree is None][-1] is definition
+            advice = "; to claim an equation, write ==" if is_direct else ""
             message = f"{name.text} is defined in terms of itself{advice}"
             raise error(message, at or definition.head, (definition.head, "defined here"))
         letters = self.letters(name) or []
@@ -222,11 +231,10 @@ class Resolver(Indexing):
                 body = self.resolve(self.scope.body(definition))
         finally:
             del self.defined[definition]
-        declaration = self.scope.declarations.get(name.key)
         defined = Defined(
             name.stem_text if head else name.text, tuple([free[letter] for letter in head]), free
         )
-        defined.declared_shape = declaration.shape if declaration else None
+        defined.declared_shape = self.declared_shape(self.scope.declarations.get(name.key))
         defined.generated = self.scope.vocabulary.printed
         self.defined[definition] = found = Tree("defined", (body,), defined, definition.head)
         return found
@@ -294,16 +302,11 @@ class Resolver(Indexing):
         return found
 
     def _subscript(self, tree: Tree) -> Tree:
-        items: tuple[str, ...] = tree.data
-        positions: list[Position] = []
-        for item in items:
-            letters = self.letters(Written("", (item,), "", ""))
-            if item in (":", "*"):
-                positions.append(Position(ZERO, None, END))
-            elif letters and all(letter or number for letter, number in letters):
-                positions += self.positions(letters)
-            else:
-                raise error("expected an index or a position, counted from 1, as this subscript", tree)
+        items: list[str] = []
+        for item in tree.data:
+            # A star or a dot takes a whole axis, and needs no comma: `W_{i*}`.
+            items += list(item.replace("*", ":")) if re.fullmatch("[:*][a-z]?|[a-z][:*]", item) else [item]
+        positions = [position for item in items for position in self.subscript_positions(item, tree)]
         return self.tree("index", self.all(tree.args), (tuple(positions), False), tree)
 
     def _index(self, tree: Tree) -> Tree:
@@ -312,13 +315,25 @@ class Resolver(Indexing):
         if owner.op == "call" and owner.data.name == "slogdet":
             return calls.log_of_determinant(self, owner, places, tree)
         positions = tuple([place and self.place(place, code) for place in places])
-        is_name = owner.op == "name" and not owner.data.subscripts and owner.data.key not in self.arguments
-        if is_name and all(position and position.binder for position in positions):
-            letters = tuple([position.binder.letter for position in positions])
-            if owner.data.key not in self.scope.definitions and not (code and owner.data.key[0].isupper()):
-                if not self.entity(owner.data, 0, owner).kind:
-                    return self._member(owner.data.subscripted(letters), positions, tree)
+        bound = tuple([position for position in positions if position and position.binder])
+        if len(bound) == len(positions) and self._may_be_a_family(owner, code):
+            letters = tuple([position.binder.letter for position in bound if position.binder])
+            return self._member(owner.data.subscripted(letters), bound, tree)
         return self.tree("index", self.all(tree.args), (positions, code), tree)
+
+    def _may_be_a_family(self, owner: Tree, code: bool) -> bool:
+        """With nothing else known of `x`, `x[i]` is `x_i`. In NumPy, `X[i]` is a row."""
+        if owner.op != "name" or owner.data.subscripts:
+            return False
+        key = owner.data.key
+        if (
+            key in self.arguments
+            or key in self.scope.definitions
+            or key == "I"
+            or (code and key[0].isupper())
+        ):
+            return False
+        return not self.entity(owner.data, 0, owner).kind
 
     def _filled(self, tree: Tree) -> Tree:
         value, subscripts = tree.data

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from matgrad.notation.declarations import Declaration
 from matgrad.notation.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token
@@ -12,7 +13,7 @@ from matgrad.notation.parser import parse
 from matgrad.notation.source import error
 from matgrad.notation.spellings import INDEX_LETTERS, LIBRARIES, MODULES
 from matgrad.notation.statements import Definition, Line
-from matgrad.notation.tree import Tree
+from matgrad.notation.tree import Tree, postorder
 from matgrad.notation.vocabulary import CODE_FORMS, Vocabulary, is_function
 
 Tokens = list[Token]
@@ -108,17 +109,41 @@ class Scope:
             if not definition.alias:
                 pending.append(definition.body)
 
-    def parse(self, tokens: Tokens) -> Tree:
+    def parse(self, tokens: Tokens, code: bool = True) -> Tree:
         """In a NumPy problem, a side that cannot be Python keeps its mathematical meaning."""
-        is_code = self.code and not self.vocabulary.printed and (_is_code(tokens) or not _is_maths(tokens))
+        is_code = (
+            code and self.code and not self.vocabulary.printed and (_is_code(tokens) or not _is_maths(tokens))
+        )
         return parse(tokens, self.vocabulary, is_code)
 
     def body(self, definition: Definition) -> Tree:
         if definition not in self.bodies:
-            if not definition.body:
-                raise error("expected an expression", definition.head)
-            self.bodies[definition] = self.parse(definition.body)
+            body = self.parse(definition.body)
+            for repeat in definition.repeats:
+                if _outline(self.parse(repeat.body)) != _outline(body):
+                    message = f"{definition.name.text} is defined twice; give each value its own name"
+                    raise error(message, repeat.head, (definition.head, "first here"))
+            self.bodies[definition] = body
         return self.bodies[definition]
+
+
+def _outline(tree: Tree) -> list[object]:
+    """What two spellings of one expression have in common."""
+    outline: list[object] = []
+    for part in postorder([tree]):
+        detail = part.data
+        if part.op in ("name", "user"):
+            detail = detail.key if part.op == "name" else detail[1]
+        elif part.op == "run":
+            detail = list(detail)
+        elif part.op == "sum":
+            detail = [detail.letter, *(bound and bound.quote for bound in detail[1:])]
+        elif part.op == "index":
+            detail = part.quote
+        elif part.op in ("^", ".^"):
+            detail = None
+        outline.append((part.op, len(part.args), detail))
+    return outline
 
 
 def _first_word(text: str) -> str:
@@ -144,7 +169,7 @@ def _is_code(tokens: Tokens) -> bool:
 
 
 def _is_maths(tokens: Tokens) -> bool:
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         is_product = before.kind in OPERAND_ENDS and token.kind in NAMES and before.text != "np"
         if is_product or token.kind in ("'", "top", "||(", "⊗") or (before.kind == "^" and token.text == "T"):
             return True
@@ -154,7 +179,7 @@ def _is_maths(tokens: Tokens) -> bool:
 
 
 def _has_differential(tokens: Tokens) -> bool:
-    pairs = zip(tokens, tokens[1:], strict=False)
+    pairs = pairwise(tokens)
     return any(token.text == "d" and after.kind == "(" and not after.spaced for token, after in pairs)
 
 
@@ -274,7 +299,7 @@ def _survey_implicit_sums(texts: list[Tokens], vocabulary: Vocabulary) -> None:
     if not letters or vocabulary.printed:
         return
     for tokens in texts:
-        for token, following in zip(tokens, tokens[1:], strict=False):
+        for token, following in pairwise(tokens):
             is_sigma = token.source.text[token.start] == "Σ" and "Sigma" not in vocabulary.stems
             is_sigma = is_sigma and following.kind in OPERAND_STARTS and not vocabulary.indices
             is_word = token.text == "sum" and following.kind == "(" and not vocabulary.indices

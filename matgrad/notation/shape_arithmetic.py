@@ -56,13 +56,13 @@ def combine(
 
 
 def _as_in_numpy(shaper: Shaper, terms: Sequence[Term], arrays: list[Term]) -> Sequence[Term]:
-    """Next to an array with two axes, a vector with one is a row. Two vectors that differ thus are an error."""
+    """Next to an array with two axes, a vector with one is a row."""
     columns = [term for term in arrays if term.kind == COLUMN]
     if len(columns) == len(arrays):
         flat = next((term for term in columns if not term.upright), None)
         upright = next((term for term in columns if term.upright), None)
         if flat and upright and isinstance(upright.place, Tree) and upright.place.op in ("index", "reshape"):
-            message = "NumPy would broadcast a column and a 1-D vector to a matrix; index both, as x[:, None] and y[None, :]"
+            message = "NumPy makes a matrix of a column and a 1-D vector; write x[:, None] and y[None, :]"
             raise error(message, upright.place, flat.place)
         return terms
     return [shaper.transposed(term) if term.kind == COLUMN and not term.upright else term for term in terms]
@@ -115,6 +115,10 @@ def _along_its_axis(shaper: Shaper, vector: Term, matrix: Term, complaint: Calla
         matrix,
         advice=f"; write {name}^T for every row, or {name} 1^T for every column",
     )
+    place = matrix.place
+    if isinstance(place, Tree) and place.op == "symbol" and not place.data.entity.is_declared:
+        advice = f"; a capital is a matrix, so if {place.quote} is a vector, declare '{place.quote}: vector'"
+        ambiguous = shaper.clash("cannot combine {} and {}", vector, matrix, advice=advice)
     if not size.names <= shaper.declared_sizes:
         raise ambiguous()
 
@@ -158,10 +162,10 @@ def add(shaper: Shaper, tree: Tree) -> Term:
         return nodes.add(*[-arg if minus else arg for arg, minus in zip(args, subtracted, strict=True)])
 
     found = combine(shaper, terms, make, tree, "add", code)
-    if all(term.value is not None for term in terms):
-        with_value(
-            found, sum([-t.value if minus else t.value for t, minus in zip(terms, subtracted, strict=True)])
-        )  # type: ignore[operator, misc, arg-type]
+    values = [term.value for term in terms if term.value is not None]
+    if len(values) == len(terms):
+        signed = (-value if minus else value for value, minus in zip(values, subtracted, strict=True))
+        with_value(found, sum(signed, Fraction(0)))
     return found
 
 
@@ -187,7 +191,7 @@ def _refuse_loose_name(shaper: Shaper, tree: Tree) -> None:
     if loose and not any(e.kind & (ROW | MATRIX) for e in names) and loose[0].letter != "pi":
         text = tree.quote if tree.op == "symbol" else f"({tree.quote})"
         message = (
-            f"{text} is added to a matrix; write {text}^T to add it to every row, {text} 1^T for every column, "
+            f"{text} is added to a matrix; write {text}^T for every row, {text} 1^T for every column "
             f"or {text} I for the diagonal, or declare '{loose[0].text}: scalar' for every entry"
         )
         raise error(message, tree)
@@ -201,7 +205,7 @@ def _refuse_lost_matrix(shaper: Shaper, tree: Tree, terms: list[Term]) -> None:
             plain_names(Tree("run", arg.args, None, arg)) if arg.op == "@" and term.kind == SCALAR else None
         )
         if names and vectors and not any(entity.is_declared for entity in [*names, vectors[0].data.entity]):
-            message = f"one side of {arg.quote} may be a matrix; give it a capital, or declare it, as in '{names[0].text}: m x n'"
+            message = f"one side of {arg.quote} may be a matrix; declare it, as in '{names[0].text}: m x n'"
             raise error(message, arg)
 
 
@@ -243,7 +247,8 @@ def entrywise(shaper: Shaper, tree: Tree) -> Term:
 def power(shaper: Shaper, tree: Tree) -> Term:
     base, exponent = shaper.of[tree.args[0]], shaper.of[tree.args[1]]
     if tree.op in ("^", "^t") and exponent.kind == MATRIX:
-        advice = f"{base.operand}.^{exponent.operand} for entrywise, or expm(log({base.place.quote}) {exponent.operand})"
+        a, x = base.operand, exponent.operand
+        advice = f"{a}.^{x} for entrywise, or expm(log({a}) {x})"
         raise error(f"a matrix as an exponent is ambiguous; write {advice}", tree)
     if tree.op == "^" and base.kind == MATRIX:
         return _matrix_power(shaper, tree, base, exponent)
@@ -263,11 +268,14 @@ def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Ter
     value, mark = exponent.value, exponent.place.quote
     entrywise_text = f"{base.operand}.^{mark}"
     is_square = shaper.same(*base.shape)
-    if tree.data == "**" or (tree.data == "summed" and not is_square and value != -1):
-        message = (
-            f"write {entrywise_text} for the entrywise power, or {base.operand}^{mark} for the matrix power"
+    if tree.data == "**":
+        raise error(
+            f"write {entrywise_text} for entrywise, or {base.operand}^{mark} for the matrix power", tree
         )
-        raise error(message + (" of a matrix declared square" if tree.data == "summed" else ""), tree)
+    if tree.data == "summed" and not is_square and value != -1:
+        raise error(
+            f"write {entrywise_text} for entrywise; for the matrix power, declare a square shape", tree
+        )
     what = "an inverse" if value == -1 else "a matrix power"
     advice = (
         f"; for the pseudo-inverse, write pinv({base.place.quote})"
@@ -307,10 +315,11 @@ def _as_size(shaper: Shaper, tree: Tree, entrywise_text: str) -> Size:
             raise error(
                 f"the exponent of a matrix is a whole number, so it cannot be the symbol {entity.text}", tree
             )
-        entity.size = entity.size or Size.of(entity.text)
-        return entity.size  # type: ignore[no-any-return]
+        size: Size = entity.size or Size.of(entity.text)
+        entity.size = size
+        return size
     if tree.op not in ("add", "neg", "run") or (tree.op == "run" and "/" in tree.data):
-        message = f"a matrix power needs a whole number, a size or 1/2; for the entrywise power, write {entrywise_text}"
+        message = f"a matrix power takes a whole number, a size or 1/2; did you mean {entrywise_text}?"
         raise error(message, tree, kind=ShapeError)
     sizes = [_as_size(shaper, arg, entrywise_text) for arg in tree.args]
     total = ZERO if tree.op == "add" else Size.of(-1 if tree.op == "neg" else 1)

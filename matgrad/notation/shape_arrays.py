@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 
+from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
 from matgrad.expr.nodes import Node, Pick, ShapeError
 from matgrad.expr.sizes import ONE, ZERO, Shape, Size
@@ -37,7 +39,7 @@ def _measure(shaper: Shaper, tree: Tree) -> Size:
     inside = shaper.of[tree.args[0]]
     if tree.data is None or (inside.kind == COLUMN and tree.data == -1):
         return _entries(shaper, inside.shape, tree)
-    return inside.shape[tree.data]  # type: ignore[no-any-return]
+    return inside.shape[int(tree.data)]
 
 
 def size_term(shaper: Shaper, size: Size, place: Place) -> Term:
@@ -137,8 +139,8 @@ def block(shaper: Shaper, tree: Tree) -> Term:
     for row, width in zip(rows[1:], widths[1:], strict=True):
         places = (rows[0][0].place.to(rows[0][-1].place), row[0].place.to(row[-1].place))
         shaper.sizes.unify(
-            widths[0], width, lambda at=places: error("these rows differ in width", *at, kind=ShapeError)
-        )  # type: ignore[misc]
+            widths[0], width, partial(error, "these rows differ in width", *places, kind=ShapeError)
+        )
     shape = (_total(shaper, [row[0].shape[0] for row in rows], tree), widths[0])
     args = [term for row in rows for term in row]
     return shaper.term(shape, lambda *items: build.block(build.in_rows(items, tree.data)), args, tree)
@@ -210,7 +212,11 @@ def part(shaper: Shaper, whole: Term, positions: Sequence[Position], place: Plac
 
     def make(node: Node) -> Node:
         picks = [
-            Pick(shaper.final(p.start), shaper.final(p.length or ONE), p.binder and shaper.index(p.binder))
+            Pick(
+                shaper.final(p.start),
+                shaper.final(p.length or ONE),
+                shaper.index(p.binder) if p.binder else None,
+            )
             for p in placed
         ]
         return build.part(node, picks[0], picks[1])
@@ -257,9 +263,7 @@ def settle_positions(shaper: Shaper) -> None:
         last = max(position.start.constant or 0 for _, position, _ in uses)
         for axis, position, term in uses:
             count = axis - (last if position.start.constant is not None else position.start)
-            sizes.unify(
-                shaper.size_of(binder), count, lambda a=axis, p=position, t=term: _outside(shaper, a, p, t)
-            )  # type: ignore[misc]
+            sizes.unify(shaper.size_of(binder), count, partial(_outside, shaper, axis, position, term))
     numbered = {sizes.value(size) for size in shaper.numbered}
     _stretch_axes(shaper, [reach for reach in reaches if sizes.value(reach[0]) in numbered])
     for axis, position, term in reaches:
@@ -298,7 +302,7 @@ def _stretch_axes(shaper: Shaper, reaches: Sequence[tuple[Size, Position, Term]]
             shaper.sizes.attempt(Size.of(name), end)
 
 
-def _outside(shaper: Shaper, axis: Size, position: Position, term: Term) -> Exception:
+def _outside(shaper: Shaper, axis: Size, position: Position, term: Term) -> MatgradError:
     shaper.names_sizes()
     start, end, size = (
         shaper.final(position.start) + 1,

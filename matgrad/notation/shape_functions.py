@@ -48,12 +48,19 @@ def function(shaper: Shaper, tree: Tree) -> Term:
 def _refuse_scalars(tree: Tree, chosen: Function) -> None:
     names = plain_names(tree.args[0])
     if names and len(names) > 1 and not any(entity.is_declared or entity.kind != SCALAR for entity in names):
-        message = f"{chosen.name} needs a matrix; write matrices as capitals, or declare them, as in '{names[0].text}: n x n'"
+        message = (
+            f"{chosen.name} needs a matrix; use capitals, or declare one, as in '{names[0].text}: n x n'"
+        )
         raise error(message, tree.args[0])
 
 
 def _in_doubt(shaper: Shaper, tree: Tree, chosen: Function, matrix: Term) -> Term:
     name, inside = chosen.name, matrix.place.quote
+    inside = (
+        inside[1:-1]
+        if isinstance(matrix.place, Tree) and matrix.place.bracketed and inside[0] in "({"
+        else inside
+    )
     if tree.data.doubt == "axis":
         if name != "logsumexp":
             raise error(f"say which entries {name} is over, with axis=", tree)

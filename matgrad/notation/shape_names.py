@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
 from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.nodes import Name, Node, ShapeError, Symbol
@@ -11,7 +12,18 @@ from matgrad.expr.sizes import ONE, ZERO, Size, describe
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.expr.walk import postorder, rename_indices
 from matgrad.notation.declarations import SHAPE_WORDS, SQUARE, checked_size
-from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR, Defined, Entity, Position, Use, rank_of
+from matgrad.notation.entities import (
+    COLUMN,
+    MATRIX,
+    ROW,
+    SCALAR,
+    Binder,
+    Defined,
+    Entity,
+    Position,
+    Use,
+    rank_of,
+)
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.shape_arrays import WHOLE, part, size_term, start_of, unpacked
 from matgrad.notation.source import Place, did_you_mean, error
@@ -35,9 +47,12 @@ def symbol(shaper: Shaper, tree: Tree) -> Term:
         return entry
     if entity.arity == 1 and entity.kind == COLUMN and (row := _shifted_member(shaper, tree)):
         return row
-    if entity.arity == 1 and entity.kind != SCALAR:
-        _refuse_row_or_member(shaper, tree)
-    return _member(shaper, entity, () if use.tentative else use.positions, tree)
+    member = _member(shaper, entity, () if use.tentative else use.positions, tree)
+    return (
+        _member_beside_matrix(shaper, tree, member)
+        if entity.arity == 1 and not entity.is_declared
+        else member
+    )
 
 
 def _shifted_member(shaper: Shaper, tree: Tree) -> Term | None:
@@ -52,23 +67,30 @@ def _shifted_member(shaper: Shaper, tree: Tree) -> Term | None:
     owner.kind, owner.used = MATRIX, True
     rows = _member(shaper, owner, (), tree)
     if entity.declared_shape:
-        complaint = shaper.clash(f"{entity.name.stem} has rows of another size: {{}}", rows)
+        complaint = shaper.clash("the rows of {} do not have the declared size", rows)
         shaper.sizes.unify(rows.shape[1], entity.declared_shape[0], complaint)
     return shaper.transposed(part(shaper, rows, (*tree.data.positions, WHOLE), tree))
 
 
-def _refuse_row_or_member(shaper: Shaper, tree: Tree) -> None:
+def _member_beside_matrix(shaper: Shaper, tree: Tree, member: Term) -> Term:
+    """Next to a matrix `X`, `X_i` is another matrix only if it has the same shape, as in `X - X_i`."""
     entity: Entity = tree.data.entity
     whole = shaper.resolver.entities.get((entity.name.stem, 0))
-    is_matrix = (
-        shaper.of[tree.args[0]].kind == MATRIX
-        if tree.args
-        else whole and whole.kind == MATRIX and whole.is_declared
-    )
-    if is_matrix and not entity.is_declared:
-        text, index = entity.text, entity.name.subscripts[0]
-        message = f"write {text}[{index}, :] for a row of {text} or {text}[:, {index}] for a column, or declare {entity.name.text}"
-        raise error(message, tree)
+    declaration = shaper.resolver.scope.declarations.get(entity.name.stem)
+
+    def make(node: Node) -> Node:
+        shape = shaper.of[tree.args[0]].shape if tree.args else whole.shape if whole else None
+        shape = shape or (declaration.shape if declaration else None)
+        if shape and ONE not in shape and shaper.final_shape(shape) != node.shape:
+            raise _row_or_column(entity, tree)
+        return node
+
+    return shaper.term(member.shape, make, (member,), tree)
+
+
+def _row_or_column(entity: Entity, place: Place) -> MatgradError:
+    text, index = entity.text, entity.name.subscripts[0]
+    return error(f"write {text}[{index}, :] for a row or {text}[:, {index}] for a column of {text}", place)
 
 
 def _member(shaper: Shaper, entity: Entity, positions: Sequence[Position], place: Place) -> Term:
@@ -84,10 +106,7 @@ def _member(shaper: Shaper, entity: Entity, positions: Sequence[Position], place
             )
             raise error(message, place)
         binders.append(position.binder)
-        count = shaper.size_of(position.binder)
-        shaper.sizes.unify(
-            axis, count, lambda a=axis, c=count: _other_range(shaper, entity.text, a, c, place)
-        )  # type: ignore[misc]
+        _run_along(shaper, position.binder, axis, entity.text, place)
 
     def make() -> Node:
         if entity.size:
@@ -97,12 +116,15 @@ def _member(shaper: Shaper, entity: Entity, positions: Sequence[Position], place
     return shaper.term(entity.shape, make, (), place)
 
 
-def _other_range(shaper: Shaper, name: str, axis: Size, count: Size, place: Place) -> Exception:
-    shaper.names_sizes()
-    message = (
-        f"this index has {shaper.final(count)} values, and elsewhere that of {name} has {shaper.final(axis)}"
-    )
-    return error(message, place, kind=ShapeError)
+def _run_along(shaper: Shaper, binder: Binder, axis: Size, name: str, place: Place) -> None:
+    def complaint() -> MatgradError:
+        shaper.names_sizes()
+        here, elsewhere = shaper.final(shaper.size_of(binder)), shaper.final(axis)
+        return error(
+            f"the index of {name} has {here} values here, and {elsewhere} elsewhere", place, kind=ShapeError
+        )
+
+    shaper.sizes.unify(axis, shaper.size_of(binder), complaint)
 
 
 def _give_shape(shaper: Shaper, entity: Entity) -> None:
@@ -155,8 +177,7 @@ def _entry(shaper: Shaper, tree: Tree) -> Term | None:
 
 
 def _whole(shaper: Shaper, entity: Entity, place: Place) -> Entity:
-    name = entity.name
-    return shaper.resolver.entity(Written(name.stem, (), name.stem_text, name.stem_text), 0, place)
+    return shaper.resolver.entity(entity.name.without_subscripts(), 0, place)
 
 
 def _tentative_owner(shaper: Shaper, tree: Tree) -> Entity | None:
@@ -175,7 +196,7 @@ def _tentative_owner(shaper: Shaper, tree: Tree) -> Entity | None:
         owner.kind = MATRIX if is_pair else COLUMN
     zeroth = resolver.entities.get((f"{stem}_0", 0))
     if zeroth and zeroth.kind == SCALAR and owner.is_variable and not owner.used and not owner.is_declared:
-        message = f"counting starts at 1, so {zeroth.text} is not an entry of {owner.text}; number from 1, or list the variables"
+        message = f"counting starts at 1, so {zeroth.text} is no entry of {owner.text}; list the variables"
         raise error(message, zeroth.place)
     return None if entity.is_declared and owner.is_declared else owner
 
@@ -191,8 +212,8 @@ def _owner(shaper: Shaper, entity: Entity, place: Place) -> Entity | None:
         return None
     owner = _whole(shaper, entity, place)
     if owner.size or (owner.kind and rank_of(owner.kind) != entity.arity):
-        if owner.kind == MATRIX:
-            _refuse_row_or_member(shaper, Tree("symbol", (), Use(entity), place))
+        if owner.kind == MATRIX and not entity.is_declared:
+            raise _row_or_column(entity, place)
         text = f"{entity.text}_{'ij'[: entity.arity]}"
         owner = resolver.entity(Written(f"{entity.name.stem}#{entity.arity}", (), text, text), 0, place)
         resolver.entities.setdefault((f"{entity.name.stem}_{'ij'[: entity.arity]}", 0), owner)
@@ -217,7 +238,7 @@ def variable(shaper: Shaper, tree: Tree) -> Term:
     return _member(shaper, entity, (), tree)
 
 
-def not_in_expression(shaper: Shaper, tree: Place) -> Exception:
+def not_in_expression(shaper: Shaper, tree: Place) -> MatgradError:
     names = [
         entity.name.text for entity in shaper.resolver.entities.values() if entity.used and not entity.size
     ]
@@ -231,10 +252,8 @@ def defined(shaper: Shaper, tree: Tree) -> Term:
     body = shaper.of[tree.args[0]]
     data: Defined = tree.data
     if data.declared_shape:
-        message = f"{data.name} is declared as {describe(data.declared_shape)}, but is {{}}".replace(
-            "{l", "{{l"
-        ).replace("1}", "1}}")
-        shaper.unify_shapes(body.shape, data.declared_shape, shaper.clash(message, body))
+        advice = f", and {data.name} is declared as {describe(data.declared_shape)}"
+        shaper.unify_shapes(body.shape, data.declared_shape, shaper.clash("this is {}", body, advice=advice))
     for binder in data.head:
         shaper.size_of(binder)
 
@@ -255,10 +274,7 @@ def use(shaper: Shaper, tree: Tree) -> Term:
     for own, position in pairs:
         if position.binder is None or start_of(position) is not ZERO:
             raise error(f"the defined {name} takes a plain index that starts at 1", tree)
-        count = shaper.size_of(position.binder)
-        shaper.sizes.unify(
-            own.size, count, lambda a=own.size, c=count: _other_range(shaper, name, a, c, tree)
-        )  # type: ignore[misc]
+        _run_along(shaper, position.binder, own.size, name, tree)
 
     def make(node: Node) -> Node:
         renaming = {shaper.index(own): shaper.index(position.binder) for own, position in pairs}
@@ -282,7 +298,7 @@ def indexed_sum(shaper: Shaper, tree: Tree) -> Term:
 
 
 def derivative(shaper: Shaper, tree: Tree) -> Term:
-    found, *variables = [shaper.of[arg] for arg in tree.args]
+    found, variables = shaper.of[tree.args[0]], tree.args[1:]
     order, inner = len(variables), tree.args[0]
     while inner.op == "derivative":
         order, inner = order + len(inner.args) - 1, inner.args[0]
@@ -292,7 +308,14 @@ def derivative(shaper: Shaper, tree: Tree) -> Term:
         layout = "numerator" if tree.data else shaper.layout
         # The first step of a Hessian has the variable's shape in every layout.
         layout = "denominator" if found.is_scalar and at + 1 < len(variables) else layout
-        found = _derivative_by(shaper, found, by, layout, tree)
+        if by.op != "vec":
+            found = _derivative_by(shaper, found, shaper.of[by], layout, tree)
+        elif not found.is_scalar:
+            found = _derivative_by(shaper, found, shaper.of[by.args[0]], layout, tree)
+        else:
+            gradient = _derivative_by(shaper, found, shaper.of[by.args[0]], "denominator", tree)
+            found = shaper.term(shaper.of[by].shape, build.vec, (gradient,), tree)
+            found = shaper.transposed(found) if layout == "numerator" else found
     return found
 
 
@@ -308,10 +331,6 @@ def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: build.Lay
 
 
 def as_variable(node: Node, place: Place) -> Node:
-    if node.op == "reshape":
-        raise error(
-            "take the derivative by the matrix itself; beyond gradients, it enters through vec anyway", place
-        )
     if node.op not in ("symbol", "named") and not (node.op == "part" and node.args[0].op == "symbol"):
         raise error("a derivative is taken by a symbol, a part of one, or a defined name", place)
     return node

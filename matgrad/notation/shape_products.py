@@ -160,11 +160,14 @@ def glued(shaper: Shaper, tree: Tree) -> Term:
 def numpy_product(shaper: Shaper, tree: Tree) -> Term:
     """`@` and `dot`, where a vector has one axis and fits on either side."""
     left, right = (shaper.of[arg] for arg in tree.args)
-    if tree.data == "dot" and left.kind == MATRIX == right.kind:
+    in_maths = tree.data is not None and not tree.data.code
+    if in_maths and left.kind == MATRIX == right.kind:
         raise error(
             "write inner(A, B) for the sum of entrywise products, or A B for the matrix product", tree
         )
     if SCALAR in (left.kind, right.kind):
+        if tree.data is None:
+            raise shaper.clash("@ takes arrays, not {} and {}; to scale, write *", left, right)()
         return combine(shaper, [left, right], nodes.mul, tree, "multiply")
     is_flat = left.kind == COLUMN and not left.upright and right.kind != ROW
     if is_flat and right.kind == MATRIX:
@@ -173,7 +176,7 @@ def numpy_product(shaper: Shaper, tree: Tree) -> Term:
         )
         # As a column, `x @ A` is `A^T x`. It is `x^T A` again as the left side of a further product.
         return _chain(shaper, [shaper.transposed(right), left], tree)
-    if tree.data == "dot" and left.kind == ROW == right.kind:
+    if in_maths and left.kind == ROW == right.kind:
         right = shaper.transposed(right)
     chain = _as_row(shaper, tree.args[0], left) if is_flat else [left]
     shaper.sizes.unify(chain[-1].shape[1], right.shape[0], _cannot_multiply(shaper, chain, right))
@@ -193,7 +196,8 @@ def _as_row(shaper: Shaper, tree: Tree, column: Term) -> list[Term]:
             break
         matrices.append(second)
         tree, column = tree.args[0], first
-    return [shaper.transposed(column), *reversed(matrices)]
+    is_turned_row = column.make is nodes.transpose and not column.upright
+    return [column.args[0] if is_turned_row else shaper.transposed(column), *reversed(matrices)]
 
 
 def left_division(shaper: Shaper, tree: Tree) -> Term:

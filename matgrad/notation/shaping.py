@@ -12,7 +12,7 @@ from matgrad.notation import shape_arrays as arrays
 from matgrad.notation import shape_functions as functions
 from matgrad.notation import shape_names as names
 from matgrad.notation import shape_products as products
-from matgrad.notation.entities import SCALAR, Entity, kind_of
+from matgrad.notation.entities import COLUMN, SCALAR, Entity, kind_of
 from matgrad.notation.kinds import Kinds, is_elastic
 from matgrad.notation.source import error
 from matgrad.notation.terms import Shaper, Term
@@ -93,10 +93,22 @@ def shape(
         preferences.decide(kinds, needed, goals)
     for tree in order:
         shaper.of[tree] = _RULES[tree.op](shaper, tree)
+    if is_whole:
+        _refuse_length_in_single_bars(shaper, root, order)
     term = _like(shaper, root, like) if like else shaper.of[root]
     arrays.settle_positions(shaper)
     shaper.sizes.solve(shaper.loose_sizes)
     return term
+
+
+def _refuse_length_in_single_bars(shaper: Shaper, root: Tree, order: Sequence[Tree]) -> None:
+    """Single bars round a vector are `abs`. Where nothing adds up its powers, `|x|^2` was a length."""
+    if shaper.of[root.args[0] if root.op == "derivative" else root].is_scalar:
+        return
+    for tree in order:
+        if tree.op == "^" and tree.args[0].op == "bars" and not shaper.of[tree.args[0]].is_scalar:
+            text = tree.args[0].args[0].quote
+            raise error(f"write ||{text}|| for the length, or abs({text}) for each entry", tree.args[0])
 
 
 def _like(shaper: Shaper, root: Tree, like: Shape) -> Term:
@@ -122,10 +134,8 @@ def name_sizes(shaper: Shaper) -> None:
     first = [
         entity for entity in entities if entity.is_variable or (entity.arity and entity.name.stem in stems)
     ]
-    first = (
-        first
-        or [entity for entity in entities if entity.shape and entity.shape[1] is ONE and entity.used][:1]
-    )
+    first = [entity for entity in first if entity.kind != SCALAR]
+    first += [entity for entity in entities if entity.kind == COLUMN and entity.used]
     for entity in [*first[:1], *entities]:
         assert entity.shape
         is_entries = not entity.used and not entity.is_variable

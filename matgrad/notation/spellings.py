@@ -147,5 +147,7 @@ COEFFICIENTS = words(
 GENERIC_FUNCTIONS = words("sigma phi psi")
 # Before a bracket these are usually functions, so they are not taken as factors without evidence.
 FUNCTION_LETTERS = words("f g h p q ell")
+FOREIGN_FUNCTIONS = words("Var Cov Std Pr KL MSE MAE CE BCE NLL GELU ELU SELU MLP SVD LN BN")
+COMPLEX_FUNCTIONS = words("Re Im real imag conj")
 # These subscripts can be indices without a sum that binds them.
 INDEX_LETTERS = words("i j k l")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from matgrad.notation.brackets import split, tokenize, top_level
 from matgrad.notation.cursor import Cursor
-from matgrad.notation.declarations import Declaration, declarations_in, is_declaration
+from matgrad.notation.declarations import PROPERTIES, Declaration, declarations_in, is_declaration
 from matgrad.notation.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import LONGEST_PROBLEM
 from matgrad.notation.source import Place, Source, error
@@ -28,10 +29,13 @@ class Definition:
     parameters: list[Tree] | None
     body: list[Token]
     variables: list[Tree]
+    # Definitions of the same name later in the line. They must say the same.
+    repeats: list[Definition] = field(default_factory=list)
 
     @property
     def name(self) -> Written:
-        return self.head.data  # type: ignore[no-any-return]
+        name: Written = self.head.data
+        return name
 
     @cached_property
     def alias(self) -> str:
@@ -66,7 +70,7 @@ def read_line(source: Source) -> Line:
         message = f"a problem may have {LONGEST_PROBLEM} characters at most, not {len(source.text)}"
         raise error(message, Place(Source(source.text[:60], source.line), 0, 60))
     line = Line(source)
-    for statement in split(_without_alignment(tokenize(source)), ";"):
+    for statement in split(_with_colons(_without_alignment(tokenize(source))), ";"):
         if _add_function_of_code(line, statement):
             continue
         main, *clauses = _split_at_words(statement, _WHERE)
@@ -75,12 +79,11 @@ def read_line(source: Source) -> Line:
         for clause in clauses:
             for piece in _pieces(clause, after_where=True):
                 _add(line, piece, after_where=True)
-    seen: dict[str, Definition] = {}
+    first: dict[str, Definition] = {}
     for definition in line.definitions:
-        earlier = seen.setdefault(definition.name.key, definition)
-        if earlier is not definition:
-            message = f"{definition.name.text} is defined twice; give each value its own name"
-            raise error(message, definition.head, (earlier.head, "first here"))
+        if (earlier := first.setdefault(definition.name.key, definition)) is not definition:
+            earlier.repeats.append(definition)
+    line.definitions = list(first.values())
     return line
 
 
@@ -110,6 +113,7 @@ def _add_function_of_code(line: Line, tokens: list[Token]) -> bool:
     names = [name for part in split(parameters, ",") if (name := whole_name(part))]
     head = whole_name(tokens[1:opener] if first == "def" else tokens[: at // 2])
     if body and head:
+        head.start = tokens[0].start
         line.definitions.append(Definition(head, names, body, []))
     elif body:
         line.goal = Goal([body], names, tokens[0].to(tokens[-1]))
@@ -125,11 +129,28 @@ def _without_alignment(tokens: list[Token]) -> list[Token]:
         token = tokens[at]
         if token.kind == "row":
             following = next((t for t in tokens[at + 1 : at + 4] if t.kind not in ("&", "row")), token)
-            if following.kind not in _CONTINUES_ROW and not (kept and kept[-1].kind in _CONTINUES_ROW):
+            continues = following.kind in _CONTINUES_ROW or following.text in _WHERE
+            if not continues and not (kept and kept[-1].kind in _CONTINUES_ROW):
                 kept.append(Token(";", ";", token.source, token.start, token.end))
         elif token.kind != "&":
             kept += tokens[at : at + token.partner + 1]
     return kept
+
+
+def _with_colons(tokens: list[Token]) -> list[Token]:
+    """`A is symmetric` and `x in R^n` are declarations."""
+    for token, following in pairwise(tokens):
+        if (
+            token.text in ("is", "are", "in")
+            and token.spaced
+            and following.spaced
+            and following.kind in NAMES
+        ):
+            if token.text == "in" and following.text == "R":
+                token.kind = "in"
+            elif following.text in PROPERTIES:
+                token.kind = ":"
+    return tokens
 
 
 def _split_at_words(tokens: list[Token], separators: frozenset[str]) -> list[list[Token]]:

@@ -17,6 +17,8 @@ from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
 from matgrad.notation.unknowns import Complaint, Unknowns
 
+_WHOLE_OPERANDS = frozenset({"symbol", "number", "use", "function", "generic", "eye", "filled", "block"})
+
 
 class Term:
     """`make` takes the nodes of `args`. `value` is that of a constant.
@@ -41,9 +43,7 @@ class Term:
     def operand(self) -> str:
         """The text, in brackets if `^T` could not follow it."""
         text, place = self.place.quote, self.place
-        is_whole = isinstance(place, Tree) and (
-            place.bracketed or place.op in ("symbol", "use", "function", "generic")
-        )
+        is_whole = isinstance(place, Tree) and (place.bracketed or place.op in _WHOLE_OPERANDS)
         return text if is_whole else f"({text})"
 
 

@@ -105,6 +105,9 @@ class Written(NamedTuple):
         stem = word.rstrip("0123456789")
         return Written(stem, (word[len(stem) :],) if stem != word else (), stem, word, bold)
 
+    def without_subscripts(self) -> Written:
+        return Written(self.stem, (), self.stem_text, self.stem_text, self.bold)
+
     def subscripted(self, subscripts: tuple[str, ...]) -> Written:
         """With a further subscript, which makes any earlier one part of the stem."""
         joined = ",".join(subscripts)
@@ -118,7 +121,6 @@ class Written(NamedTuple):
 
 
 _LOWER_CASE = re.compile("[a-z]+")
-_DIGITS = re.compile("[0-9]*")
 
 
 @dataclass
@@ -166,7 +168,7 @@ class Vocabulary:
             length = letters.end() if letters and is_word else 1
         if is_function(word[:length]):
             return word[:length]
-        return word[: length + len(_DIGITS.match(word, length)[0])]  # type: ignore[index]
+        return word[: len(word) - len(word[length:].lstrip("0123456789"))]
 
     def _known_start(self, word: str) -> int:
         """The length of the longest known start that leaves no lower-case word torn apart."""

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from matgrad.errors import MatgradError
 from matgrad.notation import names_in, read, read_lines
-from matgrad.notation.spellings import ACCENTS, FONTS, SYMBOLS
+from matgrad.notation.spellings import ACCENTS, FONTS, SYMBOLS, words
 from matgrad.notation.vocabulary import CODE_FORMS, function_names
 from tests.notation.meanings import cases
 
@@ -26,88 +26,16 @@ TEXTS = [
     *_corpus("derivatives", "problem"),
     *_corpus("spellings", "text"),
     *_corpus("claims", "claim")[-70:],
-    *(line.split(" --wrt ")[0] for name in ("spellings.txt",) for case in cases(name) for line in case),
+    *(line.split(" --wrt ")[0] for case in cases("spellings.txt") for line in case),
 ]
-PLAIN = [
-    r"x",
-    r"y",
-    r"A",
-    r"B",
-    r"X_12",
-    r"x_i",
-    r"x_1",
-    r"y_j",
-    r"A_ij",
-    r"I",
-    r"0",
-    r"1",
-    r"2",
-    r"1/2",
-    r"-1",
-    r"e",
-    r"d",
-    r"dx",
-    r"pi",
-    r"n",
-    r"m",
-    r"T",
-    r"t",
-    r"i",
-    r":",
-    r"(",
-    r")",
-    r"[",
-    r"]",
-    r"{",
-    r"}",
-    r",",
-    r";",
-    r"|",
-    r"||",
-    r"^T",
-    r"^-1",
-    r"^2",
-    r"_F",
-    r"sum_i",
-    r"sum_{i=1}^n",
-    r"sum_{i=2}^{n-1}",
-    r"where",
-    r"==",
-    r"=",
-    r"+",
-    r"-",
-    r"*",
-    r"/",
-    r".*",
-    r"@",
-    r"np.",
-    r".T",
-    r"axis=1",
-    r"sigma'",
-    r"f(t)",
-    r"x:",
-    r"⁻¹",
-    r"₁",
-    r"²",
-    r"½",
-    r"Σ",
-    r"λ",
-    r"\begin{bmatrix}",
-    r"\end{bmatrix}",
-    r"\left",
-    r"\right",
-    r"scalar",
-    r"spd",
-    r"constant",
-    r"elementwise",
-    r"[:,None]",
-    r"[1:]",
-    r"\min_x",
-    r"$",
-    r"None",
-    r"'fro'",
-    r".shape[0]",
-]
+PLAIN = sorted(
+    words(
+        r"""x y A B X_12 x_i x_1 y_j A_ij I 0 1 2 1/2 -1 e d dx pi n m T t i : ( ) [ ] { } , ; | || ^T ^-1 ^2
+        _F sum_i sum_{i=1}^n sum_{i=2}^{n-1} where == = + - * / .* @ np. .T axis=1 sigma' f(t) x: ⁻¹ ₁ ² ½ Σ λ
+        \begin{bmatrix} \end{bmatrix} \left \right scalar spd constant elementwise [:,None] [1:] \min_x $
+        None 'fro' .shape[0]"""
+    )
+)
 PIECES = st.one_of(
     st.sampled_from([*PLAIN, " ", "\n"]),
     st.sampled_from([*SYMBOLS, *FONTS, *ACCENTS, *function_names(), *sorted(CODE_FORMS)]),
@@ -124,7 +52,7 @@ def assert_answered(text, options):
         assert all(0 <= span.start <= span.end <= len(error.text) + 1 for span in error.spans)
     else:
         assert problem.sides or problem.misfit
-        assert not re.search(r"[?#$]", repr([symbol for symbol in problem.symbols]))
+        assert not re.search(r"[?#$]", repr(problem.symbols))
 
 
 @fuzz

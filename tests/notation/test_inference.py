@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from matgrad.expr.sizes import ONE
+from matgrad.notation import read, reread
+from matgrad.render.text import declaration
+from tests.notation.meanings import read_case
+
+CORPUS = Path(__file__).parents[1] / "corpus" / "derivatives.jsonl"
+
+
+def declared(problem):
+    """The symbols that are not scalars."""
+    return "; ".join(text for text in map(declaration, problem.symbols) if not text.endswith("scalar"))
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [
+        ("tr(Y^T M Y) --wrt Y", "Y: n x p; M: n x n"),
+        ("||X w - y||^2 --wrt w", "X: m x n; w: n; y: m"),
+        ("n m ||X w|| --wrt w", "X: q x p; w: p"),
+        # Nothing is pointless.
+        ("sum(x)", "x: n"),
+        (r"\mathbf{x} + c", "x: n; c: n"),
+        ("a .* b", "a: n; b: n"),
+        ("tr(a)", "a: n x n"),
+        ("sum_i ||w^T x_i - y_i||^2", "w: n; x_i: n"),
+        # Capitals
+        ("||w||^2 + C sum(xi)", "w: n; xi: m"),
+        ("1/N ||x||^2", "x: n"),
+        ("X^T X / N", "X: n x p"),
+        ("||w||^2 + C max(0, 1 - y w^T x)", "w: n; x: n"),
+        (r"-\frac{ND}{2}\ln(2\pi) - \frac{N}{2}\ln|S|", "S: n x n"),
+        ("x^T (A + B) x", "x: n; A: n x n; B: n x n"),
+        ("y^T (A + t I)^-1 y", "y: n; A: n x n"),
+        ("tr(X) A + X", "X: n x n; A: n x n"),
+        # The whole is a scalar.
+        ("w^T x + b", "w: n; x: n"),
+        ("sum_i y_i w^T x_i", "w: n; x_i: n"),
+        # Vectors
+        ("X beta", "X: m x n; beta: n"),
+        ("X lambda w", "X: m x n; w: n"),
+        ("||x - mu||", "x: n; mu: n"),
+        ("||s (x - y)||", "x: n; y: n"),
+        ("u v^T", "u: n; v: m"),
+        ("grad(grad(sum(A x), x), x)", "A: m x n; x: n"),
+        # Scalars
+        ("||lambda w||", "w: n"),
+        ("||w lambda||", "w: n"),
+        ("softmax(z / s)", "z: n"),
+        ("x^2 + 3 x", ""),
+        ("sum(sin(x + pi))", "x: n"),
+        ("||P pi - pi||", "P: n x n; pi: n"),
+        # Sizes
+        ("x_1 x_3 --wrt x", "x: 3"),
+        ("x^T x + x_3", "x: n"),
+        ("A_11 A_23 --wrt A", "A: 2 x 3"),
+        ("w^T x + w_0", "w: n; x: n"),
+        ("||x - x_k||", "x: n; x_k: n"),
+        ("sum_{i=1}^N x_i --wrt x", "x: N"),
+        ("sum_i (x_{i+1} - x_i)^2 --wrt x", "x: n"),
+        ("k tr(A^k)", "A: n x n"),
+        ("n = 3; x: n; sum(x) / n", "x: 3"),
+        ("(B ⊗ A) vec(X) --wrt X", "B: m x p; A: q x n; X: n x p"),
+        ("det([A, B; C, D])", "A: n x n; B: n x p; C: p x n; D: p x p"),
+        # Properties
+        ("tr(sqrtm(S)) + eigmax(A)", "S: n x n spd; A: m x m symmetric"),
+        (r"S \in \mathbb{S}^n_{++}; x ∈ ℝ^3; det(S) sum(x)", "S: n x n spd; x: 3"),
+        ("x^T A x where A is symmetric", "x: n; A: n x n symmetric"),
+        # Claims
+        ("grad(sigmoid(x), x) == diag(x)", "x: n"),
+        ("grad(lambda tr(A X), X) == A^T lambda", "A: p x n; X: n x p"),
+        ("grad(mean(X w), w) == X^T ones(rows) / m", "X: m x n; w: n"),
+    ],
+)
+def test_inferred_shapes(text, due):
+    problem = read_case(text)
+    assert (declared(problem), problem.misfit) == (due, None)
+
+
+def test_bare_corpus_problems_have_the_declared_kinds():
+    def kinds(text):
+        return {symbol.name: [size is ONE for size in symbol.shape] for symbol in read(text).symbols}
+
+    for case in map(json.loads, CORPUS.read_text(encoding="utf-8").splitlines()):
+        if case["bare"]:
+            assert kinds(case["bare"]) == kinds(case["problem"]), case["id"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "side", "has_node"),
+    [
+        ("grad(a^T X b, X) == a b", 1, False),
+        ("det(A B) == det(A) det(B)", 1, False),
+        ("grad(A x, x) == A", 1, True),
+        ("A == grad(A x, x)", 0, True),
+        ("grad(x^T x, x) == 2 x == 2 x^T", 2, True),
+    ],
+)
+def test_a_side_that_does_not_fit_is_a_misfit(claim, side, has_node):
+    problem = read(claim)
+    assert (problem.misfit.side, len(problem.sides)) == (side, side)
+    assert (problem.misfit.node is not None) == has_node
+    assert len(problem.side_spans) == claim.count("==") + 1
+
+
+@pytest.mark.parametrize(("side", "op"), [("0", "zeros"), ("1", "ones"), ("I", "eye")])
+def test_a_bare_constant_takes_the_shape_of_the_claim(side, op):
+    left, right = read(f"hess(x^T x, x) == {side}").sides
+    assert (right.op, right.shape) == (op, left.shape)
+
+
+def test_reread_adds_an_assumption():
+    problem = read("det(A B) == det(A) det(B)")
+    assert reread(problem, ["A: square"]).misfit is None
+    assert problem.misfit is not None
+
+
+def test_only_what_varies_has_a_direction():
+    claim = "d(tr(X Y Z)) == tr(dX Y Z)"
+    for options in ({"shapes": ["Y, Z: constant"]}, {"wrt": ["X"]}):
+        assert [symbol.name for symbol in read(claim, **options).symbols] == ["X", "Y", "Z", "dX"]
+
+
+def test_ranks_decide_where_nothing_is_declared():
+    ranks = {"x": 1, "Y": 1, "e": 0, "not a name": 2}
+    assert declared(read("x_1 x_2 e^2 sum(Y)", ranks=ranks)) == "Y: n"
+    assert [symbol.name for symbol in read("x_1 x_2 e^2", ranks=ranks).symbols] == ["x", "e"]
