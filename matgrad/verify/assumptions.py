@@ -41,6 +41,7 @@ def _sentence(names: Sequence[str], phrase: str) -> str:
 _PHRASES = {
     "simplex": "one-hot, or any weights that sum to 1",
     "onehot": "one-hot",
+    "symmetric constant": "symmetric and constant",
     "spd": "positive definite",
 }
 
@@ -56,6 +57,7 @@ def _is_array(symbol: Symbol) -> bool:
 _SUITS: dict[str, Callable[[Symbol], bool]] = {
     "square": lambda symbol: _is_matrix(symbol) and symbol.shape[0] is not symbol.shape[1],
     "constant": lambda _: True,
+    "symmetric constant": _is_matrix,
     "symmetric": lambda symbol: _is_matrix(symbol) and not symbol.properties & {"spd", "diagonal"},
     "simplex": lambda symbol: _is_array(symbol) and "onehot" not in symbol.properties,
     "onehot": _is_array,
@@ -66,7 +68,7 @@ _SUITS: dict[str, Callable[[Symbol], bool]] = {
 }
 # The weakest come first. The rest are so strong that they would excuse many plain mistakes.
 COMMON = ("square", "constant", "symmetric", "positive", "simplex", "onehot", "orthogonal", "sigmoid")
-STRONG = ("spd", "diagonal", "tanh")
+STRONG = ("symmetric constant", "spd", "diagonal", "tanh")
 
 
 def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> Iterator[Assumption]:
@@ -77,7 +79,9 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
         if names:
             yield Assumption(_sentence(list(names), word), (), tuple(f"{name} = {word}" for name in names))
         return
-    moving = set(symbols_in(n for node in order if node.op == "differential" for n in node.args[1::2]))
+    if "constant" in word:
+        yield from _constancy(word, sides)
+        return
     variables = variables_in(order)
     suited = [s for s in symbols if _SUITS[word](s) and word not in s.properties and not s.direction_of]
     fixed = [symbol for symbol in suited if symbol not in variables]
@@ -90,8 +94,18 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
         suited, fixed = list(filter(_is_matrix, suited)), list(filter(_is_matrix, fixed))
     groups = [*((symbol,) for symbol in [*fixed, *suited][:_SINGLES]), tuple(fixed), tuple(suited)]
     for group in filter(None, dict.fromkeys(groups)):
-        # With nothing left to vary, any claim about differentials holds.
-        if word != "constant" or not moving.issubset(group):
+        yield declaring(word, group)
+
+
+def _constancy(word: str, sides: Sequence[Node]) -> Iterator[Assumption]:
+    """That the symbols whose directions nobody wrote stay as they are."""
+    written = postorder(sides, lambda node: node.op == "differential")
+    moving = symbols_in(n for node in written if node.op == "differential" for n in node.args[1::2])
+    meant = {node.data[0].direction_of for node in written if node.op == "symbol"}
+    forgotten = [symbol for symbol in moving if symbol.name not in meant]
+    # With nothing left to vary, any claim about differentials would hold.
+    for group in dict.fromkeys([*((symbol,) for symbol in forgotten[:_SINGLES]), tuple(forgotten)]):
+        if 0 < len(group) < len(moving) and all(map(_SUITS[word], group)):
             yield declaring(word, group)
 
 
@@ -106,7 +120,7 @@ def variables_in(order: Sequence[Node]) -> set[Symbol]:
 
 def only_restricts_values(assumption: Assumption, sides: Sequence[Node]) -> bool:
     """Whether the claim reads the same under an assumption, which then only narrows the points."""
-    if not assumption.symbols or assumption.word in ("square", "constant"):
+    if not assumption.symbols or assumption.word == "square" or "constant" in assumption.word:
         return False
     if assumption.word not in ("symmetric", "spd", "diagonal"):
         return True

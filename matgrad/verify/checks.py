@@ -25,7 +25,7 @@ def check_slopes(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
     groups: dict[object, list[Pair]] = {}
     for pair in dict.fromkeys(pairs):
         node = pair[0]
-        shares = node.op == "derivative" and node.args[0].free.isdisjoint(node.args[1].free)
+        shares = node.op == "derivative" and not node.args[0].free and pair[1].free <= node.free
         groups.setdefault(node.args[0] if shares else pair, []).append(pair)
     verdicts: dict[Pair, Verdict] = {}
     for group in groups.values():

@@ -9,13 +9,12 @@ from functools import cached_property
 
 from matgrad.calculus.deriver import Deriver
 from matgrad.errors import MatgradError
-from matgrad.expr import build
-from matgrad.expr.nodes import Node, Pick, ones
-from matgrad.expr.sizes import ONE, describe
-from matgrad.expr.walk import free_indices, postorder, symbols_in, transform, with_args
+from matgrad.expr.nodes import Node
+from matgrad.expr.sizes import describe
+from matgrad.expr.walk import postorder, symbols_in, transform, with_args
 from matgrad.verify import stand_ins
 from matgrad.verify.checks import Pair, check_equality, check_slopes
-from matgrad.verify.trial import Equality
+from matgrad.verify.trial import Equality, with_same_indices
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 
 
@@ -112,16 +111,8 @@ def domain_of(side: Node, work: Worked) -> list[Node]:
 def equality(left: Node, right: Node, deciding: Node, work: Worked) -> Equality:
     """The trial of two sides on the domain of a third, or of one of them."""
     (left, *left_needs), (right, *right_needs) = domain_of(left, work), domain_of(right, work)
-    left, right = _with_indices_of(right, left), _with_indices_of(left, right)
+    left, right = with_same_indices(left, right)
     return Equality(left, right, domain_of(deciding, work), [*left_needs, *right_needs])
-
-
-def _with_indices_of(other: Node, node: Node) -> Node:
-    """`node`, repeated for each value of the free indices that only `other` has."""
-    for index in free_indices(other):
-        if index not in node.free:
-            node = build.part(ones((index.size, ONE)), Pick.at(index)) * node
-    return node
 
 
 def deciding_side(sides: Sequence[Node]) -> Node:

@@ -117,7 +117,7 @@ def _from_one_step(
     values_after: functools.partial[Array], centre: Array, noise: Array, batch: Batch
 ) -> tuple[Array, Array]:
     """With many digits one tiny step is enough. The two one-sided slopes bound its error, even on a kink."""
-    step = batch.arithmetic.epsilon ** (1 / 3)
+    step = batch.arithmetic.resolution ** (1 / 3)
     ahead, behind = values_after(np.array([step, -step]))
     error = (abs(ahead + behind - 2 * centre) + noise) / step
     return (ahead - behind) / (2 * step), np.where(is_finite(error), error, math.inf)

@@ -10,6 +10,7 @@ from matgrad.expr.functions import call
 from matgrad.expr.nodes import Index, Node, Pick, Symbol, add, matmul
 from matgrad.expr.sizes import ONE, SCALAR
 from matgrad.expr.walk import free_indices, rename_indices, transform, with_args
+from matgrad.verify.trial import with_same_indices
 
 
 class Move(NamedTuple):
@@ -34,7 +35,8 @@ class Slope(NamedTuple):
 def slope_of(node: Node, formula: Node, label: str) -> Slope:
     """What it means for `formula` to be this derivative or differential. `label` is in no other name."""
     if node.op == "differential":
-        return Slope(node.args[0], tuple(map(Move, node.args[1::2], node.args[2::2])), formula)
+        expression, predicted = with_same_indices(node.args[0], formula)
+        return Slope(expression, tuple(map(Move, node.args[1::2], node.args[2::2])), predicted)
     expression, variable = node.args
     indices = free_indices(variable)
     symbol = Symbol(f"direction {label}", variable.shape, axes=tuple(index.size for index in indices))
@@ -44,7 +46,9 @@ def slope_of(node: Node, formula: Node, label: str) -> Slope:
         selectors.append(Symbol(f"member {index.name} {label}", (index.size, ONE), frozenset({"onehot"})))
         chosen = build.part(build.symbol(selectors[-1]), Pick.at(index))
         expression, direction = build.isum(index, chosen * expression), chosen * direction
-    predicted = _summed(indices, _applied(node, formula, direction))
+    expression, predicted = with_same_indices(
+        expression, _summed(indices, _applied(node, formula, direction))
+    )
     return Slope(expression, (_move(variable, direction),), predicted, symbol, tuple(selectors))
 
 

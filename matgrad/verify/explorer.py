@@ -17,7 +17,7 @@ from matgrad.verify.draws import Draws
 from matgrad.verify.rounding import FLOATS, Arithmetic, Program, flat, is_finite, needs_symmetry
 from matgrad.verify.sampling import Space, landmarks_in
 from matgrad.verify.sizes import MOST_WORK, Cost, cost_of, size_choices
-from matgrad.verify.steering import Bound, Steering, domain_bounds
+from matgrad.verify.steering import Bound, Steering, domain_bound
 from matgrad.verify.trial import Batch, Trial
 
 # The most points in one search for remote places, and the most steps that a search takes.
@@ -31,7 +31,9 @@ class Explorer:
     def __init__(self, trial: Trial, seed: int, closely: bool = False) -> None:
         self.trial, self.seed, self.draws = trial, seed, Draws(seed)
         self.domain = Program(trial.domain)
-        self.bounds = domain_bounds(self.domain)
+        self.bounds = list(
+            dict.fromkeys(filter(None, (domain_bound(node, self.domain) for node in self.domain.order)))
+        )
         order = postorder([*trial.domain, *trial.subjects])
         self.coverage = Coverage(order, closely)
         self.program = Program([*trial.domain, *trial.subjects, *self.coverage.nodes])

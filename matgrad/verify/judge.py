@@ -16,6 +16,7 @@ import numpy as np
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
+from matgrad.verify.edges import on_edge
 from matgrad.verify.explorer import Explorer
 from matgrad.verify.rounding import FLOATS, Arithmetic, is_finite, or_zero
 from matgrad.verify.sampling import Space
@@ -137,7 +138,7 @@ class Judge:
         finite = np.all([batch.defines(node) for node in self.trial.subjects], axis=0)
         void = defined & ~finite
         if void.any():
-            void &= ~_on_edge(self.explorer.domain.order, batch)
+            void &= ~on_edge(self.explorer.domain, self.explorer.program, batch)
         gaps = abs(reading.truth - reading.claimed)
         differs = (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1)
         agrees = defined & finite & (gaps <= reading.tolerance).all(axis=1)
@@ -145,7 +146,7 @@ class Judge:
         sharp = (tolerance <= (SHARP + 50 * self.trial.slack) * reading.parts) & (reading.parts > 0)
         if batch.arithmetic is not FLOATS:
             # A zero has no scale. It is confirmed once the error has shrunk along with the last digit.
-            sharp |= tolerance <= batch.arithmetic.epsilon**0.25
+            sharp |= tolerance <= batch.arithmetic.resolution**0.25
         elif not self._can_refine(batch.space):
             sharp |= (tolerance <= 1e-12) & (abs(reading.truth) <= reading.tolerance).all(
                 axis=1, keepdims=True
@@ -183,11 +184,11 @@ class Judge:
                 return
 
     def _digits(self, extreme: float, saturated: bool) -> int:
-        """Enough for the problem's numbers and depth, and for steps that resolve `sin` at this argument.
+        """Enough for the problem's numbers, and for steps that resolve `sin` at this argument.
 
         What tanh(t) lacks of 1 lies about t digits down, which matters if floats saw nothing.
         """
-        digits = 80 + 3 * self.span + 2 * self._depth + 3 * math.log10(1 + extreme)
+        digits = 80 + 3 * self.span + 3 * math.log10(1 + extreme)
         return round(digits + saturated * min(extreme, _MOST_FOR_SATURATION))
 
     def _refine(self, space: Space, coordinates: Array, digits: int, insist: bool) -> Finding:
@@ -197,9 +198,9 @@ class Judge:
         """
         from matgrad.verify.precise import Digits
 
-        first = self.assess_at(space, coordinates, Digits(digits))
+        first = self.assess_at(space, coordinates, Digits(digits, self._depth))
         if first.wrong.any() or (insist and first.defined.any() and not first.confirms.all()):
-            return self.assess_at(space, coordinates, Digits(3 * digits))
+            return self.assess_at(space, coordinates, Digits(3 * digits, 3 * self._depth))
         return first
 
     @cached_property
@@ -274,17 +275,3 @@ def _depth(order: Sequence[Node]) -> int:
         is_call = node.op in FUNCTIONS or node.op == "generic"
         depths[node] = is_call + max((depths[arg] for arg in node.args), default=0)
     return max(depths.values())
-
-
-def _on_edge(order: Sequence[Node], batch: Batch) -> Array:
-    """The points where a root, a norm or a determinant is zero, so that a right formula may be 0/0."""
-    edge = np.zeros(len(batch), dtype=bool)
-    for node in order:
-        function = FUNCTIONS.get(node.op)
-        is_root = node.op == "power" and not (node.args[1].op == "number" and node.args[1].data % 1 == 0)
-        if is_root or (
-            function and (function.domain or (function.differential and function.gives[1] == "1"))
-        ):
-            value, error = batch.estimate(node)
-            edge |= (abs(value) <= error).any(axis=1)
-    return edge

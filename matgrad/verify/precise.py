@@ -159,11 +159,12 @@ class Digits:
     # With digits to spare, a margin can be so wide that one replica is enough.
     margin = 1e10
 
-    def __init__(self, digits: int) -> None:
-        self.digits = digits
-        self.epsilon = mpmath.mpf(10) ** -digits
+    def __init__(self, digits: int, lost: int = 0) -> None:
+        """`lost` more digits are carried, for a slope that is that much smaller than its values."""
+        self.digits = digits + lost
+        self.resolution = mpmath.mpf(10) ** -digits
         with self.active():
-            self.jitter = 1 + self.lift(UNITS[:2, :211]) * self.epsilon
+            self.jitter = 1 + self.lift(UNITS[:2, :211]) * mpmath.mpf(10) ** -self.digits
 
     def active(self) -> AbstractContextManager[Any]:
         context: AbstractContextManager[Any] = mpmath.workdps(self.digits + 1)

@@ -37,7 +37,8 @@ UNITS = 4 * Draws(0).away_from_zero(4, 4099) * np.array([[0], [1], [1], [1]])
 
 
 class Arithmetic(Protocol):
-    epsilon: Any
+    # The relative error of results, once the digits that are known to be lost are left out.
+    resolution: Any
     # A row of factors for the plain value, and one for each replica.
     jitter: Array
     # Errors are taken to be at most this many times their estimates.
@@ -49,8 +50,8 @@ class Arithmetic(Protocol):
 
 
 class Floats:
-    epsilon: Any = float(np.finfo(float).eps)
-    jitter: Array = 1 + UNITS * epsilon
+    resolution: Any = float(np.finfo(float).eps)
+    jitter: Array = 1 + UNITS * resolution
     margin = 20.0
 
     def active(self) -> AbstractContextManager[Any]:

@@ -29,19 +29,16 @@ class Bound(NamedTuple):
     entry: int | None = None
 
 
-def domain_bounds(program: Program) -> list[Bound]:
-    """What the functions of a program need of their arguments."""
-    bounds = []
-    for node in program.order:
-        function = FUNCTIONS.get(node.op)
-        if node.op == "power" and node.args[1] not in program.whole:
-            bounds.append(Bound(node.args[0], 0, math.inf))
-        elif function and function.domain:
-            level = node.args[0] if function.entrywise else call("det", node.args[0])
-            bounds.append(Bound(level, *function.domain))
-        elif function and function.requires == "spd":
-            bounds.append(Bound(call("eigmin", node.args[0]), 0, math.inf))
-    return list(dict.fromkeys(bounds))
+def domain_bound(node: Node, program: Program) -> Bound | None:
+    """What one operation of a program needs of its argument."""
+    function = FUNCTIONS.get(node.op)
+    if node.op == "power" and node.args[1] not in program.whole:
+        return Bound(node.args[0], 0, math.inf)
+    if function and function.domain:
+        return Bound(node.args[0] if function.entrywise else call("det", node.args[0]), *function.domain)
+    if function and function.requires == "spd":
+        return Bound(call("eigmin", node.args[0]), 0, math.inf)
+    return None
 
 
 class Steering:

@@ -6,9 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from matgrad.expr import build
 from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
-from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.nodes import Node, Pick, Symbol, mul, ones
+from matgrad.expr.sizes import ONE
+from matgrad.expr.walk import free_indices
 from matgrad.verify.rounding import Arithmetic, Values, flat, is_finite, or_zero
 from matgrad.verify.sampling import Space
 
@@ -55,6 +58,16 @@ class Reading:
     tolerance: Array
     # A column for each formula on trial: the magnitude of its part in what is compared.
     parts: Array
+
+
+def with_same_indices(first: Node, second: Node) -> tuple[Node, Node]:
+    """Each graph, repeated for every value of the free indices that only the other has."""
+
+    def repeated(node: Node, other: Node) -> Node:
+        lacking = [index for index in free_indices(other) if index not in node.free]
+        return mul(*(build.part(ones((index.size, ONE)), Pick.at(index)) for index in lacking), node)
+
+    return repeated(first, second), repeated(second, first)
 
 
 class Trial(Protocol):
