@@ -17,7 +17,7 @@ from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.render import context
 from matgrad.render.latex import aligned, to_latex, with_definitions
-from matgrad.render.text import definitions, symbol_text, to_text, where
+from matgrad.render.text import symbol_text, to_text, where
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Derivative:
         """A module for `numpy`, `torch` or `jax`, or a script for `sympy`."""
         from matgrad.export import source
 
-        return source([self], library)
+        return source([self], self.inputs, library)
 
     def to_sympy(self) -> Any:
         from matgrad.render.sympy_export import to_sympy
@@ -231,7 +231,7 @@ class Derivatives(Mapping[str, Derivative]):
         """One module, whose `grad` returns a tuple."""
         from matgrad.export import source
 
-        return source(list(self.values()), library)
+        return source(list(self.values()), self.inputs, library)
 
     def __repr__(self) -> str:
         return "{" + ", ".join(f"{name}: {d.formula} ({d.verdict.status})" for name, d in self.items()) + "}"
@@ -300,7 +300,7 @@ def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node
 
 def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:
     """The formulas as matgrad reads them back, so that a fault in printing them shows in the check."""
-    own = {to_text(node): to_text(node.args[0]) for node in definitions(*graphs) if node.data.generated}
+    own = where(*graphs, generated=True)
     return notation.read_formulas(problem, [to_text(graph) for graph in graphs], own, graphs)
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from matgrad import calculus
-from matgrad.derivative import Derivative, input_names
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.nodes import Node, Symbol
@@ -13,10 +13,13 @@ from matgrad.expr.walk import postorder
 from matgrad.render import context
 from matgrad.render.text import to_text
 
+if TYPE_CHECKING:
+    from matgrad.derivative import Derivative
+
 LIBRARIES = ("numpy", "torch", "jax", "sympy")
 
 
-def source(derivatives: Sequence[Derivative], library: str) -> str:
+def source(derivatives: Sequence[Derivative], inputs: tuple[str, ...], library: str) -> str:
     if library not in LIBRARIES:
         raise MatgradError(f"unknown library {library!r}: use {', '.join(LIBRARIES)}")
     first = derivatives[0]
@@ -25,9 +28,9 @@ def source(derivatives: Sequence[Derivative], library: str) -> str:
         if library == "sympy":
             from matgrad.render.sympy_export import script
 
-            return "\n\n".join(
-                script(d.graph, context.line(to_text(d.target), [d.target], ())) for d in derivatives
-            )
+            graphs = [derivative.graph for derivative in derivatives]
+            title = ", ".join(to_text(derivative.target) for derivative in derivatives)
+            return script(graphs, context.line(title, [first.target], ()))
         from matgrad.render.code import Job, module
 
         gradients = tuple(derivative.graph for derivative in derivatives)
@@ -53,7 +56,7 @@ def source(derivatives: Sequence[Derivative], library: str) -> str:
                 product = calculus.hessian_product(of, first.variable, build.symbol(direction), problem)
         job = Job(
             title=context.line(to_text(of), [of], ()),
-            inputs=input_names(derivatives),
+            inputs=inputs,
             symbols=problem.symbols,
             variables=tuple(derivative.variable for derivative in derivatives),
             value=_worked(of, first),

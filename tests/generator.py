@@ -4,6 +4,7 @@ A function takes `xp`, which is NumPy, PyTorch or a stand-in for SymPy, and 2-D 
 """
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -202,14 +203,20 @@ class Generator:
         self.symbols, self.definitions = {}, []
         self.made = {}
         self.index = None
+        # Half of the cases are mostly linear algebra in few symbols, so that things meet and cancel.
+        self.is_dense = random.random() < 0.5
 
     def case(self, depth):
         shape = SCALAR if self.random.random() < 0.75 else self.shape()
         expression = self.expression(shape, depth)
-        candidates = [name for name, symbol in self.symbols.items() if not symbol.is_family]
+        used = set(re.findall(r"\w+", expression.text))
+        for line in reversed(self.definitions):
+            used |= set(re.findall(r"\w+", line)) if line.partition(" ")[0] in used else set()
+        candidates = [name for name, symbol in self.symbols.items() if not symbol.is_family and name in used]
         if not candidates:
-            expression = self.apply("{} + {}", BINARY["{} + {}"], expression, self.symbol(shape))
-            candidates = list(self.symbols)[-1:]
+            extra = self.symbol(shape)
+            expression = self.apply("{} + {}", BINARY["{} + {}"], expression, extra)
+            candidates = [extra.text.removesuffix("^T")]
         order = 2 if shape == SCALAR and self.random.random() < 0.2 else 1
         layout = self.random.choice(["denominator"] * 4 + ["numerator", "mixed"])
         return Case(expression, self.random.choice(candidates), order, layout, self.symbols, self.definitions)
@@ -246,7 +253,7 @@ class Generator:
             for name, symbol in self.symbols.items()
             if symbol.shape == shape and not symbol.is_family and (kinds is None or symbol.kind in kinds)
         ]
-        if known and self.random.random() < (0.6 if len(known) == 1 else 0.9):
+        if known and self.random.random() < (0.6 if len(known) == 1 else 0.9) + 0.1 * self.is_dense:
             name = self.random.choice(known)
         else:
             name = self.new_name(shape)
@@ -283,6 +290,8 @@ class Generator:
         if earlier and self.random.random() < 0.12:
             return self.random.choice(earlier)
         if depth <= 0 or self.random.random() < 0.08:
+            if self.is_dense and shape != SCALAR and self.random.random() < 0.15:
+                return self.constant(shape)
             is_member = self.index and shape[1] == "1" and self.random.random() < 0.6
             return self.member(shape) if is_member else self.symbol(shape)
         made = self.random.choice(self.productions(shape))(shape, depth - 1)
@@ -295,7 +304,8 @@ class Generator:
         return made
 
     def productions(self, shape):
-        options = [self.entrywise, self.entrywise, self.binary, self.binary, self.binary, self.scaled]
+        options = [self.entrywise] * (1 if self.is_dense else 3) + [self.binary] * 3 + [self.scaled]
+        options += [self.structured] * 4 * (self.is_dense and not self.algebraic)
         options += [self.product] * 4 + [self.indexed_sum] * (self.random.random() < 0.6)
         if shape == SCALAR:
             options += [self.reduction] * 4 + [self.trace] * 3 + [self.entry, self.stacked]
@@ -308,6 +318,44 @@ class Generator:
         return options + [self.pseudo_inverse] * (
             "1" not in shape and not self.algebraic and self.random.random() < 0.3
         )
+
+    def constant(self, shape):
+        if shape[0] == shape[1] and self.random.random() < 0.6:
+            return Expression(f"eye({shape[0]})", lambda xp, at: _eye(xp, shape[0]))
+        return Expression(f"ones({shape[0]}, {shape[1]})", lambda xp, at: _ones(xp, shape))
+
+    def structured(self, shape, depth):
+        """Inverses, Kronecker products, masks and slices, next to what they may cancel against."""
+        rows, columns = shape
+        x = self.expression(shape, depth)
+        if rows == "1":
+            return x
+        a, b = self.symbol((rows, rows)), self.symbol((rows, rows))
+        v = self.expression((rows, "1"), depth - 1)
+        size = f"{rows}, {columns}"
+        table = {
+            "({1} {2})^-1 {1} {0}": lambda xp, x, a, b, v: xp.linalg.inv(b) @ x,
+            "{2} ({1}^T {2})^-1 {0}": lambda xp, x, a, b, v: xp.linalg.inv(a.T) @ x,
+            "{1}^-T {2} {1}^T {0}": lambda xp, x, a, b, v: xp.linalg.inv(a.T) @ b @ a.T @ x,
+            "{1} pinv({1}) {2} {0}": lambda xp, x, a, b, v: b @ x,
+            "diag({3}) {1} diag({3}) {0}": lambda xp, x, a, b, v: v * (a @ (v * x)),
+            "(I .* {1} - {2}) {0}": lambda xp, x, a, b, v: (xp.diag(xp.diag(a)) - b) @ x,
+            "(({3} {3}^T) .* {1}) {0}": lambda xp, x, a, b, v: ((v @ v.T) * a) @ x,
+            f"({{3}} ones(1, {columns})) .* {{0}}": lambda xp, x, a, b, v: v * x,
+            f"{{0}} - ones({rows}, {rows}) {{0}} / {rows}": lambda xp, x, a, b, v: x - x.sum(axis=0) / len(x),
+            f"reshape(kron(eye({columns}), {{1}}) vec({{0}}), {size})": lambda xp, x, a, b, v: a @ x,
+            f"reshape(commutation({columns}, {rows}) vec({{0}}^T), {size})": lambda xp, x, a, b, v: x,
+            "tr(kron({1}, {2}) kron({2}, {3} {3}^T)) {0}": lambda xp, x, a, b, v: (
+                xp.trace(a @ b) * (v.T @ b @ v) * x
+            ),
+            f"[{{0}}[2:{rows}, :]; {{0}}[1, :]]": lambda xp, x, a, b, v: xp.vstack([x[1:], x[:1]]),
+            "(abs({3} - 0.1) .* ({3} - 0.1).^2) {3}^T {0}": lambda xp, x, a, b, v: (
+                abs(v - 0.1) ** 3 @ v.T @ x
+            ),
+        }
+        if columns == "1":
+            table = {template.replace(", :]", "]"): value for template, value in table.items()}
+        return self.any_of(table, x, a, b, v)
 
     def entrywise(self, shape, depth):
         return self.any_of(ALGEBRAIC if self.algebraic else ENTRYWISE, self.expression(shape, depth))

@@ -176,7 +176,8 @@ class _Equation:
         if not x.is_matrix or x.shape[0] is not x.shape[1] or call("inv", x) not in postorder([node]):
             return None
         cleared = (self._affine(self.algebra(product)) for product in (x @ node, node @ x, x @ node @ x))
-        return next(filter(None, cleared), None)
+        # X = 0 is no solution of an equation that inverts X.
+        return next((form for form in cleared if form and not is_zero(self._sides(form)[1])), None)
 
     def _sides(self, affine: Node) -> tuple[Node, Node]:
         """The L(X) and C of L(X) = C."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 from matgrad.calculus import rules
@@ -26,6 +26,7 @@ MOST_PARTIAL_LINES = 2
 MOST_NAMES_IN_DETAIL = 2
 # Lines past these sizes teach nothing, and are left out.
 MOST_TERMS = 6
+LONGEST_UNNAMED = 9
 HEAVIEST_LINE = 250
 _RULES = {
     "mul": "product rule",
@@ -49,25 +50,46 @@ class Step(NamedTuple):
 
 def derivation(answer: Answer, problem: Problem) -> list[Step]:
     expression, variable = answer.target.args
+    formula, layout = answer.formula, answer.target.data
     steps: list[Step] = []
     if expression.op == "derivative":
         (inner,) = derive([expression], problem)
-        steps, expression = derivation(inner, problem), inner.formula
+        steps = derivation(inner, problem)
+        expression, subject = _headed(inner.formula, "g", problem, steps), steps[-1].left
     elif any(node.op == "derivative" for node in postorder([expression])):
-        expression = short_form(expression, problem)
-    formula = answer.formula
+        expression = subject = _headed(short_form(expression, problem), "f", problem, steps)
+    else:
+        expression = subject = _headed(expression, "f", problem, steps)
+    # Each line must pass `check` as it stands, so another layout is written as a transpose.
+    is_turned = layout == "numerator" or (layout == "mixed" and not subject.is_scalar)
+    last = build.derivative(subject, variable).T if is_turned else build.derivative(subject, variable)
     if variable.op == "named" and not variable.free:
         # Up to the last line, a defined variable is as free as any other.
-        free = build.symbol(Symbol(variable.data.name, variable.shape))
-        expression, formula, variable = (
-            substitute(n, {variable: free}) for n in (expression, formula, variable)
+        free = {variable: build.symbol(Symbol(variable.data.name, variable.shape))}
+        expression, formula, variable = (substitute(node, free) for node in (expression, formula, variable))
+    for rule, left, right in _Derivation(expression, variable, formula, layout, problem).lines():
+        is_repeat = (left.op == "derivative" and right is formula) or (
+            steps and steps[-1][1:3] == (left, right)
         )
-    for rule, left, right in _Derivation(expression, variable, formula, answer.target.data, problem).lines():
-        if left.op == "derivative" and right is formula:
-            continue
-        if right.weight <= HEAVIEST_LINE and not (steps and steps[-1][1:3] == (left, right)):
+        if right.weight <= HEAVIEST_LINE and not is_repeat:
             steps.append(Step(rule, left, right, name_of(variable)))
-    return [*steps, Step(_last_rule(answer, steps), *answer, name_of(variable))]
+    return [*steps, Step(_last_rule(answer, steps), last, answer.formula, name_of(variable))]
+
+
+def _headed(expression: Node, letter: str, problem: Problem, earlier: Sequence[Step]) -> Node:
+    """An expression under a name, if it would otherwise fill the left side of every line."""
+    has_names = any(map(is_named, postorder([expression], is_named)))
+    if (
+        expression.op == "named"
+        or expression.free
+        or (expression.weight <= LONGEST_UNNAMED and not has_names)
+    ):
+        return expression
+    used = postorder([expression, *(step.left for step in earlier)])
+    taken = problem.names | {node.data.name for node in used if node.op == "named"}
+    letter = letter.upper() if expression.is_matrix else letter
+    options = (letter + str(number or "") for number in count())
+    return build.named(Name(next(name for name in options if name not in taken), generated=True), expression)
 
 
 def _last_rule(answer: Answer, steps: Sequence[Step]) -> str:
@@ -126,10 +148,10 @@ class _Derivation:
         if body.weight > HEAVIEST_LINE:
             return
         frontier = [body]
-        for count in range(MOST_PARTIAL_LINES + 1):
+        for line in range(MOST_PARTIAL_LINES + 1):
             applied: dict[str, None] = {}
             frontier = [
-                inner for node in frontier for inner in self._open(node, applied, count == MOST_PARTIAL_LINES)
+                inner for node in frontier for inner in self._open(node, applied, line == MOST_PARTIAL_LINES)
             ]
             pending = {node: self._stand_in(self._d(node)) for node in [*frontier, *self.names]}
             change = rules.differential(body, lambda node: pending.get(node) or self._direction(node))  # noqa: B023
@@ -162,11 +184,11 @@ class _Derivation:
     def _isolate(self, left: Node, change: Node) -> Iterator[Line]:
         direction = self._direction(self.variable)
         assert direction is not None
+        if is_zero(self.matrix):
+            return
         if not self.head.is_scalar:
             rule = "stack the columns" if left.is_matrix or direction.is_matrix else "collect the terms"
             yield rule, build.vec(left), self.matrix @ build.vec(direction)
-            return
-        if is_zero(self.matrix):
             return
         unconstrained = rules.placeholder(direction, "#dX")
         terms = (
@@ -174,7 +196,7 @@ class _Derivation:
             if change.weight <= HEAVIEST_LINE
             else ()
         )
-        parts = [self._gradient(term, unconstrained) for term in islice(terms, MOST_TERMS + 1)]
+        parts = [self._transposed_gradient(term, unconstrained) for term in islice(terms, MOST_TERMS + 1)]
         parts = [part for part in parts if not is_zero(part)]
         if 0 < len(parts) <= MOST_TERMS:
             rule = f"move d{self.name} to the right" + " with the trace rules" * direction.is_matrix
@@ -183,21 +205,18 @@ class _Derivation:
         yield (
             "collect the terms" + "".join(f"; d{self.name} is {k}" for k in kinds),
             left,
-            _paired(self.matrix, direction),
+            _paired(self.matrix.T, direction),
         )
 
-    def _gradient(self, linear: Node, direction: Node) -> Node:
+    def _transposed_gradient(self, linear: Node, direction: Node) -> Node:
         (gradient,) = gradients(self.algebra, self.deriver.normal(linear), number(1), [direction])
-        return self._show(by_components(self.deriver.shorten, self.deriver.shorten(gradient)))
+        gradient = by_components(self.deriver.shorten, self.deriver.shorten(gradient))
+        forms = self._show(gradient).T, self._show(self.algebra.transpose(gradient))
+        return gradient if is_zero(gradient) else min(forms, key=self.deriver.shorten.present.measure)
 
     def _chain_rule(self) -> Iterator[Line]:
         """Backpropagation: the gradient by each name, from those by the definitions that use it."""
         head = self.head
-        if head.op != "named":
-            options = (name + "0" * count for count in range(9) for name in "fLJ")
-            head = build.named(
-                Name(next(n for n in options if n not in self.problem.names), generated=True), head
-            )
         in_detail = len(self.names) <= MOST_NAMES_IN_DETAIL
         reaching: dict[Node, dict[Node, Node]] = {node: {} for node in [*self.names, self.variable]}
         for user in [head, *reversed(self.names), self.variable]:
@@ -297,13 +316,13 @@ def _flattened(node: Node, args: list[Node]) -> Node:
     ]
     if node.op != "mul":
         return with_args(node, flat)
-    count = math.prod(factor.data for factor in flat if factor.op == "number")
-    flat = [factor for factor in flat if factor.op != "number"]
-    for factor in list(flat):
-        if factor.is_scalar and factor in flat and factor**-1 in flat:
-            flat.remove(factor)
-            flat.remove(factor**-1)
-    return mul(*[number(count)] * (count != 1), *flat)
+    factor = math.prod(arg.data for arg in flat if arg.op == "number")
+    flat = [arg for arg in flat if arg.op != "number"]
+    for scalar in list(flat):
+        if scalar.is_scalar and scalar in flat and scalar**-1 in flat:
+            flat.remove(scalar)
+            flat.remove(scalar**-1)
+    return mul(*[number(factor)] * (factor != 1), *flat)
 
 
 def _terms(linear: Node, direction: Node) -> Iterator[Node]:
@@ -319,12 +338,14 @@ def _terms(linear: Node, direction: Node) -> Iterator[Node]:
             )
 
 
-def _paired(gradient: Node, direction: Node) -> Node:
-    """tr(G^T dX), with the scalar factors of G outside."""
-    if gradient.op == "mul" and not gradient.is_scalar and any(factor.is_scalar for factor in gradient.args):
-        arrays = mul(*(factor for factor in gradient.args if not factor.is_scalar))
-        return mul(*(factor for factor in gradient.args if factor.is_scalar), _paired(arrays, direction))
-    if gradient.op == "eye":
-        return call("tr", direction)
-    product = (gradient.args[0] if gradient.op == "transpose" else gradient.T) @ direction
+def _paired(turned: Node, direction: Node) -> Node:
+    """tr(G^T dX) from G^T, with its scalar factors outside."""
+    inner = turned.args[0] if turned.op == "transpose" else turned
+    if inner.op == "mul" and not inner.is_scalar and any(factor.is_scalar for factor in inner.args):
+        arrays = mul(*(factor for factor in inner.args if not factor.is_scalar))
+        paired = _paired(arrays if inner is turned else arrays.T, direction)
+        return mul(*(factor for factor in inner.args if factor.is_scalar), paired)
+    if inner.op == "transpose" and inner is not turned:
+        return _paired(inner.args[0], direction)
+    product = direction if inner.op == "eye" else turned @ direction
     return product if product.is_scalar else call("tr", product)

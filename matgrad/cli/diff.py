@@ -84,6 +84,6 @@ def _print(run: Run, derivatives: list[Derivative], steps: bool, small: list[Der
         for derivative in small or ([] if steps else derivatives):
             run.text(derivative.latex() if run.form == "latex" else derivative.text())
     else:
-        from matgrad.export import source
+        from matgrad.derivative import Derivatives
 
-        run.text(source(derivatives, run.form))
+        run.text(Derivatives(derivatives).code(run.form))

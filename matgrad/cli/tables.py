@@ -13,7 +13,7 @@ from rich.text import Text
 from matgrad.expr import build
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
-from matgrad.render.text import definitions, symbol_text, to_text
+from matgrad.render.text import symbol_text, to_text, where
 
 if TYPE_CHECKING:
     from matgrad.derivative import Derivative
@@ -57,9 +57,8 @@ def _kind(node: Node) -> str:
 def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node]) -> None:
     """How the input was read, with the user's definitions that these graphs need."""
     table.add_row("Read as", Text(text))
-    names = [name for name in definitions(*graphs) if not name.data.generated]
-    if names:
-        table.add_row("  where", equations({to_text(name): to_text(name.args[0]) for name in names}))
+    if names := where(*graphs, generated=False):
+        table.add_row("  where", equations(names))
     rows = []
     for symbol in problem.symbols:
         axes = [size for size in symbol.shape if size.constant != 1] if symbol.indexed else symbol.axes
@@ -69,10 +68,6 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
     if rows:
         table.add_row("Symbols", grid(rows))
     table.add_section()
-
-
-def _own_names(*graphs: Node) -> dict[str, str]:
-    return {to_text(name): to_text(name.args[0]) for name in definitions(*graphs) if name.data.generated}
 
 
 def formula(node: Node, style: str = "") -> RenderableType:
@@ -115,8 +110,8 @@ def _add_check(table: Table, verdicts: Mapping[str, Verdict]) -> None:
     rows = [
         (
             name + f"[{', '.join(map(str, entry.position))}]" * bool(entry.position),
-            f"{entry.formula:.10g}",
-            f"{entry.finite_difference:.10g}",
+            f"{entry.formula:#.10g}",
+            f"{entry.finite_difference:#.10g}",
         )
         for name, verdict in verdicts.items()
         for entry in verdict.entries[: None if len(verdicts) == 1 else 1]
@@ -146,7 +141,7 @@ def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Se
         if is_wrong:
             label.append("\nFAILED ITS CHECK", "bold red")
         table.add_row(label, formula(derivative.graph, "red" if is_wrong else "bold"))
-    if own := _own_names(*graphs):
+    if own := where(*graphs, generated=True):
         table.add_row("  where", equations(own))
     shapes = grid((derivative.wrt, _kind(derivative.graph)) for derivative in derivatives)
     table.add_row("Shape", shapes if len(derivatives) > 1 else Text(_kind(first.graph)))
@@ -160,7 +155,7 @@ def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Se
             if not symbol.indexed
         )
         table.add_row("  at", Text(declared))
-        if own := _own_names(small.graph):
+        if own := where(small.graph, generated=True):
             table.add_row("  where", equations(own))
         table.add_section()
     doubted = {f"entries by {d.wrt}": d.verdict for d in entries if d.verdict.status in ("fail", "undecided")}
@@ -219,7 +214,7 @@ def solution_table(solutions: Sequence[Solution]) -> Table:
         if needs:
             table.add_row("  provided", Text("\n".join(needs)))
         table.add_section()
-    if own := _own_names(*graphs):
+    if own := where(*graphs, generated=True):
         table.add_row("  where", equations(own))
         table.add_section()
     _add_check(table, {solution.wrt: solution.verdict for solution in solutions})

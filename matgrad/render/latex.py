@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from matgrad.expr import build
+from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
-from matgrad.render.printer import Level, Piece, Printer, decimal, family_stem
-from matgrad.render.text import definitions
+from matgrad.expr.walk import postorder
+from matgrad.render.printer import Level, Piece, Printer, family_stem
+from matgrad.render.text import definitions, to_text
 
 _GREEK = frozenset(
     re.findall(
@@ -47,18 +49,20 @@ def with_definitions(text: str, *roots: Node) -> str:
 
 
 def aligned(steps: Sequence[tuple[Node, Node, str]]) -> str:
-    """An `align*` block of equations and their reasons. A left side that repeats is written once."""
-    lines = []
+    """An `align*` block of definitions, then equations with their reasons."""
+    sides = [side for left, right, _ in steps for side in (left, right)]
+    lines = [f"{to_latex(name)} &= {to_latex(name.args[0])}" for name in definitions(*sides)]
+    spelt = {to_text(node): to_latex(node) for node in postorder(sides) if node.op in ("symbol", "named")}
+
+    def typeset(word: re.Match[str]) -> str:
+        # The article is not the symbol a.
+        is_name = word[0] in spelt and word[0] != "a"
+        return f"${spelt[word[0]]}$" if is_name else re.sub(r"[_^{}]", "", word[0])
+
     for position, (left, right, reason) in enumerate(steps):
         head = "" if position and steps[position - 1][0] is left else to_latex(left) + " "
-        words = re.sub(r"[_^{}]", "", reason.partition(" from df")[0])
-        if len(head) > 45:
-            # A long left side takes a line of its own, so that the right sides fit the page.
-            lines.append(rf"&\rlap{{${head.strip()}$}}")
-            head = ""
+        words = re.sub(r"[^\s,;]+", typeset, reason.partition(" from df")[0])
         lines.append(rf"{head}&= {to_latex(right)} && \text{{{words}}}")
-    names = definitions(*(side for left, right, _ in steps for side in (left, right)))
-    lines[:0] = [f"{to_latex(name)} &= {to_latex(name.args[0])}" for name in names]
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
 
 
@@ -229,7 +233,7 @@ class _Latex(Printer):
         by = self.operand(variable, Level.ATOM) if order else self.text(variable)
         if expression.op in ("named", "symbol"):
             return Piece(
-                rf"\frac{{\partial{order} {self.text(expression)}}}{{\partial {by}{order}}}", Level.PRODUCT
+                rf"\frac{{\partial{order} {self.text(expression)}}}{{\partial {by}{order}}}", Level.POWER
             )
         return Piece(
             rf"\frac{{\partial{order}}}{{\partial {by}{order}}} {self.operand(expression, Level.POWER)}",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from decimal import Decimal
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -44,7 +43,7 @@ class Printer(ABC):
     times: str
     minus_one = number(-1)
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Node, is_definition: bool = False) -> None:
         self._pieces: dict[Node, Piece] = {}
         self.nodes = postorder([root], is_named)
         self.names = {
@@ -53,6 +52,7 @@ class Printer(ABC):
             if n.op in ("symbol", "named")
         }
         self._counted = {name for node in self.nodes if node.op == "size" for name in node.data.names}
+        self._sized_eyes = "I" in self.names or _needs_sizes(self.nodes, is_definition)
         for node in self.nodes:
             self.piece(node)
         self.result = self.text(root)
@@ -85,7 +85,7 @@ class Printer(ABC):
         return self.name(node.data.name, node.data.indices)
 
     def _eye(self, node: Node) -> Piece:
-        return self.constant(node) if "I" in self.names else Piece("I")
+        return self.constant(node) if self._sized_eyes else Piece("I")
 
     def _zeros(self, node: Node) -> Piece:
         return Piece("0")
@@ -276,15 +276,19 @@ def family_stem(name: str, count: int) -> str:
     return name.removesuffix("_" + "ijkl"[:count]) if count else name
 
 
-def decimal(value: Rational) -> Decimal | None:
-    """The number as a decimal, if it is one and people would not write it as a fraction."""
-    top, bottom = value.as_integer_ratio()
-    places = max((bottom & -bottom).bit_length() - 1, round(bottom.bit_length() / 2.3))
-    if (1 < bottom <= 20 and top < 20) or 10**places % bottom:
-        return None
-    digits = str(top * 10**places // bottom)
-    kept = digits.rstrip("0") or "0"
-    return Decimal(f"{kept}e{len(digits) - len(kept) - places}")
+def _needs_sizes(nodes: Sequence[Node], is_definition: bool) -> bool:
+    """Whether a bare `I` would stand where nothing gives it a size, as in `tr(2 I)`."""
+    loose: set[Node] = set()
+    for node in nodes:
+        arrays = [arg for arg in node.args if not arg.is_scalar]
+        if node.op not in ("add", "mul", "matmul", "power", "transpose"):
+            if any(arg in loose and arg.op != "eye" for arg in arrays):
+                return True
+        elif arrays and loose.issuperset(arrays):
+            loose.add(node)
+        if node.op == "eye":
+            loose.add(node)
+    return is_definition and nodes[-1] in loose
 
 
 def _repeated(node: Node) -> Node | None:

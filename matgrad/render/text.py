@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from matgrad.expr import build
+from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational, Symbol
 from matgrad.expr.sizes import Size, axes_of, describe
 from matgrad.expr.walk import postorder
-from matgrad.render.printer import Level, Piece, Printer, decimal, family_stem
+from matgrad.render.printer import Level, Piece, Printer, family_stem
 
 _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
 
 
+_DEFINITIONS: WeakKeyDictionary[Node, tuple[str, str]] = WeakKeyDictionary()
 _JUXTAPOSED = re.compile(r"[\w|] [\w|]")
 
 
@@ -41,8 +44,16 @@ def definitions(*roots: Node) -> list[Node]:
     return list(found.values())
 
 
-def where(*roots: Node) -> dict[str, str]:
-    return {to_text(node): to_text(node.args[0]) for node in definitions(*roots)}
+def where(*roots: Node, generated: bool | None = None) -> dict[str, str]:
+    """Those definitions as text: all, or only matgrad's own, or only the user's."""
+    return dict(_definition(n) for n in definitions(*roots) if generated in (None, n.data.generated))
+
+
+def _definition(name: Node) -> tuple[str, str]:
+    # The gradients of one network each list most of its definitions.
+    if name not in _DEFINITIONS:
+        _DEFINITIONS[name] = to_text(name), _Text(name.args[0], is_definition=True).result
+    return _DEFINITIONS[name]
 
 
 def symbol_text(symbol: Symbol) -> str:
@@ -146,7 +157,7 @@ class _Text(Printer):
         return Piece(f"{name}({', '.join(arguments)})")
 
     def _generic(self, node: Node) -> Piece:
-        return self._call(node.data[0] + "'" * node.data[1], self.text(node.args[0]))
+        return self._call(node.data[0] + "'" * node.data[1], self.sized(node.args[0]))
 
     def _commutation(self, node: Node) -> Piece:
         return self._call("commutation", *map(str, node.data))
@@ -182,7 +193,7 @@ class _Text(Printer):
         expression, variable = node.args
         if expression.op == "derivative" and expression.args[1] is variable:
             return self._call("hess", self.text(expression.args[0]), self.text(variable))
-        return self._call("grad", self.text(expression), self.text(variable))
+        return self._call("grad", self.sized(expression), self.text(variable))
 
     def _differential(self, node: Node) -> Piece:
         inner = node.args[0]
@@ -190,5 +201,5 @@ class _Text(Printer):
         return (
             Piece("d" + self.text(inner))
             if is_plain and len(inner.data.name.rstrip("0123456789")) == 1 and not inner.is_scalar
-            else self._call("d", self.text(inner))
+            else self._call("d", self.sized(inner))
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from matgrad.expr.decimals import decimal
 from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.sizes import ONE
 
@@ -38,7 +39,7 @@ class Length:
     def _measure(self, node: Node) -> float:
         match node.op:
             case "number":
-                return (node.data < 0) + (1 if node.data.denominator == 1 else 3)  # type: ignore[no-any-return]
+                return (node.data < 0) + (1 if node.data.denominator == 1 or decimal(node.data) else 3)  # type: ignore[no-any-return]
             case "named":
                 return 1
             case "add":

@@ -8,6 +8,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from matgrad.expr import build
+from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.nodes import Node, Rational, add, matmul, mul, number, ones, zeros
 from matgrad.expr.sizes import ZERO
@@ -325,7 +326,7 @@ def _matrix_power(base: Node, count: int) -> Node:
 def _quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
     """A coefficient times factors over divisors: `2 x / s`, but `2/m X^T r` and `1/m sum_i x_i`."""
     top, bottom = count.as_integer_ratio()
-    if bottom > 20 and 10**30 % bottom == 0:
+    if decimal(count) is not None:
         top, bottom = count, 1  # type: ignore[assignment]
     scalars = [number(bottom)] * (bottom != 1) + [factor for factor in below if factor.is_scalar]
     arrays = [factor for factor in below if not factor.is_scalar]

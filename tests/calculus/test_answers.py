@@ -103,7 +103,7 @@ def test_the_answer_grows_linearly_with_depth():
 
 
 def test_using_a_name_leaves_no_hole_where_a_factor_is_zero():
-    derivative = verified("x: n; r = b ./ (1 + x.^2); sum(r)", "x")
+    derivative = verified("x, b: n; r = b ./ (1 + x.^2); sum(r)", "x")
     assert derivative.evaluate({"x": [1.0, 1.0], "b": [0.0, 2.0]}).tolist() == [0, -1]
 
 
@@ -128,6 +128,16 @@ def test_made_up_names_avoid_the_users():
 def test_refusals(text, options, message):
     with pytest.raises(matgrad.MatgradError, match=message):
         matgrad.diff(text, **options)
+
+
+@pytest.mark.parametrize("layout", ["numerator", "mixed"])
+@pytest.mark.parametrize("text", ["A x", "h = A x; h^T h", "hess(||A x||^3, x)"])
+def test_steps_pass_check_as_they_stand_in_any_layout(text, layout):
+    assert all(matgrad.check(step.claim) for step in verified(text, "x", layout=layout).steps())
+
+
+def test_an_identity_keeps_its_size_where_nothing_else_gives_it():
+    assert "eye(n)" in verified("x: n; ||sin(||x||^2 eye(n))||_*", "x").formula
 
 
 def test_entries():

@@ -49,6 +49,7 @@ def test_closed_forms(text, wrt, solution, invertible, kind):
         (SVM, "b", "sum_i alpha_i y_i = 0"),
         ("||A X - C||_F^2 + ||X B - D||_F^2", "X", "A^T A X + X B B^T = A^T C + D B^T"),
         ("A: symmetric; x^T A x - lambda (x^T x - 1)", "x", "A x = lambda x"),
+        ("S: spd; logdet(S)", "S", "S^-1 = 0"),
         ("(a^T x - c)^2", "x", "(a^T x) a = c a"),
         ("h = sigmoid(X w); -y^T log(h) - (1 - y)^T log(1 - h)", "w", "X^T h = X^T y"),
     ],

@@ -139,7 +139,7 @@ blocksum: Function = Function(
 )
 blockinner: Function = Function(
     "blockinner",
-    "matrix of the inner products of the blocks of G with B",
+    "matrix of the inner products of the blocks of G with A",
     "m*p n*q, p q -> m n",
     kernels.blockinner,
     adjoints=(lambda h, g, b: kron(h, b), lambda h, g, b: blocksum(g, h)),

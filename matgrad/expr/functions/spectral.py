@@ -39,7 +39,7 @@ logm = Function(
 )
 dlogm: Function = Function(
     "dlogm",
-    "Fréchet derivative of logm at S in the direction E",
+    "Fréchet derivative of logm at A in the direction E",
     "n n, n n -> n n",
     kernels.dlogm,
     adjoints=(None, lambda g, s, e: dlogm(s, g)),
@@ -56,7 +56,7 @@ sqrtm = Function(
 )
 dsqrtm: Function = Function(
     "dsqrtm",
-    "Fréchet derivative of sqrtm at S in the direction E",
+    "Fréchet derivative of sqrtm at A in the direction E",
     "n n, n n -> n n",
     kernels.dsqrtm,
     adjoints=(None, lambda g, s, e: dsqrtm(s, g)),
