@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _REDUCTIONS = words("sum mean prod max min")
 _ALONG_AN_AXIS = words("sum mean max min softmax logsumexp logsoftmax")
 _MATRIX_FUNCTION_TOO = words("exp log sqrt")
+# NumPy gives these a meaning on other shapes too.
+_OTHERWISE_IN_NUMPY = words("inner tril triu diagm")
 _AXIS, _KEEP = ("axis", "dim"), ("keepdims", "keepdim")
 
 
@@ -79,11 +81,6 @@ def _along(name: str, axis: Tree, options: dict[str, Tree]) -> Along:
     return Along(name, 0 if number == -2 else number, keep is not None and keep.data == "True")
 
 
-def _typed(tree: Tree) -> str:
-    """The call up to its first bracket, with any library or owner before the name."""
-    return tree.source.text[tree.start : min(tree.end, tree.start + 60)].split("(")[0]
-
-
 def _table(resolver: Resolver, tree: Tree) -> Tree:
     call: Call = tree.data
     choices = spelled()[call.name]
@@ -108,8 +105,10 @@ def _table(resolver: Resolver, tree: Tree) -> Tree:
         name in _MATRIX_FUNCTION_TOO and resolver.in_trace and not (call.code or "entrywise" in options)
     )
     doubt = "trace" if in_doubt and not resolver.scope.vocabulary.printed else ""
-    if call.code and choices[0].rowwise and (name == "logsumexp" or "special" in _typed(tree)):
+    if call.code and choices[0].rowwise and (name == "logsumexp" or "special" in call.prefix):
         doubt = "axis"
+    if call.code and name in _OTHERWISE_IN_NUMPY:
+        doubt = "numpy"
     was = resolver.in_trace
     resolver.in_trace, resolver.in_reduction = was or name == "tr", name in _REDUCTIONS
     args = resolver.all(tree.args)
@@ -124,9 +123,7 @@ def _axis_call(resolver: Resolver, tree: Tree, name: str) -> Tree | None:
     axis = _option(options, _AXIS)
     if axis is None and len(tree.args) == 2:
         second = tree.args[1]
-        is_pairwise = name in ("max", "min") and (
-            not call.code or _typed(tree) == call.name or second.op != "number"
-        )
+        is_pairwise = name in ("max", "min") and (not call.code or not call.prefix or second.op != "number")
         if is_pairwise:
             return None
         if second.data == "all":
@@ -155,11 +152,9 @@ def _norm(resolver: Resolver, tree: Tree) -> Tree:
     if axis := _option(options, _AXIS):
         return resolver.tree("along", args, _along("norm", axis, options), tree)
     # `linalg.norm` has the operator norms, and PyTorch's `norm` is entrywise.
-    typed = _typed(tree)
-    style = (
-        "call" if not tree.data.code else "linalg" if "linalg" in typed or "LA." in typed.upper() else "torch"
-    )
-    return resolver.tree("norm", args, "call" if typed == "norm" and len(args) > 1 else style, tree)
+    prefix = tree.data.prefix.lower()
+    style = "linalg" if "linalg" in prefix or "la." in prefix else "torch" if prefix else "call"
+    return resolver.tree("norm", args, "torch" if tree.data.code and len(args) == 1 else style, tree)
 
 
 def _derivative(resolver: Resolver, tree: Tree) -> Tree:
@@ -258,6 +253,17 @@ def _operator(op: str, count: int) -> Callable[[Resolver, Tree], Tree]:
     return form
 
 
+def _transpose(resolver: Resolver, tree: Tree) -> Tree:
+    _check(tree, 1)
+    return resolver.tree(".T" if tree.data.code else "transpose", resolver.all(tree.args), None, tree)
+
+
+def _outer(resolver: Resolver, tree: Tree) -> Tree:
+    _check(tree, 2)
+    left, right = (resolver.tree("vec", (arg,), True, arg) for arg in resolver.all(tree.args))
+    return resolver.tree("outer", (left, resolver.tree("transpose", (right,), None, right)), None, tree)
+
+
 def _unchanged(resolver: Resolver, tree: Tree) -> Tree:
     _check(tree, 1)
     return resolver.resolve(tree.args[0])
@@ -285,10 +291,10 @@ def _concatenate(resolver: Resolver, tree: Tree) -> Tree:
     if tree.args[0].op != "list":
         raise error("expected a list of arrays", tree.args[0])
     cells = resolver.all(tree.args[0].args)
-    if tree.data.name.endswith("stack"):
-        return resolver.tree("stack", cells, tree.data.name, tree)
-    side_by_side = axis is not None and _whole_number(axis, (0, 1)) == 1
-    return resolver.tree("block", cells, [len(cells)] if side_by_side else [1] * len(cells), tree)
+    name = tree.data.name
+    if not name.endswith("stack"):
+        name = "hstack" if axis is not None and _whole_number(axis, (0, 1, -1)) else "concatenate"
+    return resolver.tree("stack", cells, name, tree)
 
 
 def _slogdet(resolver: Resolver, tree: Tree) -> Tree:
@@ -325,7 +331,10 @@ _FORMS: dict[str, Callable[[Resolver, Tree], Tree]] = {
     "slogdet": _slogdet,
     "dot": _operator("@", 2),
     "solve": _operator("\\", 2),
-    "t": _operator(".T", 1),
+    "kron": _operator("⊗", 2),
+    "outer": _outer,
+    "t": _transpose,
+    "transpose": _transpose,
 }
 
 

@@ -89,6 +89,7 @@ OPERATIONS = {
             _combined(base, exponent) if SCALAR in (base, exponent) or base != MATRIX else 0
         ),
         "⊗": _outer,
+        "outer": _outer,
         "@": lambda first, second: _NUMPY_PRODUCTS.get((first, second), 0),
         "\\": lambda first, second: second if first == SCALAR or (first == MATRIX and second & ARRAY) else 0,
         "vec": lambda kind, _: SCALAR if kind == SCALAR else COLUMN,

@@ -30,11 +30,12 @@ _PRIMES = {"'": 1, "''": 2, "'''": 3}
 
 def name_or_call(parser: Parser) -> Tree:
     first = parser.token
-    qualified = _take_modules(parser)
+    prefix = _take_modules(parser)
+    qualified = bool(prefix)
     if found := function_ahead(parser, qualified):
         word, tokens, length = found
         parser.take(tokens) if tokens else parser.take_text(length)
-        return _table_call(parser, word, first)
+        return _table_call(parser, word, prefix, first)
     if first.text in _PROSE and first.text not in parser.vocabulary.stems:
         raise error(
             f"matgrad reads formulas, not words such as '{first.text}'; see `matgrad diff --help`", first
@@ -48,17 +49,14 @@ def name_or_call(parser: Parser) -> Tree:
     return _user_call(parser, tree, qualified) or tree
 
 
-def _take_modules(parser: Parser) -> bool:
-    """Skips a prefix such as `np.linalg.`."""
-    start = parser.at
+def _take_modules(parser: Parser) -> str:
+    """Takes a prefix such as `np.linalg.`. The `self.` of an attribute counts as none."""
+    prefix = ""
     while parser.token.text in MODULES and parser.peek().kind == "." and parser.peek(2).kind == "word":
         if parser.peek(2).text in ("T", "mT") or parser.token.text in parser.vocabulary.names:
             break
-        is_own = parser.token.text == "self"
-        parser.take(2)
-        if is_own:
-            return False
-    return parser.at > start
+        prefix += f"{parser.take(2).text}."
+    return prefix.removeprefix("self.")
 
 
 def _long_word(parser: Parser, ahead: int = 0) -> tuple[str, int]:
@@ -117,7 +115,7 @@ def _refuse_foreign_function(parser: Parser) -> None:
             raise error(f"unknown function {word}; define it, as in {word}(t) = ...", parser.token)
 
 
-def _table_call(parser: Parser, word: str, first: Token) -> Tree:
+def _table_call(parser: Parser, word: str, prefix: str, first: Token) -> Tree:
     name = first.to(parser.last)
     options: list[tuple[str, Tree]] = []
     order = primes(parser)
@@ -138,7 +136,7 @@ def _table_call(parser: Parser, word: str, first: Token) -> Tree:
         args = []
     else:
         args = [_unbracketed(parser, name)]
-    tree = Tree("call", args, Call(word, order, tuple(options), parser.code), first, parser.last)
+    tree = Tree("call", args, Call(word, order, tuple(options), parser.code, prefix), first, parser.last)
     if base:
         tree = Tree("run", (tree, Tree("call", (base,), Call("log"), base)), ("", "/"), tree)
     return Tree(".^", (tree, exponent), "^", tree) if exponent else tree
@@ -296,4 +294,4 @@ def method(parser: Parser, owner: Tree) -> Tree | None:
     parser.take(count + 1)
     options: list[tuple[str, Tree]] = []
     args = [owner, *arguments(parser, options)]
-    return Tree("call", args, Call(word, 0, tuple(options), True), owner, parser.last)
+    return Tree("call", args, Call(word, 0, tuple(options), True, "."), owner, parser.last)

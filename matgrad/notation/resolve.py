@@ -347,7 +347,7 @@ class Resolver(Indexing):
         return self.tree("transpose", self.all(tree.args[:1]), "t", tree)
 
     def _list(self, tree: Tree) -> Tree:
-        return self.tree("block", self.all(tree.args), [1] * len(tree.args), tree)
+        return self.tree("stack", self.all(tree.args), "list", tree)
 
 
 _RULES = {

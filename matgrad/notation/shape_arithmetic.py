@@ -61,11 +61,15 @@ def _as_in_numpy(shaper: Shaper, terms: Sequence[Term], arrays: list[Term]) -> S
     if len(columns) == len(arrays):
         flat = next((term for term in columns if not term.upright), None)
         upright = next((term for term in columns if term.upright), None)
-        if flat and upright and isinstance(upright.place, Tree) and upright.place.op in ("index", "reshape"):
+        if flat and upright:
             message = "NumPy makes a matrix of a column and a 1-D vector; write x[:, None] and y[None, :]"
             raise error(message, upright.place, flat.place)
         return terms
-    return [shaper.transposed(term) if term.kind == COLUMN and not term.upright else term for term in terms]
+    return [as_numpy_row(shaper, term) for term in terms]
+
+
+def as_numpy_row(shaper: Shaper, term: Term) -> Term:
+    return shaper.transposed(term) if term.kind == COLUMN and not term.upright else term
 
 
 def _fitted(shaper: Shaper, term: Term, widest: Term, shape: Shape, verb: str, code: bool) -> Term:

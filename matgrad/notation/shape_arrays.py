@@ -79,7 +79,10 @@ def filled(shaper: Shaper, tree: Tree) -> Term:
 
 
 def like(shaper: Shaper, tree: Tree) -> Term:
-    return filling(shaper, tree.data, shaper.of[tree.args[0]].shape, tree)
+    model = shaper.of[tree.args[0]]
+    found = filling(shaper, tree.data, model.shape, tree)
+    found.upright = model.upright
+    return found
 
 
 def vec(shaper: Shaper, tree: Tree) -> Term:
@@ -150,13 +153,21 @@ def stack(shaper: Shaper, tree: Tree) -> Term:
     """NumPy's stacks differ in what they make of a vector."""
     cells = list(tree.args)
     is_flat = [shaper.of[cell].kind in (SCALAR, COLUMN) and not shaper.of[cell].upright for cell in cells]
-    if tree.data == "vstack":
+    is_rows = tree.data == "vstack" or (
+        tree.data == "list" and any(shaper.of[c].kind != SCALAR for c in cells)
+    )
+    if tree.data == "list" and not all(is_flat):
+        raise error("a list of matrices has three axes, and matgrad has two at most", tree)
+    if is_rows:
         for at in itertools.compress(range(len(cells)), is_flat):
             row = shaper.transposed(shaper.of[cells[at]])
             cells[at] = Tree("transpose", (cells[at],), None, cells[at])
             shaper.of[cells[at]] = row
-    is_tall = tree.data == "vstack" or (tree.data == "hstack" and all(is_flat))
-    return block(shaper, Tree("block", cells, [1] * len(cells) if is_tall else [len(cells)], tree))
+    is_vector = not is_rows and tree.data != "column_stack" and all(is_flat)
+    is_tall = is_rows or is_vector or tree.data == "concatenate"
+    found = block(shaper, Tree("block", cells, [1] * len(cells) if is_tall else [len(cells)], tree))
+    found.upright = not is_vector
+    return found
 
 
 def _total(shaper: Shaper, sizes: Sequence[Size], place: Place) -> Size:
@@ -175,6 +186,8 @@ def index(shaper: Shaper, tree: Tree) -> Term:
         found = shaper.term(inside.shape, lambda node: node, (inside,), tree)
         found.upright = True
         return found if positions[0] else shaper.transposed(inside, tree)
+    if code and len(positions) == 1 and (inside.kind == ROW or inside.upright):
+        positions = (positions[0], WHOLE)
     if inside.kind == MATRIX and len(positions) == 1:
         if positions[0] == WHOLE and not code:
             return shaper.term((_entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
@@ -183,7 +196,7 @@ def index(shaper: Shaper, tree: Tree) -> Term:
     found = part(shaper, inside, positions, tree)
     if code and found.kind == ROW and positions[0].length is None:
         found = shaper.transposed(found, tree)
-        found.upright = False
+    found.upright = code and len(positions) == 2 and all(position.length for position in positions)
     return found
 
 

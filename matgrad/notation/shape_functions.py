@@ -38,7 +38,13 @@ def function(shaper: Shaper, tree: Tree) -> Term:
         require(shaper, tree.args[0], chosen.requires)
     if chosen.takes[0] == ("n", "n") and args[0].kind == SCALAR:
         _refuse_scalars(tree, chosen)
-    if doubt and args[0].kind == MATRIX:
+    if doubt == "numpy":
+        wanted = COLUMN if chosen.name in ("inner", "diagm") else MATRIX
+        if any(arg.kind != wanted or (arg.upright and wanted == COLUMN) for arg in args):
+            raise shaper.clash(
+                f"matgrad does not read NumPy's {chosen.prints_as or chosen.name} of {{}}", args[0]
+            )()
+    elif doubt and args[0].kind == MATRIX:
         return _in_doubt(shaper, tree, chosen, args[0])
     if chosen.name == "diagm" and args[0].kind == ROW:
         args = [shaper.transposed(args[0])]
@@ -158,7 +164,8 @@ def norm(shaper: Shaper, tree: Tree) -> Term:
     order = orders[0] if orders else None
     if isinstance(order, Term) and order.kind != SCALAR:
         return _weighted(shaper, inside, order, tree)
-    if inside.kind == MATRIX and order not in ("F", "*", "op"):
+    has_two_axes = inside.kind == MATRIX or (style == "linalg" and (inside.kind == ROW or inside.upright))
+    if has_two_axes and order not in ("F", "*", "op"):
         if style == "call" or (style == "bars" and order == 2):
             message = (
                 f"this norm of a matrix is ambiguous; write ||{text}||_F, ||{text}||_1 or specnorm({text})"

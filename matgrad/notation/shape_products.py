@@ -11,7 +11,7 @@ from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.declarations import checked_size
 from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR
-from matgrad.notation.shape_arithmetic import combine, plain_names, reciprocal, untransposed
+from matgrad.notation.shape_arithmetic import as_numpy_row, combine, plain_names, reciprocal, untransposed
 from matgrad.notation.source import Place, error
 from matgrad.notation.terms import Shaper, Term, with_value
 from matgrad.notation.tree import Tree
@@ -200,6 +200,13 @@ def _as_row(shaper: Shaper, tree: Tree, column: Term) -> list[Term]:
     return [column.args[0] if is_turned_row else shaper.transposed(column), *reversed(matrices)]
 
 
+def outer(shaper: Shaper, tree: Tree) -> Term:
+    column, row = (shaper.of[arg] for arg in tree.args)
+    found = shaper.term((column.shape[0], row.shape[1]), nodes.matmul, (column, row), tree)
+    found.upright = True
+    return found
+
+
 def left_division(shaper: Shaper, tree: Tree) -> Term:
     left, right = (shaper.of[arg] for arg in tree.args)
     if left.kind == SCALAR:
@@ -210,7 +217,9 @@ def left_division(shaper: Shaper, tree: Tree) -> Term:
     )
     inverse = shaper.term(left.shape, lambda node: call("inv", node), (left,), left.place)
     shaper.sizes.unify(left.shape[1], right.shape[0], _cannot_multiply(shaper, [inverse], right))
-    return _chain(shaper, [inverse, right], tree)
+    found = _chain(shaper, [inverse, right], tree)
+    found.upright = right.upright
+    return found
 
 
 def size_product(shaper: Shaper, first: Size, second: Size, place: Place) -> Size:
@@ -222,5 +231,8 @@ def size_product(shaper: Shaper, first: Size, second: Size, place: Place) -> Siz
 
 def kron(shaper: Shaper, tree: Tree) -> Term:
     left, right = (shaper.of[arg] for arg in tree.args)
+    in_code = tree.data is not None and tree.data.code
+    if in_code and any(term.kind in (ROW, MATRIX) or term.upright for term in (left, right)):
+        left, right = (as_numpy_row(shaper, term) for term in (left, right))
     rows, columns = (size_product(shaper, left.shape[axis], right.shape[axis], tree) for axis in (0, 1))
     return shaper.term((rows, columns), build.kron, (left, right), tree)

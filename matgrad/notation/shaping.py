@@ -40,6 +40,7 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "@": products.numpy_product,
     "\\": products.left_division,
     "⊗": products.kron,
+    "outer": products.outer,
     "function": functions.function,
     "generic": functions.generic,
     "bars": functions.bars,

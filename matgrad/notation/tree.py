@@ -46,6 +46,8 @@ class Call(NamedTuple):
     options: tuple[tuple[str, Tree], ...] = ()
     # It stands in code for an array library.
     code: bool = False
+    # What stands before its name: `np.linalg.`, or `.` for a method.
+    prefix: str = ""
 
 
 class Slice(NamedTuple):

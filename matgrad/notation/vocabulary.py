@@ -11,8 +11,6 @@ from matgrad.notation.spellings import GREEK, words
 
 # Functions that are other notation in disguise: their parameters, and what they stand for.
 MACROS = {
-    "transpose": ("a", "a^T"),
-    "outer": ("a b", "vec(a) vec(b)^T"),
     "square": ("a", "a.^2"),
     "reciprocal": ("a", "1 ./ a"),
     "rsqrt": ("a", "1 ./ sqrt(a)"),
@@ -30,7 +28,6 @@ MACROS = {
     "binary_cross_entropy": ("a b", "-mean(b .* log(a) + (1 - b) .* log(1 - a))"),
     "binary_cross_entropy_with_logits": ("a b", "mean(softplus(a) - b .* a)"),
     "l1_loss": ("a b", "mean(abs(a - b))"),
-    "kron": ("a b", "a ⊗ b"),
     "hadamard": ("a b", "a .* b"),
     "vdot": ("a b", "inner(a, b)"),
 }
@@ -51,7 +48,7 @@ OPERATORS = {
 # Functions whose arguments are sizes, variables or options, or that mean different things by dialect.
 FORMS = words(
     """grad gradient hess hessian jacobian eye identity ones zeros ones_like zeros_like vector matrix
-    commutation vec reshape dot solve len numel clip clamp slogdet"""
+    commutation transpose outer kron vec reshape dot solve len numel clip clamp slogdet"""
 )
 # Methods and functions of array libraries that are ordinary names elsewhere.
 CODE_FORMS = words(
