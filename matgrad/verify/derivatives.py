@@ -24,7 +24,7 @@ def is_pending(node: Node) -> bool:
 
 
 class Worked:
-    """Graphs with their derivatives worked out by calculus, which is not trusted until `verdict` says so."""
+    """Graphs with their derivatives worked out by calculus, which `objection` then checks."""
 
     def __init__(self, context: Sequence[Node]) -> None:
         """`context` holds all the graphs. Calculus must know what else will be differentiated by."""
@@ -48,9 +48,8 @@ class Worked:
     def objection(self, seed: int) -> Verdict | None:
         """The verdict on a formula that finite differences do not confirm, if there is one."""
         verdicts = _confirmed(list(self.formulas.items()), seed)
-        return min(
-            (v for v in verdicts if v.status != "pass"), key=lambda v: v.status != "fail", default=None
-        )
+        unconfirmed = [verdict for verdict in verdicts if verdict.status != "pass"]
+        return min(unconfirmed, key=lambda verdict: verdict.status != "fail", default=None)
 
 
 def verify_derivatives(pairs: Sequence[Pair], seed: int = DEFAULT_SEED) -> list[Verdict]:
@@ -81,7 +80,7 @@ def _confirmed(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
 def _by_size(pair: Pair, seed: int) -> Verdict | None:
     """A pass for a formula that has a large size folded into its numbers, as 370000 is 0.37 n.
 
-    The derivative is worked out and confirmed for any size. With the real size put in, it must be the formula.
+    The derivative is worked out and confirmed for any size, and then compared with the real size put in.
     """
     general = stand_ins.shrunk(pair, "follow") if stand_ins.large_sizes(pair) else None
     literal = general and stand_ins.shrunk(pair, "stay")

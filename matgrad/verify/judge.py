@@ -16,49 +16,23 @@ import numpy as np
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
-from matgrad.verify.edges import on_edge
 from matgrad.verify.explorer import Explorer
-from matgrad.verify.rounding import FLOATS, Arithmetic, is_finite, or_zero
+from matgrad.verify.findings import Finding, assess, can_refine
+from matgrad.verify.rounding import FLOATS, Arithmetic, is_finite
 from matgrad.verify.sampling import Space
-from matgrad.verify.trial import Batch, Reading, Trial
+from matgrad.verify.trial import Trial
 from matgrad.verify.verdict import Status
 
-# A point tells something only if its tolerance is at most this fraction of what is compared.
-SHARP = 1e-7
 # Without precise arithmetic, a difference counts only at this many tolerances.
 GROSS = 10
 # If the problem's numbers span more decimal digits than this, floats may lose a term altogether.
 WIDE_SPAN = 5.5
 # After this many choices of sizes with points in the domain, more will not help.
 _PATIENCE = 6
+# The most digits that are spent on seeing into a saturated function.
 _MOST_FOR_SATURATION = 1000
 # The most entries that are computed precisely for remote points at which floats see no disagreement.
 _REMOTE_WORK = 4000
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A reading, and what each of its points shows."""
-
-    batch: Batch
-    reading: Reading
-    defined: Array
-    # Where something on trial has no value, though the domain's graphs are smooth.
-    void: Array
-    wrong: Array
-    # For each point and each formula, whether the point confirms it.
-    confirms: Array
-
-    @cached_property
-    def gaps(self) -> Array:
-        with np.errstate(all="ignore"):
-            return or_zero(abs(self.reading.truth - self.reading.claimed)).max(axis=1)
-
-    def rel_error(self, row: int) -> float:
-        """0 where the two sides are zero as far as the numbers can tell."""
-        scale = max(or_zero(abs(side[row])).max() for side in (self.reading.truth, self.reading.claimed))
-        visible = scale > self.reading.tolerance[row].max() or (self.wrong[row] and scale > 0)
-        return float(self.gaps[row] / scale) if visible else 0.0
 
 
 @dataclass(frozen=True)
@@ -93,7 +67,7 @@ class Judge:
         tried: list[Mapping[str, int]] = []
         last: Finding | None = None
         for batch in explorer.batches():
-            finding = self.assess(batch)
+            finding = assess(batch, self.explorer)
             if finding.defined.any():
                 explorer.visited(batch, finding.defined)
                 rows, last = self._worth_refining(finding, not tried), finding
@@ -122,7 +96,7 @@ class Judge:
     def _remote_failure(self, start: Finding, tried: Sequence[Mapping[str, int]]) -> Outcome | None:
         """A failure beyond a kink, or anywhere else that the points so far have not been."""
         for batch in self.explorer.remote_batches(start.batch, start.defined):
-            finding = self.assess(batch)
+            finding = assess(batch, self.explorer)
             self.explorer.visited(batch, finding.defined, steered=True)
             unsure = finding.defined & (~finding.confirms.any(axis=1) | (self.span > WIDE_SPAN))
             if self.thorough:
@@ -131,31 +105,6 @@ class Judge:
             if failure := self._failure([finding, *self._refined(finding, rows)], tried):
                 return failure
         return None
-
-    def assess(self, batch: Batch) -> Finding:
-        reading = self.trial.read(batch)
-        defined = np.all([batch.defines(node) for node in self.trial.domain], axis=0)
-        finite = np.all([batch.defines(node) for node in self.trial.subjects], axis=0)
-        void = defined & ~finite
-        if void.any():
-            void &= ~on_edge(self.explorer.domain, self.explorer.program, batch)
-        gaps = abs(reading.truth - reading.claimed)
-        differs = (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1)
-        agrees = defined & finite & (gaps <= reading.tolerance).all(axis=1)
-        tolerance = or_zero(reading.tolerance).max(axis=1, keepdims=True)
-        sharp = (tolerance <= (SHARP + 50 * self.trial.slack) * reading.parts) & (reading.parts > 0)
-        if batch.arithmetic is not FLOATS:
-            # A zero has no scale. It is confirmed once the error has shrunk along with the last digit.
-            sharp |= tolerance <= batch.arithmetic.resolution**0.25
-        elif not self._can_refine(batch.space):
-            sharp |= (tolerance <= 1e-12) & (abs(reading.truth) <= reading.tolerance).all(
-                axis=1, keepdims=True
-            )
-        sharp &= (agrees & is_finite(reading.tolerance).all(axis=1))[:, None]
-        return Finding(batch, reading, defined, void, void | (defined & differs), sharp)
-
-    def _can_refine(self, space: Space) -> bool:
-        return self.trial.refinable and space.cost.allows_precision
 
     def _worth_refining(self, finding: Finding, first: bool) -> Sequence[int]:
         """The points to read precisely although floats show no disagreement there."""
@@ -170,7 +119,7 @@ class Judge:
     def _refined(self, finding: Finding, rows: Sequence[int]) -> Iterator[Finding]:
         """Precise findings at the points that look wrong, up to one that is, and then at these."""
         batch = finding.batch
-        if not self._can_refine(batch.space):
+        if not can_refine(self.trial, batch.space):
             return
         extremes = self.explorer.extremes(batch) if rows or finding.wrong.any() else ()
         for row in dict.fromkeys([*_rows(finding.wrong), *rows]):
@@ -209,14 +158,16 @@ class Judge:
 
     def assess_at(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Finding:
         with arithmetic.active():
-            return self.assess(self.explorer.batch(space, coordinates, arithmetic))
+            return assess(self.explorer.batch(space, coordinates, arithmetic), self.explorer)
 
     def _failure(self, findings: Sequence[Finding], tried: Sequence[Mapping[str, int]]) -> Outcome | None:
         finding = findings[-1]
         wrong = finding.wrong
         if finding.batch.arithmetic is FLOATS and wrong.any():
-            # A disagreement that precise arithmetic could not reach is put down to overflow.
-            wrong = wrong & False if self._can_refine(finding.batch.space) else self._beyond_doubt(finding)
+            if can_refine(self.trial, finding.batch.space):
+                # These points overflow even in precise arithmetic.
+                return None
+            wrong = self._beyond_doubt(finding)
         if not wrong.any():
             return None
         row = int(wrong.argmax())

@@ -13,7 +13,8 @@ from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import axes_of
 from matgrad.render.text import to_text
 from matgrad.verify.differences import Differences
-from matgrad.verify.judge import Finding, Judge
+from matgrad.verify.findings import Finding
+from matgrad.verify.judge import Judge
 from matgrad.verify.rounding import FLOATS, dimensions
 from matgrad.verify.trial import Batch, Equality
 from matgrad.verify.verdict import Counterexample, Entry
@@ -21,6 +22,8 @@ from matgrad.verify.verdict import Counterexample, Entry
 SHOWN_ENTRIES = 3
 # Of a wrong formula, this many entries are searched for the worst.
 _SEARCHED_ENTRIES = 24
+# Entries are only for show, so a large graph gets few of them in precise arithmetic.
+_PRECISE_WORK = 3000
 
 
 def entries_at(finding: Finding, row: int, judge: Judge, derivative: Node) -> tuple[Entry, ...]:
@@ -34,6 +37,8 @@ def entries_at(finding: Finding, row: int, judge: Judge, derivative: Node) -> tu
     shape = dimensions(variable, batch.space.sizes)
     count = math.prod(shape)
     wanted = _SEARCHED_ENTRIES if failed and batch.space.cost.allows_precision else SHOWN_ENTRIES
+    if batch.arithmetic is not FLOATS:
+        wanted = min(wanted, 1 + _PRECISE_WORK // batch.space.cost.total)
     chosen = np.linspace(0, count - 1, min(count, wanted)).round().astype(int)
     units = (chosen[:, None] == np.arange(count)).reshape(1, len(chosen), *shape).astype(float)
     with batch.arithmetic.active(), np.errstate(all="ignore"):

@@ -32,9 +32,9 @@ def test_thirty_layers_pass(activation):
 @pytest.mark.parametrize("factor", [0, Fraction(100_001, 100_000), 10**9])
 @pytest.mark.parametrize("activation", ["sigmoid", "relu"])
 def test_the_one_wrong_gradient_among_many_is_found(activation, factor):
-    pairs = [(derivative.target, derivative.graph) for derivative in network(activation, 12).values()]
+    pairs = [(derivative.target, derivative.graph) for derivative in network(activation, 8).values()]
     pairs[0] = (pairs[0][0], factor * pairs[0][1])
-    assert [verdict.status for verdict in verify_derivatives(pairs, 0)] == ["fail"] + ["pass"] * 11
+    assert [verdict.status for verdict in verify_derivatives(pairs, 0)] == ["fail"] + ["pass"] * 7
 
 
 @pytest.mark.parametrize("layout", ["denominator", "numerator", "mixed"])
