@@ -14,7 +14,7 @@ from typing import Literal
 
 from matgrad.expr import build, nodes
 from matgrad.expr.functions import call
-from matgrad.expr.nodes import Node, ShapeError
+from matgrad.expr.nodes import Node, Pick, ShapeError
 from matgrad.expr.resize import resize
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder, sizes_in, transform, with_args
@@ -28,6 +28,7 @@ Counts = Literal["stay", "follow", "numbers follow"]
 _CHEAP = 300
 # The most work at one point for a check at a real size.
 _AFFORDABLE = 250_000
+_FAR = 100
 
 
 def large_sizes(roots: Sequence[Node]) -> list[int]:
@@ -46,7 +47,18 @@ def _declared(order: Sequence[Node]) -> set[int]:
     sizes += [node.data.size for node in order if node.op == "isum"]
     if all((size.constant or 0) <= SMALL for size in sizes):
         sizes += [size for node in order if not node.args for size in node.shape]
-    return {size.constant for size in sizes if size.constant}
+    declared = {size.constant for size in sizes if size.constant}
+    # A few positions far into an axis get stand-ins as well, or they would keep the axis long.
+    starts = {pick.start.constant or 0 for _, pick in _picks(order)}
+    far = {start for start in starts if start > _FAR and all(abs(start - size) > SMALL for size in declared)}
+    return declared | far if len(far) <= 2 else declared
+
+
+def _picks(order: Sequence[Node]) -> Iterator[tuple[Size, Pick]]:
+    """Each pick of rows or columns, with the size of its axis."""
+    for node in order:
+        if node.op == "part":
+            yield from (pair for pair in zip(node.args[0].shape, node.data, strict=True) if pair[1])
 
 
 def small_variants(roots: Sequence[Node]) -> list[list[Node]]:
@@ -81,11 +93,13 @@ def nearest_variants(roots: Sequence[Node]) -> list[list[Node]]:
 
 
 def sizes_behind_numbers(roots: Sequence[Node]) -> list[int]:
-    """The large sizes that a number may come from in a way that no variant follows, as 500500 from 1000."""
+    """The large sizes that a number or a position may come from unnoticed, as 500500 does from 1000."""
     large = large_sizes(roots)
     values = {abs(value) for value in map(_rational, postorder(roots)) if value}
     odd = [v for v in values if not _in_sizes(v, large) and _has_many_digits(v)]
-    return [size for size in large if any(max(value, 1 / value) * SMALL >= size for value in odd)]
+    picks = _picks(postorder(roots))
+    cut = {axis.constant for axis, pick in picks if ((pick.start + pick.length).constant or 0) > SMALL}
+    return [size for size in large if size in cut or any(max(v, 1 / v) * SMALL >= size for v in odd)]
 
 
 def _has_many_digits(value: Fraction) -> bool:

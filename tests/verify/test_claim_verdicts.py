@@ -72,7 +72,7 @@ def test_a_derivative_that_has_no_formula_is_still_checked():
 
 
 def test_a_huge_size_with_no_stand_in_is_refused():
-    result = matgrad.check("x: 1000000000; grad(x[500000000]^2, x)^T x == 2 x[500000000]^2")
+    result = matgrad.check("X: 2000 x 3000; ||reshape(X, 1500, 4000)||_F == ||X||_F")
     assert result.status == "undecided"
     assert "too large" in result.reason
 
