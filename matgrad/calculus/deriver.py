@@ -152,16 +152,21 @@ class Deriver:
             node = self.shorten(node)
         return self.algebra(self.name(node)) if node.weight > HEAVIEST_GRADIENT else node
 
-    def arrange(self, formulas: Sequence[Node], share: bool = True) -> list[Node]:
-        """Normal forms as they are printed. With `share`, what repeats across them is named too."""
+    def arrange(self, formulas: Sequence[Node], share: bool = True, is_final: bool = True) -> list[Node]:
+        """Normal forms as they are printed. With `share`, what repeats across them is named too.
+
+        A formula that is not final will be differentiated again.
+        """
         shorten = self.shorten
-        if any(v.op == "symbol" and v.data[0].properties & CONSTRAINTS for v in self.variables):
+        if is_final and any(v.op == "symbol" and v.data[0].properties & CONSTRAINTS for v in self.variables):
             # The variables have stopped moving, so all that is declared of them holds again.
             shorten = Shortener(Algebra(), self._definitions, self._written)
             formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
         arranger = Arranger(shorten, self.name, self._originals, self._written)
         roots, layers = arranger.arrange(formulas, self._layers)
-        return self.name.finish(roots, layers, self.problem.names if self.problem else self._originals, share)
+        return self.name.finish(
+            roots, layers, {*self._originals, *(self.problem.names if self.problem else ())}, share
+        )
 
 
 def _is_named_scalar(node: Node) -> bool:

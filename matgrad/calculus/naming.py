@@ -33,6 +33,7 @@ class Namer:
 
     def __init__(self) -> None:
         self._given: dict[Node, Node] = {}
+        self._spelt: dict[str, str] = {}
 
     def __call__(self, body: Node, wanted: str = "") -> Node:
         if body not in self._given:
@@ -87,7 +88,7 @@ class Namer:
             rebuilt = with_args(node, args)
             return self(rebuilt, wanted.get(node, "")) if node in chosen else rebuilt
 
-        return _spell(transform(roots, rebuild, _is_users) if chosen else roots, taken)
+        return _spell(transform(roots, rebuild, _is_users) if chosen else roots, taken, self._spelt)
 
 
 def repeats(roots: Sequence[Node], wanted: Collection[Node]) -> dict[Node, float]:
@@ -152,16 +153,21 @@ def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
     return transform(roots, rebuild)
 
 
-def _spell(roots: Sequence[Node], taken: Collection[str]) -> list[Node]:
+def _spell(roots: Sequence[Node], taken: Collection[str], final: dict[str, str]) -> list[Node]:
+    """Spells provisional names out, and adds them to `final`, which holds those of earlier formulas."""
     provisional = {n.data.name: n for n in postorder(roots) if n.op == "named" and "#" in n.data.name}
     if not provisional:
         return list(roots)
     # `W1` and `W_1` are one name.
-    used = {name.replace("_", "") for name in [*taken, *(index.name for index in indices_in(roots))]}
+    used = {
+        name.replace("_", "")
+        for name in [*taken, *final.values(), *(index.name for index in indices_in(roots))]
+    }
     by_kind = Counter(_stems(node) for name, node in provisional.items() if name.startswith("#"))
     numbers = {stems: itertools.count(1) for stems in by_kind}
-    final = {}
     for name, node in provisional.items():
+        if name in final:
+            continue
         wanted, stems = name.partition("#")[0], _stems(node)
         if wanted:
             options = itertools.chain([wanted], (f"{wanted}_{letter}" for letter in "abcdefgh"))

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count, islice
 from typing import NamedTuple
 
 from matgrad.calculus import rules
-from matgrad.calculus.deriver import Answer, Deriver, derive, short_form
+from matgrad.calculus.deriver import Answer, Deriver
 from matgrad.calculus.reverse import gradients, is_instance
 from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.nodes import Name, Node, Symbol, add, mul, number, zeros
 from matgrad.expr.problem import Problem
-from matgrad.expr.walk import is_named, postorder, substitute, transform, with_args
-from matgrad.simplify.algebra import name_of
+from matgrad.expr.walk import indices_in, is_named, postorder, substitute, transform, with_args
+from matgrad.simplify.algebra import Algebra, name_of
 from matgrad.simplify.entries import by_components
 from matgrad.simplify.signs import positive_first
 from matgrad.simplify.terms import is_zero
+from matgrad.simplify.vectorise import vectorise
 
 # How many lines may show a differential that is only partly worked out.
 MOST_PARTIAL_LINES = 2
@@ -52,14 +54,17 @@ def derivation(answer: Answer, problem: Problem) -> list[Step]:
     expression, variable = answer.target.args
     formula, layout = answer.formula, answer.target.data
     steps: list[Step] = []
-    if expression.op == "derivative":
-        (inner,) = derive([expression], problem)
-        steps = derivation(inner, problem)
-        expression, subject = _headed(inner.formula, "g", problem, steps), steps[-1].left
-    elif any(node.op == "derivative" for node in postorder([expression])):
-        expression = subject = _headed(short_form(expression, problem), "f", problem, steps)
+    problem = _avoiding(problem, [formula])
+    if any(node.op == "derivative" for node in postorder([expression])):
+        deriver = Deriver([answer.target], problem)
+        (worked,) = deriver.arrange([deriver.normal(deriver.work(deriver.roots[0].args[0]))], is_final=False)
+        if expression.op == "derivative":
+            steps = derivation(Answer(expression, worked), problem)
+            problem = _avoiding(problem, [side for step in steps for side in step[1:3]])
+        expression = _headed(worked, "g" if steps else "f", problem)
     else:
-        expression = subject = _headed(expression, "f", problem, steps)
+        expression = _headed(expression, "f", problem)
+    subject = steps[-1].left if steps else expression
     # Each line must pass `check` as it stands, so another layout is written as a transpose.
     is_turned = layout == "numerator" or (layout == "mixed" and not subject.is_scalar)
     last = build.derivative(subject, variable).T if is_turned else build.derivative(subject, variable)
@@ -67,7 +72,9 @@ def derivation(answer: Answer, problem: Problem) -> list[Step]:
         # Up to the last line, a defined variable is as free as any other.
         free = {variable: build.symbol(Symbol(variable.data.name, variable.shape))}
         expression, formula, variable = (substitute(node, free) for node in (expression, formula, variable))
-    for rule, left, right in _Derivation(expression, variable, formula, layout, problem).lines():
+    for rule, left, right in _Derivation(
+        expression, variable, formula, layout, _avoiding(problem, [expression])
+    ).lines():
         is_repeat = (left.op == "derivative" and right is formula) or (
             steps and steps[-1][1:3] == (left, right)
         )
@@ -76,7 +83,12 @@ def derivation(answer: Answer, problem: Problem) -> list[Step]:
     return [*steps, Step(_last_rule(answer, steps), last, answer.formula, name_of(variable))]
 
 
-def _headed(expression: Node, letter: str, problem: Problem, earlier: Sequence[Step]) -> Node:
+def _avoiding(problem: Problem, roots: Sequence[Node]) -> Problem:
+    """One name must mean one thing in all the lines, so those that matgrad has used are taken too."""
+    return replace(problem, names=problem.names | {n.data.name for n in postorder(roots) if n.op == "named"})
+
+
+def _headed(expression: Node, letter: str, problem: Problem) -> Node:
     """An expression under a name, if it would otherwise fill the left side of every line."""
     has_names = any(map(is_named, postorder([expression], is_named)))
     if (
@@ -85,8 +97,7 @@ def _headed(expression: Node, letter: str, problem: Problem, earlier: Sequence[S
         or (expression.weight <= LONGEST_UNNAMED and not has_names)
     ):
         return expression
-    used = postorder([expression, *(step.left for step in earlier)])
-    taken = problem.names | {node.data.name for node in used if node.op == "named"}
+    taken = _avoiding(problem, [expression]).names
     letter = letter.upper() if expression.is_matrix else letter
     options = (letter + str(number or "") for number in count())
     return build.named(Name(next(name for name in options if name not in taken), generated=True), expression)
@@ -218,6 +229,8 @@ class _Derivation:
         """Backpropagation: the gradient by each name, from those by the definitions that use it."""
         head = self.head
         in_detail = len(self.names) <= MOST_NAMES_IN_DETAIL
+        # The gradient by a name assumes nothing of what the name stands for.
+        free = Algebra([*self.names, self.variable], indices_in([head]))
         reaching: dict[Node, dict[Node, Node]] = {node: {} for node in [*self.names, self.variable]}
         for user in [head, *reversed(self.names), self.variable]:
             seed = number(1)
@@ -240,11 +253,9 @@ class _Derivation:
                         ]
                     yield from lines
                 inputs = [node for node in postorder(user.args, is_named) if node in reaching]
-                parts = gradients(
-                    self.algebra, self.deriver.normal(_body(user)), seed, inputs, through_names=False
-                )
+                parts = gradients(free, vectorise(free, free(_body(user))), seed, inputs, through_names=False)
                 for node, part in zip(inputs, parts, strict=True):
-                    reaching[node][user] = part
+                    reaching[node][user] = self.algebra(part)
 
     def _direction(self, node: Node) -> Node | None:
         if node.op != "symbol" or name_of(node) != self.name:

@@ -131,7 +131,9 @@ def test_refusals(text, options, message):
 
 
 @pytest.mark.parametrize("layout", ["numerator", "mixed"])
-@pytest.mark.parametrize("text", ["A x", "h = A x; h^T h", "hess(||A x||^3, x)"])
+@pytest.mark.parametrize(
+    "text", ["A x", "h = A x; h^T h", "hess(||A x||^3, x)", "x: simplex; hess(x^T log(softmax(x)), x)"]
+)
 def test_steps_pass_check_as_they_stand_in_any_layout(text, layout):
     assert all(matgrad.check(step.claim) for step in verified(text, "x", layout=layout).steps())
 
