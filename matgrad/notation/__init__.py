@@ -1,6 +1,6 @@
 """The notation: text to expression graphs.
 
-    lines -> lexer, brackets -> statements -> parser -> resolve -> kinds -> shaping -> nodes
+    lines -> lexer, brackets -> statements -> survey -> parser -> resolve -> preferences -> shaping
 
 `spellings` and `vocabulary` say what can be written, and `reading` takes one problem through the stages.
 """

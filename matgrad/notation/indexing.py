@@ -77,7 +77,9 @@ class Indexing(NameTable):
     def are_indices(self, name: Written, letters: list[tuple[str, int]]) -> bool:
         known = self.scope.vocabulary.indices
         named = [letter for letter, _ in letters if letter]
-        is_bound = any(letter in known or letter in self.head_letters for letter in named)
+        is_bound = any(
+            letter in known or letter in self.bound or letter in self.head_letters for letter in named
+        )
         return bool(named) and (is_bound or name.stem in self.indexed_stems)
 
     def letters_of(self, family: Entity) -> list[str]:

@@ -145,7 +145,10 @@ class NameTable:
         texts = [text for item in subscripts for text in item.split("*")]
         if len(texts) > 2 or not all(re.fullmatch(r"\w+([-+]\w+)*", text) for text in texts):
             raise error("expected a size as the subscript", tree)
-        return tuple([self.plain_size(self.scope.parse(tokenize(Source(text)))) for text in texts])
+        sizes = tuple([self.plain_size(self.scope.parse(tokenize(Source(text)))) for text in texts])
+        if any(size.constant is not None and size.constant < 1 for size in sizes):
+            raise error("a size is at least 1", tree)
+        return sizes
 
 
 def _apply(declaration: Declaration, shape: Shape | None, entity: Entity) -> None:

@@ -166,7 +166,7 @@ class Parser(Cursor):
 
     def _literal(self) -> Tree:
         bold, number = self.token.bold, self.number()
-        if number.data not in (0, 1) or not (bold or self.token.kind == "_"):
+        if self.code or number.data not in (0, 1) or not (bold or self.token.kind == "_"):
             return number
         if self.token.kind == "[" and not self.token.spaced and number.data:
             return self.operand()

@@ -84,10 +84,15 @@ def _array_arguments(tree: Tree) -> Sequence[Tree]:
 
 def _is_residual(kinds: Kinds, tree: Tree) -> bool:
     """In `||w^T x - y||`, the norm is of one residual. It does not make `y` a vector."""
-    return tree.op == "add" and any(
-        term.op == "run" and kinds[term.args[0]] == ROW and kinds[term.args[-1]] & COLUMN
-        for term in tree.args
-    )
+    return tree.op == "add" and any(_is_inner_product(kinds, term) for term in tree.args)
+
+
+def _is_inner_product(kinds: Kinds, tree: Tree) -> bool:
+    if tree.op != "run" or kinds[tree.args[0]] != ROW:
+        return False
+    return [bool(kinds[factor] & COLUMN) for factor in tree.args[1:]] == [False] * (len(tree.args) - 2) + [
+        True
+    ]
 
 
 def _dotted_operands(kinds: Kinds, regions: Regions) -> None:
@@ -127,7 +132,7 @@ def _right_of_matrices(kinds: Kinds, run: Tree) -> None:
 def _outer_products(kinds: Kinds, run: Tree) -> None:
     if not kinds[run] & (SCALAR | COLUMN):
         for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
-            if link != "/" and kinds[right] == ROW and not _is_coefficient(left):
+            if link != "/" and kinds[right] == ROW:
                 kinds.wish(left, COLUMN)
 
 
@@ -140,8 +145,9 @@ def _added_to_vectors(kinds: Kinds) -> None:
             is_sum = tree.op == "add"
             in_code = not is_sum or tree.data[1]
             if kinds[tree] == COLUMN or (kinds[tree] == MATRIX and in_code and is_sum):
+                may_scale = not is_sum or kinds[tree] == MATRIX
                 for arg in tree.args:
-                    if not (in_code and _is_coefficient(arg)):
+                    if not (may_scale and _is_coefficient(arg)):
                         changed |= kinds.wish(arg, COLUMN)
             elif is_sum and not kinds[tree] & (SCALAR | COLUMN):
                 _like_terms(kinds, tree)
@@ -151,14 +157,11 @@ def _added_to_vectors(kinds: Kinds) -> None:
 
 
 def _like_terms(kinds: Kinds, tree: Tree) -> None:
-    """The products in a sum of matrices are matrices, but for `lambda b^T`. Those among rows are rows."""
+    """The products in a sum of matrices are matrices, and those in a sum of rows are rows."""
     evident = {kinds[arg] for arg in tree.args}
     for arg in tree.args:
-        if MATRIX in evident:
-            if arg.op == "run" and not (len(arg.args) == 2 and _is_coefficient(arg.args[0])):
-                kinds.wish(arg, MATRIX)
-        elif ROW in evident:
-            kinds.wish(arg, ROW)
+        if arg.op == "run" and evident & {MATRIX, ROW}:
+            kinds.wish(arg, MATRIX if MATRIX in evident else ROW)
 
 
 def _scalars_first(kinds: Kinds) -> Iterator[Tree]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from matgrad.errors import MatgradError
 from matgrad.notation.brackets import split, tokenize, top_level
 from matgrad.notation.cursor import Cursor
 from matgrad.notation.declarations import PROPERTIES, Declaration, declarations_in, is_declaration
@@ -13,6 +14,7 @@ from matgrad.notation.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import LONGEST_PROBLEM
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.spellings import words
+from matgrad.notation.survey import is_code
 from matgrad.notation.tree import Tree
 from matgrad.notation.vocabulary import Vocabulary, Written, is_function
 
@@ -70,12 +72,15 @@ def read_line(source: Source) -> Line:
         message = f"a problem may have {LONGEST_PROBLEM} characters at most, not {len(source.text)}"
         raise error(message, Place(Source(source.text[:60], source.line), 0, 60))
     line = Line(source)
-    for statement in split(_with_colons(_without_alignment(tokenize(source))), ";"):
+    statements = [
+        tokens for tokens in split(_with_colons(_without_alignment(tokenize(source))), ";") if tokens
+    ]
+    for statement in statements:
         if _add_function_of_code(line, statement):
             continue
         main, *clauses = _split_at_words(statement, _WHERE)
         for piece in _pieces(main, after_where=False):
-            _add(line, piece, after_where=False)
+            _add(line, piece, after_where=False, is_last=statement is statements[-1])
         for clause in clauses:
             for piece in _pieces(clause, after_where=True):
                 _add(line, piece, after_where=True)
@@ -201,7 +206,7 @@ def _are_names(tokens: list[Token]) -> bool:
     return all(whole_name(part) for part in split(tokens, ",") if part)
 
 
-def _add(line: Line, tokens: list[Token], after_where: bool) -> None:
+def _add(line: Line, tokens: list[Token], after_where: bool, is_last: bool = True) -> None:
     if tokens[0].text in ("let", "Let") and len(tokens) > 1:
         tokens = tokens[1:]
     if is_declaration(tokens):
@@ -215,7 +220,7 @@ def _add(line: Line, tokens: list[Token], after_where: bool) -> None:
         if not side:
             sign = signs[max(at - 1, 0)]
             raise error(f"expected an expression {'after' if at else 'before'} {sign.quote}", sign)
-    head = _head(sides, after_where) if signs and signs[0].kind == "=" else None
+    head = _head(sides, may_shadow=after_where or not is_last) if signs and signs[0].kind == "=" else None
     if head:
         more, body = _after_optimiser(line, sides[1])
         sides = [body, *sides[2:]]
@@ -241,12 +246,15 @@ def _name_and_rest(tokens: list[Token]) -> tuple[Tree, Cursor] | None:
     cursor = Cursor(tokens, Vocabulary(layers=True, indices={"i"}), whole_words=True)
     try:
         return cursor.name(), cursor
-    except ValueError:
+    except MatgradError:
         return None
 
 
-def _head(sides: list[list[Token]], after_where: bool) -> tuple[Tree, list[Tree] | None] | None:
-    """The name and parameters left of a single `=`, unless that makes a claim."""
+def _head(sides: list[list[Token]], may_shadow: bool) -> tuple[Tree, list[Tree] | None] | None:
+    """The name and parameters left of a single `=`, unless that makes a claim.
+
+    `relu(x) = ...` is a claim, but where the line has another problem it `may_shadow` the function.
+    """
     found = _name_and_rest(sides[0])
     if not found or _is_differential(sides):
         return None
@@ -255,7 +263,7 @@ def _head(sides: list[list[Token]], after_where: bool) -> tuple[Tree, list[Tree]
         return name, None
     is_call = cursor.token.kind == "(" and cursor.peek(cursor.token.partner + 1).kind == "stop"
     word = name.data.text
-    if not is_call or word in ("d", "sum") or (is_function(word) and not after_where):
+    if not is_call or word in ("d", "sum") or (is_function(word) and not may_shadow):
         return None
     parameters = [whole_name(part) for part in split(cursor.inside(), ",", ";")]
     names = [parameter for parameter in parameters if parameter]
@@ -274,8 +282,7 @@ def _is_differential(sides: list[list[Token]]) -> bool:
             for at, token in enumerate(tokens)
         )
 
-    is_code = any(token.kind == "@" for token in sides[1])
-    return has_d(sides[0][:2]) and sides[0][0].text[0] == "d" and has_d(sides[1]) and not is_code
+    return has_d(sides[0][:2]) and sides[0][0].text[0] == "d" and has_d(sides[1]) and not is_code(sides[1])
 
 
 def _after_optimiser(line: Line, tokens: list[Token]) -> tuple[list[Tree], list[Token]]:

@@ -11,23 +11,25 @@ from matgrad.notation.source import Place
 class Tree(Place):
     """One operation as written. Products stay flat, since how they group depends on shapes.
 
-    | op | args | data |
-    | --- | --- | --- |
-    | number | | a Fraction |
-    | name | | a Written; resolving makes it `symbol`, `defined`, `eye` or `filled` |
-    | add | terms | whether each is subtracted; whether it is code |
-    | run | factors | the link before each: `""`, `"/"` or `"·"` |
-    | glued | the factor after a divisor such as `/2` | the divisor's text |
-    | neg, transpose, .T, bars | one | |
-    | .* ./ .^ ^ ^t ⊗ @ \\ | two | |
-    | * / ** | two, as in NumPy | |
-    | call | arguments | a Call; resolving makes it `function`, `generic` or another op |
-    | norm | operand, then its orders | its subscript |
-    | index | operand | a Slice or a position for each axis |
-    | block | blocks, row by row | the number of blocks in each row |
-    | sum | body | a Range |
-    | derivative | expression, variables | whether a variable is transposed |
-    | differential | one | |
+    | op | args | data | resolving makes it |
+    | --- | --- | --- | --- |
+    | number, keyword | | a Fraction; a word such as `F` | |
+    | name | | a Written | `symbol` or `variable`, `use` of a `defined`, `eye` |
+    | filled | | 0 or 1, and its sizes | |
+    | add | terms | whether each is subtracted; whether it is code | |
+    | run | factors | the link before each: `""`, `"/"` or `"·"` | |
+    | glued | the factor after a divisor such as `/2` | the divisor's text | |
+    | neg, transpose, .T, pinv, bars, differential | one | | |
+    | .* ./ .^ ^ ^t ⊗ @ \\, and NumPy's * / ** | two | | |
+    | call | arguments | a Call | `function`, `along`, or the op of a form |
+    | user | arguments | the function's Written, and a Call | its body, `generic` or `slope` |
+    | norm | operand, then its orders | how it was written | |
+    | index, subscript | operand | a place for each axis; the subscripts | `index` with Positions |
+    | block, list | cells, row by row | the length of each row | `block`, `stack` |
+    | sum | body | a Range | `sum` with a Binder |
+    | derivative | expression, variables | an Order | |
+
+    `shaping` has a rule for every op that resolving leaves.
     """
 
     __slots__ = ("args", "bracketed", "data", "op")

@@ -45,6 +45,10 @@ def declared(problem):
         ("X lambda w", "X: m x n; w: n"),
         ("||x - mu||", "x: n; mu: n"),
         ("||s (x - y)||", "x: n; y: n"),
+        ("||X - c d^T||", "X: n x p; c: n; d: p"),
+        ("x^T A + lambda x^T", "x: n; A: n x n"),
+        ("||w^T x b - c||", "w: n; x: n; b: m; c: m"),
+        ("np.sum(X @ w - t)", "X: m x n; w: n; t: m"),
         ("u v^T", "u: n; v: m"),
         ("grad(grad(sum(A x), x), x)", "A: m x n; x: n"),
         # Scalars

@@ -87,6 +87,8 @@ def test_spelling_has_its_meaning(case):
         ("A: 2 x 3; reshape(A, 3, 2)", "A: 2 x 3; [A_11, A_22; A_21, A_13; A_12, A_23]"),
         ("w: 3; np.sum(w[1:]) + w[0] * w[-1]", "w: 3; w_2 + w_3 + w_1 w_3"),
         ("np.sum(x * (x > 0))", "sum(relu(x))"),
+        ("relu(t) = t^2; relu(x)", "x^2"),
+        (r"\sum^n_i x_i", "sum(x)"),
         ("max(x, y, 1)", "max(max(x, y), 1)"),
         # Derivatives
         ("f(t) = t^3; f''(x)", "6 x"),
