@@ -15,11 +15,7 @@ from matgrad.verify.steering import domain_bound
 from matgrad.verify.trial import Batch
 
 
-def on_edge(domain: Program, whole: Program, batch: Batch) -> Array:
-    return _at_zero(domain, batch) | _within_rounding_of_a_bound(whole, batch)
-
-
-def _at_zero(domain: Program, batch: Batch) -> Array:
+def at_zero(domain: Program, batch: Batch) -> Array:
     """Where a root, a norm or a determinant of the expression is zero, so that its derivative is 0/0."""
     found = np.zeros(len(batch), dtype=bool)
     for node in domain.order:
@@ -31,7 +27,7 @@ def _at_zero(domain: Program, batch: Batch) -> Array:
     return found
 
 
-def _within_rounding_of_a_bound(whole: Program, batch: Batch) -> Array:
+def within_rounding_of_a_bound(whole: Program, batch: Batch) -> Array:
     """Where rounding alone decides whether a value exists, as for `sqrtm(X^T X)` with a wide X."""
     bounds = [
         bound for node in whole.order if (bound := domain_bound(node, whole)) and _reaches_its_bound(node)

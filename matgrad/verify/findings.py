@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from matgrad.expr.kernels import Array
-from matgrad.verify.edges import on_edge
+from matgrad.verify.edges import at_zero, within_rounding_of_a_bound
 from matgrad.verify.explorer import Explorer
 from matgrad.verify.rounding import FLOATS, is_finite, or_zero
 from matgrad.verify.sampling import Space
@@ -52,12 +52,14 @@ def assess(batch: Batch, explorer: Explorer) -> Finding:
     finite = np.all([batch.defines(node) for node in trial.subjects], axis=0)
     void = defined & ~finite
     if void.any():
-        void &= ~on_edge(explorer.domain, explorer.program, batch)
+        void &= ~at_zero(explorer.domain, batch)
     gaps = abs(reading.truth - reading.claimed)
-    differs = (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1)
+    wrong = void | (defined & (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1))
+    if wrong.any():
+        wrong &= ~within_rounding_of_a_bound(explorer.program, batch)
     agrees = defined & finite & ((gaps <= reading.tolerance) & is_finite(reading.tolerance)).all(axis=1)
     confirms = agrees[:, None] & _is_sharp(reading, trial, batch)
-    return Finding(batch, reading, defined, void, void | (defined & differs), confirms)
+    return Finding(batch, reading, defined, void & wrong, wrong, confirms)
 
 
 def _is_sharp(reading: Reading, trial: Trial, batch: Batch) -> Array:

@@ -44,6 +44,7 @@ def test_verdict(claim, status, hint, monkeypatch):
         ("x: n; grad(sum(relu(0.001 - abs(x - 5))), x) == 0", "fail"),
         ("X: n x n; grad(log(det(X) - 1000), X) == det(X) X^-T / (det(X) - 1000)", "pass"),
         ("x: scalar; grad(abs(x), x) == 1", "fail"),
+        ("X: m x n; ||X||_* == tr(sqrtm(X^T X))", "pass"),
     ],
 )
 def test_the_seed_does_not_change_the_verdict(claim, status, seed):
