@@ -14,7 +14,7 @@ from matgrad.expr.functions import call
 from matgrad.expr.nodes import Node, Pick, add, mul, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size
-from matgrad.expr.walk import postorder
+from matgrad.expr.walk import is_named, postorder, transform, with_args
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.entries import write_out
 from matgrad.simplify.search import Shortener
@@ -23,6 +23,7 @@ from matgrad.simplify.search import Shortener
 MOST_UNKNOWNS = 12
 MOST_ROOTS = 16
 HEAVIEST_SYSTEM = 600
+MOST_OTHER_OPERATIONS = 20
 
 
 class _Unsuited(Exception):
@@ -40,7 +41,7 @@ def roots_by_components(gradients: Sequence[Answer], problem: Problem) -> list[t
         return None
     try:
         return _System(gradients).solve(problem)
-    except (_Unsuited, NotImplementedError):
+    except _Unsuited:
         return None
 
 
@@ -55,20 +56,30 @@ class _System:
         self.nodes: dict[Any, Node] = {}
 
     def solve(self, problem: Problem) -> list[tuple[Root, ...]]:
-        if sum(equation.weight for equation in self.equations) > HEAVIEST_SYSTEM:
+        opened = transform(
+            self.equations, lambda node, args: args[0] if is_named(node) else with_args(node, args)
+        )
+        exponents = [
+            node.args[1].data
+            for node in postorder(opened)
+            if node.op == "power" and node.args[1].op == "number"
+        ]
+        if sum(node.weight for node in opened) > HEAVIEST_SYSTEM or any(
+            abs(e) > MOST_ROOTS for e in exponents
+        ):
             raise _Unsuited
         import sympy
 
         converted = self._to_sympy(sympy)
         unknowns = [converted[entry] for entry in self.entries]
         equations = [converted[equation] for equation in self.equations]
-        if all(equation.is_rational_function(*unknowns) for equation in equations):
-            degrees = [sympy.total_degree(sympy.numer(sympy.together(e)), *unknowns) for e in equations]
-            if math.prod(max(degree, 1) for degree in degrees) > MOST_ROOTS:
-                raise _Unsuited
-        elif len(unknowns) > 2 or sum(map(sympy.count_ops, equations)) > 25:
+        if not _is_tractable(sympy, equations, unknowns):
             raise _Unsuited
-        points = sympy.solve(equations, unknowns, dict=True)
+        try:
+            points = sympy.solve(equations, unknowns, dict=True)
+        except (NotImplementedError, TypeError):
+            # SymPy raises the second when it cannot decide an inequality.
+            raise _Unsuited from None
         if not points or any(len(point) < len(unknowns) for point in points):
             raise _Unsuited
         hessian = sympy.Matrix(equations).jacobian(unknowns)
@@ -128,6 +139,25 @@ class _System:
             case "Exp1":
                 return call("exp", number(1))
         raise _Unsuited
+
+
+def _is_tractable(sympy: Any, equations: list[Any], unknowns: list[Any]) -> bool:
+    """Whether SymPy will soon find every root, and none needs more than square roots."""
+    if not all(equation.is_rational_function(*unknowns) for equation in equations):
+        return len(unknowns) == 1 and sympy.count_ops(equations[0]) <= MOST_OTHER_OPERATIONS
+    tops = [sympy.numer(sympy.together(equation)) for equation in equations]
+    roots = math.prod(max(sympy.total_degree(top, *unknowns), 1) for top in tops)
+    has_parameters = any(top.free_symbols - {*unknowns} for top in tops)
+    if roots > (MOST_ROOTS // 4 if has_parameters and len(unknowns) > 1 else MOST_ROOTS):
+        return False
+    for last in unknowns if roots > 2 else ():
+        others = [unknown for unknown in unknowns if unknown is not last]
+        eliminated = sympy.groebner(tops, *others, last, order="lex").exprs[-1:]
+        if not eliminated or any(
+            sympy.degree(factor, last) > 2 for factor, _ in sympy.factor_list(eliminated[0])[1]
+        ):
+            return False
+    return True
 
 
 def _entries(matrix: Node) -> list[Node]:

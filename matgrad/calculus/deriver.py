@@ -27,8 +27,9 @@ from matgrad.simplify.vectorise import vectorise
 
 # A gradient in the making is named once it is this heavy, so that time and output stay linear.
 HEAVIEST_GRADIENT = 120
-# Higher derivatives can double in size at each order.
-MOST_NODES = 200_000
+# Higher derivatives can double in size at each order, so the algebra's work has a bound.
+BUDGET = 150_000
+BUDGET_PER_NODE = 400
 _PENDING = ("derivative", "differential")
 
 
@@ -52,7 +53,10 @@ class Deriver:
         self.roots = outlined[: len(roots)]
         self.variables = [node.args[1] for node in nodes if node.op == "derivative"]
         self.variables += [n for node in nodes if node.op == "differential" for n in node.args[1::2]]
-        self.algebra = Algebra(self.variables, indices_in(roots) if any(n.free for n in nodes) else ())
+        indices = indices_in(roots) if any(node.free for node in nodes) else ()
+        self.algebra = Algebra(
+            self.variables, indices, BUDGET + BUDGET_PER_NODE * sum(len(n.args) for n in nodes)
+        )
         self._check_symmetry(nodes)
         self._layers: dict[Node, str] = {}
         self._worked: dict[Node, Node] = {}
@@ -106,8 +110,6 @@ class Deriver:
             results = self._jacobians(self.normal(expression), variables)
             transposed = layout != "denominator"
         results = [by_components(self.shorten, result) for result in results]
-        if len(postorder(results)) > MOST_NODES:
-            raise self.error(f"the derivative is too large: it has over {MOST_NODES:,} operations")
         return [self.algebra.transpose(result) if transposed else result for result in results]
 
     def _jacobians(self, expression: Node, variables: Sequence[Node]) -> list[Node]:

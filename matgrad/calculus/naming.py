@@ -21,6 +21,7 @@ from matgrad.simplify.length import Length, is_divisor, is_negative
 # The simplifier recurses, so no piece between names is deeper than this.
 DEEPEST_PIECE = 24
 HEAVIEST_ARGUMENT = 40
+LONGEST_PRODUCT = 12
 # A name used once is written out again if its body is no heavier than this.
 HEAVIEST_INLINED = 150
 # A subexpression is named if it is this long and naming it saves this many tokens.
@@ -54,6 +55,12 @@ class Namer:
                     self(arg) if arg.weight > heaviest or depths.get(arg, 0) >= DEEPEST_PIECE else arg
                     for arg in args
                 ]
+            while node.op in ("mul", "matmul") and len(args) > 2 * LONGEST_PRODUCT:
+                # The product rule on n factors takes n^2 steps, and on a tree of them about n.
+                runs = (
+                    args[start : start + LONGEST_PRODUCT] for start in range(0, len(args), LONGEST_PRODUCT)
+                )
+                args = [self(with_args(node, run)) for run in runs]
             node = with_args(node, args)
             depths[node] = (
                 0 if node.op == "named" else 1 + max((depths.get(arg, 0) for arg in args), default=0)

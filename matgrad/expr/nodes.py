@@ -15,6 +15,7 @@ from matgrad.errors import MatgradError
 from matgrad.expr.sizes import ONE, SCALAR, ZERO, Shape, Size, describe
 
 Rational = int | Fraction
+LARGEST_NUMBER_BITS = 3322
 
 
 class ShapeError(MatgradError):
@@ -208,7 +209,16 @@ def _node(value: Node | Rational) -> Node:
 
 
 def number(value: Rational) -> Node:
+    if (
+        value.numerator.bit_length() > LARGEST_NUMBER_BITS
+        or value.denominator.bit_length() > LARGEST_NUMBER_BITS
+    ):
+        raise number_too_large()
     return make("number", (), value.numerator if value.denominator == 1 else value, SCALAR)
+
+
+def number_too_large() -> MatgradError:
+    return MatgradError("a number here is too large: it would have over 1000 digits")
 
 
 def ones(shape: Shape) -> Node:

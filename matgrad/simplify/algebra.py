@@ -8,8 +8,10 @@ survives, and a defined name is an atom. The rules are in `products`, `chains`, 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational, common_shape, make, number, ones, zeros
@@ -26,11 +28,15 @@ class Algebra:
     """Builds normal forms. Its methods take normal forms; calling it takes any node.
 
     `variables` are about to be differentiated by, so nothing is assumed of them that a small step
-    would break. `indices` are the user's, whose letters are preferred for sums.
+    would break. `indices` are the user's, whose letters are preferred for sums. The `budget`
+    counts operands, so that a formula which keeps doubling is refused at the same point in every run.
     """
 
-    def __init__(self, variables: Collection[Node] = (), indices: Iterable[Index] = ()) -> None:
+    def __init__(
+        self, variables: Collection[Node] = (), indices: Iterable[Index] = (), budget: float = math.inf
+    ) -> None:
         self.moving = {name_of(variable) for variable in variables}
+        self.budget = budget
         self._letters: dict[Size, list[Index]] = {}
         for index in indices:
             self._letters.setdefault(index.size, []).append(index)
@@ -88,6 +94,7 @@ class Algebra:
     def add(self, *terms: Node) -> Node:
         if len(terms) == 1:
             return terms[0]
+        self._spend(terms)
         shape = common_shape(terms)
         totals: dict[Node, Rational] = {}
         for given in terms:
@@ -105,6 +112,7 @@ class Algebra:
         if len(factors) < 2:
             return factors[0] if factors else UNIT
         if factors not in self._products:
+            self._spend(factors)
             self._products[factors] = products.multiply(self, factors)
         return self._products[factors]
 
@@ -115,6 +123,7 @@ class Algebra:
         if len(factors) == 1:
             return factors[0]
         if factors not in self._chains:
+            self._spend(factors)
             self._chains[factors] = chains.multiply(self, factors)
         return self._chains[factors]
 
@@ -124,6 +133,11 @@ class Algebra:
         if node not in self._transposed:
             self._transposed[node] = identities.transpose(self, node)
         return self._transposed[node]
+
+    def _spend(self, operands: Sequence[Node]) -> None:
+        self.budget -= sum([len(operand.args) + 1 for operand in operands])
+        if self.budget < 0:
+            raise MatgradError("the formula grows too large; try a lower order, or a part of the expression")
 
     def size(self, size: Size) -> Node:
         terms = [

@@ -15,6 +15,7 @@ from matgrad.simplify.search import Shortener
 from matgrad.simplify.terms import is_selector
 
 MOST_ENTRIES = 2500
+MOST_ENTRIES_OF_MATRIX_ALGEBRA = 36
 # A product along a longer axis is left as a product.
 LONGEST_AXIS = 20
 
@@ -26,11 +27,17 @@ def by_components(shorten: Shortener, node: Node) -> Node:
         return node
     inside = postorder([node], is_named)
     is_nested = node.op == "block" and any(item.op == "block" for item in node.args)
+    if count > MOST_ENTRIES_OF_MATRIX_ALGEBRA and not is_nested and any(map(_uses_whole, inside)):
+        return node
     if is_nested or any(is_selector(inner) and not inner.free for inner in inside):
         return write_out(shorten, node)
     if any(inner.op == "block" and inner is not node for inner in inside):
         return min(node, write_out(shorten, node), key=shorten.present.length)
     return node
+
+
+def _uses_whole(node: Node) -> bool:
+    return node.op != "part" and any(arg.op == "symbol" and not arg.is_scalar for arg in node.args)
 
 
 def write_out(shorten: Shortener, node: Node) -> Node:

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.functions import call
-from matgrad.expr.nodes import Node, Rational, common_shape, make, number, ones, spread, zeros
+from matgrad.expr.nodes import (
+    LARGEST_NUMBER_BITS,
+    Node,
+    Rational,
+    common_shape,
+    make,
+    number,
+    number_too_large,
+    ones,
+    spread,
+    zeros,
+)
 from matgrad.expr.sizes import ONE
 from matgrad.simplify.terms import (
     UNIT,
@@ -31,8 +42,6 @@ if TYPE_CHECKING:
 
 # The exponent of each base in a product.
 Powers = dict[Node, Node]
-# A power of a number with more bits than this stays a power.
-LARGEST_NUMBER_BITS = 2048
 
 
 def multiply(algebra: Algebra, factors: Sequence[Node]) -> Node:
@@ -250,8 +259,8 @@ def _power_of_number(algebra: Algebra, base: Node, exponent: Node) -> Node | Non
     if value == 0 and top < 0:
         raise MatgradError("the expression divides by zero")
     bits = max(value.numerator.bit_length(), value.denominator.bit_length())
-    if (bits - 1) * abs(top) > LARGEST_NUMBER_BITS:
-        return None
+    if (bits - 1) * abs(top) > LARGEST_NUMBER_BITS * bottom:
+        raise number_too_large()
     if bottom == 1:
         return number(value**top)
     if value < 0 or bits > 100 or bottom > 100:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 
 from matgrad.expr.functions import call
@@ -39,9 +40,13 @@ class Shortener:
         self._improved: dict[Node, Node] = {}
         self._collected: dict[Node, Node] = {}
         self._effort = 0
+        # The second half of the budget is kept for the work that an answer cannot do without.
+        self._reserve = algebra.budget / 2 if math.isfinite(algebra.budget) else 0
 
     def __call__(self, node: Node, use_names: bool = True) -> Node:
         self._effort = EFFORT
+        if self.algebra.budget < self._reserve:
+            return self.names.fold(node) if use_names else node
         if not use_names:
             return self._improve(node)
         candidates = [self.names.fold(self._improve(start)) for start in dict.fromkeys(self._starts(node))]

@@ -1,5 +1,6 @@
 """Deriving formulas: against SymPy, and against smaller problems of the same kind."""
 
+import compileall
 import itertools
 import sys
 
@@ -42,6 +43,8 @@ _runs = itertools.count()
 
 
 def whole_process():
+    # pip compiles what it installs, as it has SymPy. A checkout may not have been compiled.
+    compileall.compile_dir(matgrad.__path__[0], quiet=1)
     ours = best_time(lambda: process(*MATGRAD, "diff", "tr(Y^T M Y)", "--wrt", "Y"), 9, 6)
     theirs = best_time(lambda: process(sys.executable, "-c", SYMPY_SCRIPT), 9, 8)
     return [Comparison("`matgrad diff` of `tr(Y^T M Y)`", ours, "SymPy and `lambdify`", theirs)]
