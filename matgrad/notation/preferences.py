@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from matgrad.notation.capitals import Regions, settle_capitals
 from matgrad.notation.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
-from matgrad.notation.kinds import Kinds, base_of, is_elastic
+from matgrad.notation.kinds import Kinds, base_of, is_arithmetic, is_elastic
 from matgrad.notation.spellings import COEFFICIENTS, words
 from matgrad.notation.tree import Tree
 
@@ -137,23 +137,29 @@ def _outer_products(kinds: Kinds, run: Tree) -> None:
 
 
 def _added_to_vectors(kinds: Kinds) -> None:
-    """NumPy's `*` counts as well, since it is entrywise, and there a vector may be added to a matrix."""
-    pending = [tree for tree in reversed(kinds.order) if tree.op in ("add", "*")]
+    """The other entrywise operations count as well. In NumPy, a vector may be added to a matrix."""
+    pending = [tree for tree in reversed(kinds.order) if _is_entrywise_pair(tree)]
     for _ in range(_PASSES):
         changed = False
         for tree in pending:
             is_sum = tree.op == "add"
-            in_code = not is_sum or tree.data[1]
-            if kinds[tree] == COLUMN or (kinds[tree] == MATRIX and in_code and is_sum):
-                may_scale = not is_sum or kinds[tree] == MATRIX
+            is_bias = is_sum and tree.data[1] and kinds[tree] == MATRIX
+            if kinds[tree] == COLUMN or is_bias:
+                may_scale = is_bias or tree.op in ("*", "function")
                 for arg in tree.args:
-                    if not (may_scale and _is_coefficient(arg)):
+                    if not ((may_scale and _is_coefficient(arg)) or (not is_sum and _is_count(arg))):
                         changed |= kinds.wish(arg, COLUMN)
             elif is_sum and not kinds[tree] & (SCALAR | COLUMN):
                 _like_terms(kinds, tree)
         if not changed:
             return
         pending.reverse()
+
+
+def _is_entrywise_pair(tree: Tree) -> bool:
+    return tree.op in ("add", "*", "./") or (
+        tree.op == "function" and len(tree.args) > 1 and is_arithmetic(tree)
+    )
 
 
 def _like_terms(kinds: Kinds, tree: Tree) -> None:
@@ -179,6 +185,10 @@ def _scalars_first(kinds: Kinds) -> Iterator[Tree]:
             factors += tree.args
     yield from filter(_is_coefficient, factors)
     yield from (tree for tree in factors if base_of(tree).op == "symbol")
+
+
+def _is_count(tree: Tree) -> bool:
+    return tree.op == "symbol" and tree.data.entity.name.key in ("m", "n")
 
 
 def _is_pi(tree: Tree) -> bool:

@@ -232,7 +232,10 @@ def size_product(shaper: Shaper, first: Size, second: Size, place: Place) -> Siz
 def kron(shaper: Shaper, tree: Tree) -> Term:
     left, right = (shaper.of[arg] for arg in tree.args)
     in_code = tree.data is not None and tree.data.code
-    if in_code and any(term.kind in (ROW, MATRIX) or term.upright for term in (left, right)):
+    has_two_axes = any(term.kind in (ROW, MATRIX) or term.upright for term in (left, right))
+    if in_code and has_two_axes:
         left, right = (as_numpy_row(shaper, term) for term in (left, right))
     rows, columns = (size_product(shaper, left.shape[axis], right.shape[axis], tree) for axis in (0, 1))
-    return shaper.term((rows, columns), build.kron, (left, right), tree)
+    found = shaper.term((rows, columns), build.kron, (left, right), tree)
+    found.upright = has_two_axes
+    return found

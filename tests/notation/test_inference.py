@@ -49,6 +49,9 @@ def declared(problem):
         ("x^T A + lambda x^T", "x: n; A: n x n"),
         ("||w^T x b - c||", "w: n; x: n; b: m; c: m"),
         ("np.sum(X @ w - t)", "X: m x n; w: n; t: m"),
+        ("sum(x .* log(x ./ q))", "x: n; q: n"),
+        ("sum(x ./ m)", "x: n"),
+        ("sum(max(x, y)) + sum(max(x, t))", "x: n; y: n"),
         ("u v^T", "u: n; v: m"),
         ("grad(grad(sum(A x), x), x)", "A: m x n; x: n"),
         # Scalars
