@@ -30,6 +30,7 @@ HEAVIEST_GRADIENT = 120
 # Higher derivatives can double in size at each order, so the algebra's work has a bound.
 BUDGET = 150_000
 BUDGET_PER_NODE = 400
+LIGHTEST_HEAD_USED = 12
 _PENDING = ("derivative", "differential")
 
 
@@ -60,8 +61,8 @@ class Deriver:
         self._check_symmetry(nodes)
         self._layers: dict[Node, str] = {}
         self._worked: dict[Node, Node] = {}
-        # What is differentiated has its own name, which would only hide the answer.
-        heads = {n.args[0].data.name for n in nodes if n.op == "derivative" and _is_named_scalar(n.args[0])}
+        # The name of what is differentiated would hide a short answer: `f` for `exp(x)`.
+        heads = {n.args[0].data.name for n in nodes if n.op == "derivative" and _is_light_head(n.args[0])}
         plain = _without_pending(outlined)
         self._written = plain
         self._definitions = [n for n in plain if n.op == "named" and n.data.name not in heads]
@@ -171,8 +172,8 @@ class Deriver:
         )
 
 
-def _is_named_scalar(node: Node) -> bool:
-    return node.op == "named" and node.is_scalar
+def _is_light_head(node: Node) -> bool:
+    return node.op == "named" and node.is_scalar and node.args[0].weight < LIGHTEST_HEAD_USED
 
 
 def _without_pending(roots: Sequence[Node]) -> dict[Node, None]:

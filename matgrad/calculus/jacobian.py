@@ -7,18 +7,28 @@ Shortening that gradient first is what keeps needless Kronecker products out of 
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from matgrad.calculus.reverse import arguments, gradients, moving_nodes
 from matgrad.calculus.rules import adjoint, placeholder
 from matgrad.expr import build
 from matgrad.expr.functions import call
-from matgrad.expr.nodes import Index, Node, Pick, add, matmul, mul, number, ones, zeros
+from matgrad.expr.nodes import Index, Name, Node, Pick, add, matmul, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE, Size
-from matgrad.expr.walk import with_args
+from matgrad.expr.walk import is_named, postorder, substitute, with_args
 from matgrad.simplify.algebra import Algebra, name_of
+from matgrad.simplify.names import Names
 
 
 def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callable[[Node], Node]) -> Node:
+    for product in _with_vectors(linear, unknown) if unknown.is_matrix else ():
+        # If U only occurs as U x, the matrix for that vector comes first, and needs no Kronecker product.
+        name = algebra(build.named(Name("#Ux", generated=True), product))
+        vector = placeholder(product, "#V")
+        inner = substitute(Names(algebra, [name]).fold(linear), {name: vector})
+        if unknown not in postorder([inner]):
+            outer = _factor(algebra, product, product.args.index(unknown))
+            return algebra(matrix_of(algebra, algebra(inner), vector, keep_small) @ outer)
     moving = moving_nodes(algebra, linear, {name_of(unknown)})
     needed = {linear}
     for node in reversed(moving):
@@ -36,6 +46,15 @@ def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callabl
             total = build.isum(node.data, *terms) if node.op == "isum" else add(*terms)
             matrices[node] = keep_small(algebra(total))
     return matrices.get(linear) or zeros((linear.count, unknown.count))
+
+
+def _with_vectors(linear: Node, unknown: Node) -> list[Node]:
+    """The first few products of the unknown with a vector."""
+    pairs = (
+        pair for node in postorder([linear], is_named) if node.op == "matmul" for pair in pairwise(node.args)
+    )
+    products = dict.fromkeys(matmul(*pair) for pair in pairs if unknown in pair)
+    return [product for product in products if not product.is_matrix and not product.free][:2]
 
 
 def _has_gradient(node: Node, unknown: Node) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from matgrad.expr import build
 from matgrad.expr.functions import call
-from matgrad.expr.nodes import Node, make, number, ones, zeros
+from matgrad.expr.nodes import Node, add, make, matmul, number, ones, zeros
 from matgrad.expr.sizes import ONE
 from matgrad.simplify import contractions
 from matgrad.simplify.terms import UNIT, chain_of, is_selector, peel
@@ -111,6 +111,8 @@ def _pair(algebra: Algebra, left: Node, right: Node) -> Node | None:
         if algebra.has(left, "orthogonal"):
             return build.eye(left.shape[0])
         return left.args[0] if left.op == "chol" else None
+    if left.op == right.op == "block" and (product := _blocks(left, right)):
+        return algebra(product)
     if left.op == right.op == "diagm":
         return algebra(call("diagm", left.args[0] * right.args[0]))
     if left is right and left.op == "sqrtm":
@@ -181,15 +183,20 @@ def _kronecker(algebra: Algebra, left: Node, right: Node) -> Node | None:
 
 
 def _into_kronecker(left: Node, right: Node) -> Node | None:
-    """kron(x, I) C is kron(x, C): a matrix takes the place of an identity beside a vector."""
+    """kron(x, B) C is kron(x, B C) for a column x, and likewise on the left for a row."""
     product, other = (left, right) if left.op == "kron" else (right, left)
-    for identity, vector in (product.args, product.args[::-1]):
-        if (
-            identity.op == "eye"
-            and other.is_matrix
-            and (vector.is_column if product is left else vector.is_row)
-        ):
-            return build.kron(*(other if arg is identity else arg for arg in product.args))
+    for matrix, vector in (product.args, product.args[::-1]):
+        if matrix.is_matrix and other.is_matrix and (vector.is_column if product is left else vector.is_row):
+            joined = matrix @ other if product is left else other @ matrix
+            return build.kron(*(joined if arg is matrix else arg for arg in product.args))
+    return None
+
+
+def _blocks(left: Node, right: Node) -> Node | None:
+    """A row of blocks times a column of blocks."""
+    is_paired = len(left.data) == 1 and set(right.data) == {1} and len(left.args) == len(right.args)
+    if is_paired and all(a.shape[1] is b.shape[0] for a, b in zip(left.args, right.args, strict=True)):
+        return add(*map(matmul, left.args, right.args))
     return None
 
 

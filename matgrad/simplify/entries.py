@@ -72,7 +72,7 @@ class _Cells:
         if not sizes or node.op == "named" or (max(sizes) > LONGEST_AXIS and node.op != "kron"):
             return None
         first, (rows, columns) = node.args[0], sizes[:2]
-        is_explicit = (first.args[0] if first.op == "transpose" else first).op == "block"
+        is_explicit = first.op == "block"
         match node.op:
             case "transpose":
                 return self(first, c, r)

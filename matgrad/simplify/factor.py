@@ -7,7 +7,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from matgrad.expr import build
+from matgrad.expr.functions import call
 from matgrad.expr.nodes import Node, number, ones
+from matgrad.expr.sizes import ONE
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.contractions import mirror
 from matgrad.simplify.identities import linear_positions
@@ -168,6 +170,8 @@ def _slot_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group]:
     for term in terms:
         factors = factors_of(term) if term.is_scalar else (peel(term)[1],)
         for node in factors:
+            if node.op == "eye":
+                node = call("diagm", ones((node.shape[0], ONE)))
             if node.op == "isum" and node.data in term.free:
                 continue
             for position in linear_positions(node):

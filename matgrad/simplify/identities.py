@@ -61,6 +61,12 @@ def transpose(algebra: Algebra, node: Node) -> Node:
             return build.commutation(*node.data[::-1])
         case "matmul":
             return algebra.matmul(*map(algebra.transpose, reversed(node.args)))
+        case "block" if (
+            len({tuple(item.shape[1] for item in row) for row in build.in_rows(node.args, node.data)}) == 1
+        ):
+            return build.block(
+                list(zip(*build.in_rows(map(algebra.transpose, node.args), node.data), strict=True))
+            )
         case "tril" | "triu":
             return algebra(call("triu" if node.op == "tril" else "tril", node.args[0].T))
         case "part" if algebra.is_symmetric(node.args[0]):
@@ -191,6 +197,8 @@ def _inv(algebra: Algebra, node: Node, x: Node) -> Node | None:
         return 1 / x
     if x.op in ("inv", "eye"):
         return x.args[0] if x.args else x
+    if x.op == "matmul" and len(set(x.args)) == 1:
+        return matmul(*(call("inv", factor) for factor in x.args))
     if x.op == "diagm":
         return call("diagm", 1 / x.args[0])
     if x.op == "kron" and x.args[0].shape[0] is x.args[0].shape[1]:

@@ -90,16 +90,27 @@ def _overlap(node: Node, rows: Pick, columns: Pick) -> Node | None:
 
 
 def _part_of_block(whole: Node, rows: Pick | None, columns: Pick | None) -> Node | None:
+    """The blocks that a part covers, if the sizes show where it falls."""
+    picks = [pick or Pick(ZERO, axis) for pick, axis in zip((rows, columns), whole.shape, strict=True)]
+    if any(pick.by for pick in picks):
+        return None
+    kept: dict[Size, list[Node]] = {}
     for item, places in zip(whole.args, build.block_places(whole), strict=True):
-        inside = []
-        for pick, place, axis in zip((rows, columns), places, whole.shape, strict=True):
-            pick = pick or Pick(ZERO, axis)
-            offset = pick.start - place.start
-            if not pick.by and _at_least_zero(offset) and _at_least_zero(place.length - offset - pick.length):
-                inside.append(Pick(offset, pick.length))
-        if len(inside) == 2:
-            return build.part(item, *inside)
-    return None
+        if any(map(_apart, picks, places)):
+            continue
+        inside = list(map(_within_place, picks, places))
+        if None in inside:
+            return None
+        kept.setdefault(places[0].start, []).append(build.part(item, *inside))
+    return build.block(list(kept.values()))
+
+
+def _within_place(pick: Pick, place: Pick) -> Pick | None:
+    """Where a pick falls in a block, if one of them plainly holds the other."""
+    before, after = pick.start - place.start, place.start + place.length - pick.start - pick.length
+    if _at_least_zero(before) and _at_least_zero(after):
+        return Pick(before, pick.length)
+    return Pick(ZERO, place.length) if _at_least_zero(before * -1) and _at_least_zero(after * -1) else None
 
 
 def isum(algebra: Algebra, index: Index, body: Node) -> Node:

@@ -8,7 +8,7 @@ from matgrad.expr.sizes import ONE
 
 BRACKET = 0.45
 # A bracket around other brackets is harder to match by eye.
-NESTED_BRACKET = 0.7
+NESTED_BRACKET = 0.5
 _OWN_TOKENS = {
     "inv": 2,
     "size": 1.7,

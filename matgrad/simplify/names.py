@@ -9,7 +9,7 @@ from matgrad.expr.nodes import Node, number, ones
 from matgrad.expr.walk import free_indices, rename_indices
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.contractions import mirror
-from matgrad.simplify.terms import as_power, factors_of, primitive, scale, split
+from matgrad.simplify.terms import as_power, factors_of, peel, primitive, scale, split
 
 # Names are looked through only while the formula stays this light.
 HEAVIEST_UNFOLDED = 120
@@ -23,6 +23,7 @@ class Names:
         # The same cores, by an operation and a part that anything which holds them must have.
         self._by_part: dict[tuple[str, Node], list[Node]] = {}
         self._unfolded: dict[Node, Node] = {}
+        self._rescaled: dict[Node, Node] = {}
         for definition in definitions:
             self.define(definition)
 
@@ -34,6 +35,10 @@ class Names:
         opened = self.unfold(body)
         if opened.weight <= HEAVIEST_UNFOLDED:
             self._unfolded[name] = opened
+        scalars, core = peel(body)
+        exponents = [as_power(scalar)[1] for scalar in scalars if scalar.op != "number"]
+        if not body.is_scalar and exponents and all(e.op == "number" and e.data < 0 for e in exponents):
+            self._rescaled[core] = algebra(name / algebra.mul(*scalars))
         for copy in self._with_other_letters(name):
             self._enter(copy, algebra.body(copy))
             if not copy.is_scalar:
@@ -62,6 +67,14 @@ class Names:
             return root
         opened = self.algebra.map(root, lambda node: self._unfolded.get(node, node))
         return opened if opened.weight <= HEAVIEST_UNFOLDED else root
+
+    def rescale(self, node: Node) -> Node:
+        """Writes x as ||x|| u wherever it is a factor, given a name such as u = x / ||x||."""
+        if not self._rescaled or node.weight > HEAVIEST_UNFOLDED:
+            return node
+        if node.op in ("add", "mul", "matmul", "transpose") and node not in self._rescaled:
+            return self.algebra.rebuild(node, [self.rescale(arg) for arg in node.args])
+        return self._rescaled.get(node, node)
 
     def fold(self, root: Node) -> Node:
         return self.algebra.map(root, self._fold) if self._exact else root

@@ -18,7 +18,7 @@ from matgrad.simplify.contractions import mirror
 from matgrad.simplify.identities import is_entrywise, linear_positions
 from matgrad.simplify.length import Length, is_negative
 from matgrad.simplify.order import Order
-from matgrad.simplify.signs import positive_first, without_minus
+from matgrad.simplify.signs import positive_first, with_fewer_minuses, without_minus
 from matgrad.simplify.terms import (
     UNIT,
     as_power,
@@ -76,12 +76,18 @@ class Presenter:
                 sign = 1 if common > 0 else -1
                 shown = self._sum(node, is_users=self._orientation.get(core) == sign)
                 if abs(common) != 1 or not node.is_column:
-                    shown = min(shown, without_minus(self._term(common, core)), key=self.measure)
+                    factored = without_minus(self._term(common, core))
+                    shown = (
+                        factored
+                        if self.measure(factored) + 0.3 * (abs(common) != 1) < self.measure(shown)
+                        else shown
+                    )
             self._shown[node] = shown
         return self._shown[node]
 
     def length(self, node: Node) -> float:
-        return self.measure(self(node))
+        # Of two forms of one length, a sum is the one that will need brackets.
+        return self.measure(self(node)) + 0.1 * (node.op == "add")
 
     def sign(self, core: Node) -> int:
         """The sign with which a normal form that has no coefficient reads best."""
@@ -198,7 +204,7 @@ class Presenter:
     def _sum(self, node: Node, is_users: bool = False) -> Node:
         terms = self._terms(node)
         if not is_users:
-            return self._symmetrised(node, add(*positive_first([without_minus(terms[0]), *terms[1:]])))
+            return self._symmetrised(node, add(*positive_first(with_fewer_minuses(terms))))
         # In what people write, the 1 comes first: 1 + exp(x), I + A.
         is_one_plus = len(terms) == 2 and terms[1] in (ones(node.shape), build.eye(node.shape[0]))
         return add(*positive_first(terms[::-1] if is_one_plus else terms))
@@ -344,7 +350,7 @@ def _quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
 
 def _shorthand(node: Node) -> Node:
     """The usual spelling of what the normal form spells out."""
-    inner = node.args[0]
+    inner = node.args[0] if node.args else node
     if node.op in ("sum", "max") and inner.op == "abs":
         return call("norm1" if node.op == "sum" else "norminf", *inner.args)
     if node.op == "diagm" and inner.op == "diagonal":

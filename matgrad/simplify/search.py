@@ -56,6 +56,7 @@ class Shortener:
         """Equal forms that may let different things cancel."""
         folded = self.names.fold(node)
         yield folded
+        yield self.names.rescale(folded)
         unfolded = self.names.unfold(folded)
         yield unfolded
         yield _use_identities(self.algebra, unfolded)

@@ -42,6 +42,17 @@ def without_minus(term: Node) -> Node:
     return _negative_of(negate(term), uses) or term
 
 
+def with_fewer_minuses(terms: list[Node]) -> list[Node]:
+    """The first term loses its minus if it can, and so does any other that then shows the same difference."""
+    first = without_minus(terms[0])
+    shown = {node for node in postorder([first], is_named) if node.op == "add"}
+    turned = [without_minus(term) if shown else term for term in terms[1:]]
+    return [first] + [
+        new if new is not old and not shown.isdisjoint(postorder([new], is_named)) else old
+        for old, new in zip(terms[1:], turned, strict=True)
+    ]
+
+
 def _negative_of(node: Node, uses: Counter[Node]) -> Node | None:
     if uses[node] > 1:
         return None
