@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, get_args
+from collections.abc import Callable
+from typing import Any
 
-from matgrad import notation
-from matgrad.derivative import names, targets_of
+from matgrad import request
 from matgrad.errors import MatgradError
 from matgrad.expr.build import Layout
 from matgrad.expr.problem import Problem
@@ -18,15 +17,13 @@ from matgrad.verify.verdict import DEFAULT_SEED
 
 __all__ = ["ClaimResult", "assert_gradient", "check", "check_function", "check_problem", "load_function"]
 
-Names = str | Sequence[str] | None
-
 
 def check(
     text: str,
     *,
-    wrt: Names = None,
+    wrt: request.Texts = None,
     expect: str | Callable[..., Any] | None = None,
-    shapes: Names = (),
+    shapes: request.Texts = (),
     layout: Layout = "denominator",
     seed: int = DEFAULT_SEED,
 ) -> ClaimResult:
@@ -36,21 +33,19 @@ def check(
     or a function whose parameters are named after the symbols. `shapes` are declarations such as
     `"A: n x n symmetric"`. The result is true only if the status is `pass`. Bad input raises `MatgradError`.
     """
-    if layout not in get_args(Layout):
-        raise MatgradError(f"unknown layout {layout!r}: use {', '.join(get_args(Layout))}")
     formula = None if callable(expect) else expect
     if not isinstance(formula, str | None):
         raise MatgradError(f"expected a formula or a function, not a {type(expect).__name__}")
-    problem = notation.read(text, wrt=names(wrt), shapes=names(shapes), expect=formula, layout=layout)
+    problem = request.read(text, wrt, shapes, layout, expect=formula)
     return check_function(problem, expect, seed, layout) if callable(expect) else check_problem(problem, seed)
 
 
 def assert_gradient(
     text: str,
-    wrt: Names,
+    wrt: request.Texts,
     expect: str | Callable[..., Any],
     *,
-    shapes: Names = (),
+    shapes: request.Texts = (),
     layout: Layout = "denominator",
     seed: int = DEFAULT_SEED,
 ) -> None:
@@ -72,4 +67,4 @@ def check_function(
     if problem.is_claim:
         raise problem.error("a function is checked against an expression, and this is a claim")
     with problem.blamed():
-        return check_targets(problem, targets_of(problem, order, layout), function, seed)
+        return check_targets(problem, request.targets_of(problem, order, layout), function, seed)

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from matgrad import calculus, notation
+from matgrad import calculus, notation, request
 from matgrad.errors import MatgradError
-from matgrad.expr import build
 from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
@@ -23,7 +22,6 @@ from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 if TYPE_CHECKING:
     from matgrad.calculus.steps import Step
 
-HIGHEST_ORDER = 8
 Dimensions = tuple[int | str, ...]
 
 
@@ -44,21 +42,14 @@ class Derivative:
     graph: Node
     verdict: Verdict
 
-    @cached_property
-    def _of(self) -> tuple[Node, int]:
-        """What is differentiated, and how often."""
-        expression, order = self.target.args[0], 1
-        while expression.op == "derivative" and expression.args[1] is self.variable:
-            expression, order = expression.args[0], order + 1
-        return expression, order
-
     @property
     def variable(self) -> Node:
         return self.target.args[1]
 
     @property
     def of(self) -> Node:
-        return self._of[0]
+        """What is differentiated."""
+        return request.unwrap(self.target)[0]
 
     @property
     def body(self) -> Node:
@@ -76,7 +67,7 @@ class Derivative:
 
     @property
     def order(self) -> int:
-        return self._of[1]
+        return request.unwrap(self.target)[1]
 
     @property
     def layout(self) -> str:
@@ -237,9 +228,9 @@ class Derivatives(Mapping[str, Derivative]):
         return "{" + ", ".join(f"{name}: {d.formula} ({d.verdict.status})" for name, d in self.items()) + "}"
 
     def _repr_latex_(self) -> str:
-        return r" \\ ".join(
+        return "\n\n".join(
             rf"$\nabla_{{{to_latex(d.variable)}}} = {d._repr_latex_()[1:]}" for d in self.values()
-        ).replace(r" \\ $", "\n\n$")
+        )
 
 
 def dimensions(sizes: Sequence[Size]) -> Dimensions:
@@ -253,83 +244,31 @@ def input_names(derivatives: Sequence[Derivative]) -> tuple[str, ...]:
     return numeric.input_names(roots, derivatives[0].problem.symbols, [d.variable for d in derivatives])
 
 
-def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node]:
-    """The `derivative` nodes that a problem asks for."""
-    if problem.is_claim:
-        raise problem.error("this is a claim, not an expression: use `matgrad check`")
-    expression, variables, done = problem.sides[0], problem.variables, 0
-    top = (
-        expression.args[0]
-        if expression.op == "named" and expression.args[0].op == "derivative"
-        else expression
-    )
-    if top.op == "derivative" and (not variables or variables == top.args[1:] or len(problem.symbols) == 1):
-        # The text has named the variable, and `--wrt` at most repeats it.
-        variables, expression = top.args[1:], top
-        while expression.op == "derivative" and expression.args[1] is variables[0]:
-            expression, done = expression.args[0], done + 1
-    if not variables:
-        names = ", ".join(map(symbol_text, problem.symbols))
-        raise problem.error(
-            f"say which variable to differentiate by with --wrt: one of {names}"
-            if names
-            else "the expression has no variable"
-        )
-    order = done or 1 if order is None else order
-    if not max(done, 1) <= order <= HIGHEST_ORDER:
-        is_low = 0 < order < done
-        raise problem.error(
-            f"the text asks for order {done}, not {order}"
-            if is_low
-            else f"the order must be from 1 to {HIGHEST_ORDER}"
-        )
-    if order == done:
-        return [top]
-    targets = []
-    for variable in variables:
-        target = (
-            build.derivative(expression, variable, layout)
-            if order == 1
-            else build.hessian(expression, variable, layout)
-        )
-        for _ in range(order - 2):
-            target = build.derivative(target, variable, layout)
-        targets.append(target)
-    return targets
-
-
 def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:
     """The formulas as matgrad reads them back, so that a fault in printing them shows in the check."""
     own = where(*graphs, generated=True)
     return notation.read_formulas(problem, [to_text(graph) for graph in graphs], own, graphs)
 
 
-def checked(problem: Problem, answers: Sequence[calculus.Answer], seed: int | None) -> list[Derivative]:
-    """The answers with their verdicts. With no seed they are unchecked."""
-    verdicts = [Verdict("unchecked")] * len(answers)
-    if seed is not None:
-        from matgrad.verify import verify_derivatives
+def _verdicts(problem: Problem, answers: Sequence[calculus.Answer], seed: int | None) -> list[Verdict]:
+    if seed is None:
+        return [Verdict("unchecked")] * len(answers)
+    from matgrad.verify import verify_derivatives
 
-        try:
-            printed = as_printed(problem, [answer.formula for answer in answers])
-        except MatgradError as error:
-            verdicts = [Verdict("fail", reason=f"the formula does not read back: {error.message}")] * len(
-                answers
-            )
-        else:
-            verdicts = verify_derivatives(
-                [(a.target, p) for a, p in zip(answers, printed, strict=True)], seed
-            )
-    return [Derivative(problem, *answer, verdict) for answer, verdict in zip(answers, verdicts, strict=True)]
+    targets, formulas = zip(*answers, strict=True)
+    try:
+        printed = as_printed(problem, formulas)
+    except MatgradError as error:
+        return [Verdict("fail", reason=f"the formula does not read back: {error.message}")] * len(answers)
+    return verify_derivatives(list(zip(targets, printed, strict=True)), seed)
 
 
 def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int | None) -> list[Derivative]:
+    """The derivatives that a problem asks for. With no seed they are unchecked."""
     with problem.blamed():
-        return checked(problem, calculus.derive(targets_of(problem, order, layout), problem), seed)
-
-
-def names(given: str | Sequence[str] | None) -> Sequence[str]:
-    return () if given is None else [given] if isinstance(given, str) else given
+        answers = calculus.derive(request.targets_of(problem, order, layout), problem)
+        verdicts = _verdicts(problem, answers, seed)
+    return [Derivative(problem, *answer, verdict) for answer, verdict in zip(answers, verdicts, strict=True)]
 
 
 @overload
@@ -370,9 +309,6 @@ def diff(
     way, gives a mapping from their names. `shapes` are declarations such as `"A: n x n symmetric"`.
     Bad input raises `MatgradError`.
     """
-    if layout not in get_args(Layout):
-        raise MatgradError(f"unknown layout {layout!r}: use {', '.join(get_args(Layout))}")
-    problem = notation.read(text, wrt=names(wrt), shapes=names(shapes), layout=layout)
+    problem = request.read(text, wrt, shapes, layout)
     derivatives = differentiate(problem, order, layout, seed if check else None)
-    is_single = len(derivatives) == 1 and (wrt is None or isinstance(wrt, str))
-    return derivatives[0] if is_single else Derivatives(derivatives)
+    return derivatives[0] if request.is_single(wrt, derivatives) else Derivatives(derivatives)

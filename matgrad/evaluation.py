@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matgrad import calculus, notation
-from matgrad.derivative import differentiate, names
+from matgrad import calculus, request
+from matgrad.derivative import differentiate
 from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
@@ -37,7 +37,7 @@ def evaluate(
     Vectors are 1-D, and a family's index comes first. Bad input raises `MatgradError`.
     """
     values = values or {}
-    problem = notation.read(text, shapes=names(shapes), layout=layout, ranks=ranks_of(values))
+    problem = request.read(text, None, shapes, layout, ranks=ranks_of(values))
     _, value, verdict = evaluate_problem(problem, values, layout, DEFAULT_SEED)
     if verdict.status == "fail":
         raise problem.error(f"the derivative failed its own check: {verdict.reason}")

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
 from typing import TYPE_CHECKING
 
 from matgrad import calculus
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.nodes import Symbol
 from matgrad.expr.walk import postorder
 from matgrad.render import context
+from matgrad.render.code import Job, module
 from matgrad.render.text import to_text
 
 if TYPE_CHECKING:
@@ -23,51 +26,43 @@ def source(derivatives: Sequence[Derivative], inputs: tuple[str, ...], library: 
     if library not in LIBRARIES:
         raise MatgradError(f"unknown library {library!r}: use {', '.join(LIBRARIES)}")
     first = derivatives[0]
-    problem = first.problem
-    with problem.blamed():
+    with first.problem.blamed():
         if library == "sympy":
             from matgrad.render.sympy_export import script
 
-            graphs = [derivative.graph for derivative in derivatives]
-            title = ", ".join(to_text(derivative.target) for derivative in derivatives)
-            return script(graphs, context.line(title, [first.target], ()))
-        from matgrad.render.code import Job, module
-
-        gradients = tuple(derivative.graph for derivative in derivatives)
-        # Beyond the second order, the module's function is the derivative before the last.
-        of = first.of if first.order <= 2 else first.target.args[0]
-        hessian = product = direction = None
-        if first.order == 2:
-            if len(derivatives) > 1:
-                raise problem.error("code for a second derivative takes one variable at a time")
-            hessian, gradients = (
-                first.graph,
-                (
-                    calculus.derive([build.derivative(of, first.variable, first.target.data)], problem)[
-                        0
-                    ].formula,
-                ),
-            )
-            if of.is_scalar and not first.variable.free:
-                direction = Symbol(
-                    next(n for n in ("v", "p", "direction", "direction_") if n not in problem.names),
-                    first.variable.shape,
-                )
-                product = calculus.hessian_product(of, first.variable, build.symbol(direction), problem)
-        job = Job(
-            title=context.line(to_text(of), [of], ()),
-            inputs=inputs,
-            symbols=problem.symbols,
-            variables=tuple(derivative.variable for derivative in derivatives),
-            value=_worked(of, first),
-            gradients=gradients,
-            hessian=hessian,
-            hvp=product,
-            direction=direction,
-        )
-        return module(library, job)
+            title = context.line(", ".join(to_text(d.target) for d in derivatives), [first.target], ())
+            return script([derivative.graph for derivative in derivatives], title)
+        job = _first_order_job(derivatives, inputs)
+        if first.order == 2 and len(derivatives) > 1:
+            raise MatgradError("code for a second derivative takes one variable at a time")
+        return module(library, _with_hessian(job, first) if first.order == 2 else job)
 
 
-def _worked(expression: Node, derivative: Derivative) -> Node:
-    is_plain = all(node.op not in ("derivative", "differential") for node in postorder([expression]))
-    return expression if is_plain else calculus.short_form(expression, derivative.problem)
+def _first_order_job(derivatives: Sequence[Derivative], inputs: tuple[str, ...]) -> Job:
+    first = derivatives[0]
+    # Beyond the second order, the module's function is the derivative before the last.
+    function = first.of if first.order <= 2 else first.target.args[0]
+    is_plain = all(node.op != "derivative" for node in postorder([function]))
+    return Job(
+        title=context.line(to_text(function), [function], ()),
+        inputs=inputs,
+        symbols=first.problem.symbols,
+        variables=tuple(derivative.variable for derivative in derivatives),
+        value=function if is_plain else calculus.short_form(function, first.problem),
+        gradients=tuple(derivative.graph for derivative in derivatives),
+        hessian=None,
+        hvp=None,
+        direction=None,
+    )
+
+
+def _with_hessian(job: Job, second: Derivative) -> Job:
+    problem, variable = second.problem, second.variable
+    (gradient,) = calculus.derive([build.derivative(second.of, variable, second.target.data)], problem)
+    job = replace(job, gradients=(gradient.formula,), hessian=second.graph)
+    if not second.of.is_scalar or variable.free:
+        return job
+    names = ("v" if number == 0 else "direction" + "_" * (number - 1) for number in count())
+    direction = Symbol(next(name for name in names if name not in problem.names), variable.shape)
+    product = calculus.hessian_product(second.of, variable, build.symbol(direction), problem)
+    return replace(job, hvp=product, direction=direction)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from matgrad import calculus, notation
+from matgrad import calculus, request
 from matgrad.calculus.components import roots_by_components
 from matgrad.calculus.stationary import Root, Stationary, stationary
-from matgrad.derivative import Derivative, as_printed, differentiate, names
+from matgrad.derivative import Derivative, as_printed, differentiate
 from matgrad.expr.nodes import Node, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute
@@ -49,6 +49,12 @@ class Solution:
     def invertible(self) -> list[str]:
         """What must be invertible, or not zero, for the solution to hold."""
         return list(map(to_text, self.found.invertible))
+
+    @property
+    def provided(self) -> list[str]:
+        """The same, in words."""
+        need = "has no zero entry" if self.found.is_entrywise else "is invertible"
+        return [f"{to_text(node)} {'is not 0' if node.is_scalar else need}" for node in self.found.invertible]
 
     @property
     def kinds(self) -> list[str | None]:
@@ -172,7 +178,10 @@ def solve(
     seed: int = DEFAULT_SEED,
 ) -> Solution | Any:
     """Sets the gradient to zero and solves. Several variables give a dict of solutions by name."""
-    problem = notation.read(text, wrt=names(wrt), shapes=names(shapes))
+    problem = request.read(text, wrt, shapes)
     solutions = solve_problem(problem, seed if check else None)
-    is_single = len(solutions) == 1 and (wrt is None or isinstance(wrt, str))
-    return solutions[0] if is_single else {solution.wrt: solution for solution in solutions}
+    return (
+        solutions[0]
+        if request.is_single(wrt, solutions)
+        else {solution.wrt: solution for solution in solutions}
+    )

@@ -141,7 +141,7 @@ class Deriver:
             if node not in layers:
                 return self._small(g)
             error = self.shorten(scale(layers[node].scale, g))
-            if self.shorten.present.length(error) >= 3:
+            if self.shorten.present.length(error) > 2.5:
                 error = self.algebra(self.name(error, "delta" + layers[node].number))
             return scale(1 / Fraction(layers[node].scale), error)
 

@@ -92,7 +92,7 @@ def _summed(node: Node, indices: Iterable[Index]) -> Node:
 
 
 def _indices(instance: Node) -> tuple[Index, ...]:
-    return instance.data.indices if instance.op == "named" else instance.data[1]  # type: ignore[no-any-return]
+    return tuple(instance.data.indices if instance.op == "named" else instance.data[1])
 
 
 def _gradient_by(variable: Node, instances: list[tuple[Node, Node]]) -> Node:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from matgrad.calculus import rules
@@ -51,6 +51,7 @@ class Stationary:
     roots: tuple[Root, ...] = ()
     # What a root inverts or divides by.
     invertible: tuple[Node, ...] = ()
+    is_entrywise: bool = False
 
 
 def stationary(gradient: Answer, problem: Problem) -> Stationary:
@@ -225,7 +226,9 @@ class _Equation:
         weights = [factor for factor in factors_of(linear) if factor is not self.x]
         if len(weights) == len(factors_of(linear)):
             return self._result(sides)
-        return self._result(sides, Root(constant / self.algebra.mul(*weights)), weights)
+        return replace(
+            self._result(sides, Root(constant / self.algebra.mul(*weights)), weights), is_entrywise=True
+        )
 
     def _tidy_sides(self, left: Node, right: Node) -> tuple[Node, Node]:
         """Divides an equation by the coefficient and sign of its left side."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -165,7 +166,7 @@ class _Derivation:
                 inner for node in frontier for inner in self._open(node, applied, line == MOST_PARTIAL_LINES)
             ]
             pending = {node: self._stand_in(self._d(node)) for node in [*frontier, *self.names]}
-            change = rules.differential(body, lambda node: pending.get(node) or self._direction(node))  # noqa: B023
+            change = rules.differential(body, partial(self._direction, pending=pending))
             yield ", ".join(applied) or "linearity", left, self._tidy(change)
             if not frontier:
                 break
@@ -257,7 +258,9 @@ class _Derivation:
                 for node, part in zip(inputs, parts, strict=True):
                     reaching[node][user] = self.algebra(part)
 
-    def _direction(self, node: Node) -> Node | None:
+    def _direction(self, node: Node, pending: Mapping[Node, Node] | None = None) -> Node | None:
+        if pending and node in pending:
+            return pending[node]
         if node.op != "symbol" or name_of(node) != self.name:
             return None
         symbol, indices = node.data

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -52,7 +53,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-COMMANDS = {"diff": diff, "check": check, "solve": solve, "eval": evaluate, "functions": functions}
+COMMANDS: dict[str, Callable[..., None]] = {
+    "diff": diff,
+    "check": check,
+    "solve": solve,
+    "eval": evaluate,
+    "functions": functions,
+}
 for name, command in COMMANDS.items():
     app.command(name, cls=FormulaCommand)(command)
 

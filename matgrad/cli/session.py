@@ -47,7 +47,7 @@ class Run:
 
         for self.source, lines in _sources([word.removeprefix(SHIELD) for word in inputs or ()]):
             with self.reporting():
-                for problem in read_lines(lines(), **reading):
+                for problem in read_lines(lines, **reading):
                     with self.reporting():
                         if isinstance(problem, MatgradError):
                             raise problem
@@ -141,11 +141,11 @@ def _resume_garbage_collection() -> None:
 def _is_path(word: str) -> bool:
     if os.path.isdir(word):
         # A folder called `x` must not hide the expression `x`.
-        return not word.isidentifier() or any(Path(word).rglob("*.mg"))
-    return word.endswith((".mg", "/")) and "\n" not in word and not word.endswith(" /")
+        return not word.isidentifier() or any(Path(word).rglob("*.[mM][gG]"))
+    return word.lower().endswith((".mg", "/")) and "\n" not in word and not word.endswith(" /")
 
 
-def _sources(words: Sequence[str]) -> Iterator[tuple[str, Callable[[], Iterator[str]]]]:
+def _sources(words: Sequence[str]) -> Iterator[tuple[str, Iterator[str]]]:
     from matgrad.notation import decode_lines
 
     def from_file(path: Path) -> Iterator[str]:
@@ -163,9 +163,9 @@ def _sources(words: Sequence[str]) -> Iterator[tuple[str, Callable[[], Iterator[
         raise MatgradError(f"'{expressions[-1]}' is not a .mg file or a folder; put an expression in quotes")
     for word in words or ["-"]:
         if word == "-":
-            yield STDIN, lambda: decode_lines(sys.stdin.buffer, "standard input")
+            yield STDIN, decode_lines(sys.stdin.buffer, "standard input")
         elif expressions:
-            yield "", lambda: iter(expressions[0].splitlines())
+            yield "", iter(expressions[0].splitlines())
         else:
-            for path in sorted(Path(word).rglob("*.mg")) if os.path.isdir(word) else [Path(word)]:
-                yield str(path), lambda path=path: from_file(path)  # type: ignore[misc]
+            for path in sorted(Path(word).rglob("*.[mM][gG]")) if os.path.isdir(word) else [Path(word)]:
+                yield str(path), from_file(path)

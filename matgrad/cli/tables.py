@@ -37,8 +37,8 @@ def grid(rows: Iterable[Sequence[str | Text]], *headers: str, numbers: bool = Fa
         box=None, show_header=bool(headers), header_style="dim", padding=(0, 2, 0, 0), pad_edge=False
     )
     for position in range(len(rows[0])):
-        justify = "right" if numbers and position else "left"
-        table.add_column(headers[position] if headers else "", overflow="fold", justify=justify)  # type: ignore[arg-type]
+        header = headers[position] if headers else ""
+        table.add_column(header, overflow="fold", justify="right" if numbers and position else "left")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else Text(cell) for cell in row))
     return table
@@ -200,19 +200,8 @@ def solution_table(solutions: Sequence[Solution]) -> Table:
             if root.kind:
                 assumed = " and ".join(f"{to_text(symbol)} > 0" for symbol in root.assuming)
                 table.add_row("", Text(f"a {root.kind}" + f" if {assumed}" * bool(assumed)))
-        needs = [
-            f"{to_text(node)} "
-            + (
-                "is not 0"
-                if node.is_scalar
-                else "is invertible"
-                if node.shape[0] is node.shape[1]
-                else "has no zero entry"
-            )
-            for node in solution.found.invertible
-        ]
-        if needs:
-            table.add_row("  provided", Text("\n".join(needs)))
+        if solution.provided:
+            table.add_row("  provided", Text("\n".join(solution.provided)))
         table.add_section()
     if own := where(*graphs, generated=True):
         table.add_row("  where", equations(own))

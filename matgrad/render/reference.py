@@ -48,25 +48,14 @@ def _group(function: Function) -> str:
 
 
 def _call(function: Function) -> str:
-    letters = {
-        "array": iter("xy"),
-        "matrix": iter("AE"),
-        "scalar": iter("p" if function.gives == ("1", "1") else "k"),
-    }
-    if "*" in function.signature:
-        letters["matrix"] = iter("GA")
-    names = [
-        next(
-            letters[
-                "scalar"
-                if axes == ("1", "1")
-                else "matrix"
-                if _group(function) == _GROUPS[2] and "1" not in axes
-                else "array"
-            ]
-        )
-        for axes in function.takes
-    ]
+    is_of_matrices = _group(function) == _GROUPS[2]
+    matrices, arrays = iter("GA" if "*" in function.signature else "AE"), iter("xy")
+    names = []
+    for axes in function.takes:
+        if axes == ("1", "1"):
+            names.append("k" if is_of_matrices else "p")
+        else:
+            names.append(next(matrices if is_of_matrices and "1" not in axes else arrays))
     return (function.prints_as or function.name) + f"({', '.join(names)})" * bool(names)
 
 
@@ -76,7 +65,6 @@ def markdown() -> str:
         lines += ["", f"## {group}", "", "| Function | Gives | Also read |", "| --- | --- | --- |"]
         for entry in members:
             help = entry.help.replace("|", "\\|").replace("_", "\\_").replace("*", "\\*")
-            lines.append(
-                f"| `{entry.call}` | {help} | {', '.join(f'`{name}`' for name in entry.spellings)} |"
-            )
+            spellings = ", ".join(f"`{name}`" for name in entry.spellings)
+            lines.append(f"| `{entry.call}` | {help} | {spellings} |")
     return "\n".join(lines) + "\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from matgrad.expr import build
@@ -18,6 +19,7 @@ _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
 
 
 _DEFINITIONS: WeakKeyDictionary[Node, tuple[str, str]] = WeakKeyDictionary()
+_PRODUCT_SPACE = re.compile(r"(?<=[\w)\]]) (?=[\w(])")
 _JUXTAPOSED = re.compile(r"[\w|] [\w|]")
 
 
@@ -96,10 +98,9 @@ class _Text(Printer):
     def name(self, name: str, indices: Sequence[Index]) -> Piece:
         letters = [index.name for index in indices]
         if letters:
-            name = family_stem(name, len(letters))
-            name += "_" + (
-                "".join(letters) if all(len(i) == 1 for i in letters) else f"{{{','.join(letters)}}}"
-            )
+            is_short = all(len(letter) == 1 for letter in letters)
+            subscript = "".join(letters) if is_short else "{" + ",".join(letters) + "}"
+            name = f"{family_stem(name, len(letters))}_{subscript}"
         return Piece(name, Level.POWER if "^" in name else Level.ATOM)
 
     def constant(self, node: Node) -> Piece:
@@ -108,11 +109,8 @@ class _Text(Printer):
         return self._call(node.op, *map(str, node.shape[:1] if node.op == "eye" else axes_of(node.shape)))
 
     def quotient(self, above: Piece, below: Node) -> Piece:
-        top = (
-            above.text
-            if above.level >= (Level.PRODUCT if below.is_scalar else Level.ENTRYWISE)
-            else f"({above.text})"
-        )
+        is_tight = above.level >= (Level.PRODUCT if below.is_scalar else Level.ENTRYWISE)
+        top = above.text if is_tight else self.bracket(above.text)
         if below.is_scalar:
             return Piece(f"{top} / {self.operand(below, Level.POWER)}", Level.QUOTIENT)
         return Piece(f"{top} ./ {self.operand(below, Level.POWER)}", Level.ENTRYWISE)
@@ -120,10 +118,9 @@ class _Text(Printer):
     def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece:
         mark = self.text(exponent)
         # `^T` and `^t` are transposes, and `^l` is a layer.
-        simple = _SIMPLE_EXPONENT.fullmatch(mark) and mark not in "TtHlL"
-        return Piece(
-            f"{self._base(base)}{'.^' if entrywise else '^'}{mark if simple else f'({mark})'}", Level.POWER
-        )
+        if not _SIMPLE_EXPONENT.fullmatch(mark) or mark in "TtHlL":
+            mark = self.bracket(mark)
+        return Piece(self._base(base) + (".^" if entrywise else "^") + mark, Level.POWER)
 
     def raised(self, base: Node, mark: str) -> Piece:
         return Piece(f"{self._base(base)}^{mark}", Level.POWER)
@@ -169,24 +166,26 @@ class _Text(Printer):
         sizes = () if node.is_column else map(str, node.shape)
         return self._call("vec" if node.is_column else "reshape", *self.arguments(node), *sizes)
 
+    @cached_property
+    def _scales_a_row(self) -> bool:
+        """Before a row, `x_1` would be read as a column of its own."""
+        return any(n.op == "mul" and n.is_row and any(a.op == "part" for a in n.args) for n in self.nodes)
+
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
-        if whole.op == "symbol" and not whole.data[1] and all(len(p) == 1 and p != ":" for p in positions):
+        subscripts = {index.name for index in node.free if len(index.name) == 1} | set("123456789")
+        if whole.op == "symbol" and not whole.free and subscripts.issuperset(positions):
             symbol = whole.data[0]
-            if symbol.indexed or symbol.name.isalpha():
+            if symbol.indexed or (symbol.name.isalpha() and not self._scales_a_row):
                 return Piece(f"{family_stem(symbol.name, len(positions))}_{''.join(positions)}")
         return Piece(f"{self._base(whole)}[{', '.join(positions)}]")
 
     def _block(self, node: Node) -> Piece:
         rows = [", ".join(map(self.sized, row)) for row in build.in_rows(node.args, node.data)]
-        if max(node.data) == 1 and all(map(_JUXTAPOSED.search, map(_outside_brackets, rows))):
+        if max(node.data) == 1 and all(_JUXTAPOSED.search(_outside_brackets(row)) for row in rows):
             # MATLAB would take the spaces of [2 x; 2 y] for commas.
-            is_plain = all(item.is_scalar for item in node.args) and not re.search(
-                r"sum_|\|\||'", "".join(rows)
-            )
-            rows = [
-                re.sub(r"(?<=[\w)\]]) (?=[\w(])", "*", row) if is_plain else self.bracket(row) for row in rows
-            ]
+            takes_stars = all(a.is_scalar for a in node.args) and not re.search(r"sum_|[|']", "".join(rows))
+            rows = [_PRODUCT_SPACE.sub("*", row) if takes_stars else self.bracket(row) for row in rows]
         return Piece(f"[{'; '.join(rows)}]")
 
     def _derivative(self, node: Node) -> Piece:
@@ -196,10 +195,6 @@ class _Text(Printer):
         return self._call("grad", self.sized(expression), self.text(variable))
 
     def _differential(self, node: Node) -> Piece:
-        inner = node.args[0]
-        is_plain = inner.op == "named" and not inner.free and self.text(inner).isalnum()
-        return (
-            Piece("d" + self.text(inner))
-            if is_plain and len(inner.data.name.rstrip("0123456789")) == 1 and not inner.is_scalar
-            else self._call("d", self.sized(inner))
-        )
+        inner = self.sized(node.args[0])
+        is_short = node.args[0].op == "named" and not node.is_scalar and re.fullmatch(r"[A-Za-z]\d*", inner)
+        return Piece("d" + inner) if is_short else self._call("d", inner)

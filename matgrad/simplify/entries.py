@@ -83,8 +83,8 @@ class _Cells:
                     *(self.algebra.mul(self(first, r, k), self(rest, k, c)) for k in range(columns))
                 )
             case "kron":
-                (i, k), (j, l) = divmod(r, sizes[2]), divmod(c, sizes[3])  # noqa: E741
-                return self(first, i, j) * self(node.args[1], k, l)
+                outer, inner = zip(divmod(r, sizes[2]), divmod(c, sizes[3]), strict=True)
+                return self(first, *outer) * self(node.args[1], *inner)
             case "reshape":
                 j, i = divmod(r + c * (node.shape[0].constant or 0), rows)
                 return self(first, i, j)

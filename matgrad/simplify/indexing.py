@@ -133,9 +133,10 @@ def _partner(index: Index, term: Node) -> Index | None:
     """The other index of a Kronecker delta that picks one term of the sum."""
     for factor in factors_of(term):
         if is_selector(factor) and all(pick and pick.by and pick.start is ZERO for pick in factor.data):
-            first, second = (pick.by for pick in factor.data)
+            first: Index = factor.data[0].by
+            second: Index = factor.data[1].by
             if index in (first, second) and first.size is second.size:
-                return first if second == index else second  # type: ignore[no-any-return]
+                return first if second == index else second
     return None
 
 

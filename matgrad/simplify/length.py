@@ -39,7 +39,7 @@ class Length:
     def _measure(self, node: Node) -> float:
         match node.op:
             case "number":
-                return (node.data < 0) + (1 if node.data.denominator == 1 or decimal(node.data) else 3)  # type: ignore[no-any-return]
+                return is_negative(node) + (1 if node.data.denominator == 1 or decimal(node.data) else 3)
             case "named":
                 return 1
             case "add":

@@ -8,14 +8,13 @@ from fractions import Fraction
 from itertools import groupby
 
 from matgrad.expr import build
-from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import FUNCTIONS, call
-from matgrad.expr.nodes import Node, Rational, add, matmul, mul, number, ones, zeros
-from matgrad.expr.sizes import ZERO
+from matgrad.expr.nodes import Node, Rational, add, matmul, ones
 from matgrad.expr.walk import with_args
+from matgrad.simplify import shorthands
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.contractions import mirror
-from matgrad.simplify.identities import is_entrywise, linear_positions
+from matgrad.simplify.identities import linear_positions
 from matgrad.simplify.length import Length, is_negative
 from matgrad.simplify.order import Order
 from matgrad.simplify.signs import positive_first, with_fewer_minuses, without_minus
@@ -23,8 +22,8 @@ from matgrad.simplify.terms import (
     UNIT,
     as_power,
     coefficient,
+    content,
     factors_of,
-    is_selector,
     peel,
     primitive,
     scale,
@@ -86,8 +85,10 @@ class Presenter:
         return self._shown[node]
 
     def length(self, node: Node) -> float:
-        # Of two forms of one length, a sum is the one that will need brackets.
-        return self.measure(self(node)) + 0.1 * (node.op == "add")
+        """The length of a form as a part of a formula, where a sum needs brackets and a minus may cancel."""
+        shown = self(node)
+        has_minus = is_negative(shown.args[0] if shown.op == "add" else shown)
+        return self.measure(shown) + 0.1 * (shown.op == "add") - 0.95 * has_minus
 
     def sign(self, core: Node) -> int:
         """The sign with which a normal form that has no coefficient reads best."""
@@ -104,7 +105,7 @@ class Presenter:
             # The 2 of `2 sym(A)` joins the coefficient.
             counts, factors = zip(*map(split, above[-1].args), strict=True)
             count, above = count * math.prod(counts), [*above[:-1], matmul(*factors)]
-        return _quotient(sign * count, above, below)
+        return shorthands.quotient(sign * count, above, below)
 
     def _core(self, node: Node) -> Signed:
         """The best wording of a normal form that has no coefficient."""
@@ -154,7 +155,7 @@ class Presenter:
                 return self._difference(node)
             case "mul" | "power":
                 sign, above, below = self._fraction(node)
-                return sign, _quotient(1, above, below)
+                return sign, shorthands.quotient(1, above, below)
             case "matmul" if node.is_scalar:
                 sign, mirrored = mirror(self.algebra, node.args)
                 own, turned = self._chain(mirrored)
@@ -171,7 +172,7 @@ class Presenter:
                 args.append(shown)
             else:
                 args.append(self(arg))
-        return sign, _shorthand(with_args(node, args))
+        return sign, shorthands.function(with_args(node, args))
 
     def _reading_order(self, signed: Signed) -> tuple[object, ...]:
         return self.measure(signed[1]), self._order.label(signed[1])
@@ -195,7 +196,7 @@ class Presenter:
         by_fraction: dict[Rational, list[Node]] = {}
         for term in () if node.is_scalar else node.args:
             if coefficient(term).denominator > 1:
-                by_fraction.setdefault(abs(coefficient(term)), []).append(term)  # type: ignore[arg-type]
+                by_fraction.setdefault(content([coefficient(term)]), []).append(term)
         shared = [terms for terms in by_fraction.values() if 1 < len(terms) < len(node.args)]
         parts = [split(term) for term in node.args if not any(term in terms for terms in shared)]
         parts += [primitive(self.algebra.add(*terms)) for terms in shared]
@@ -226,7 +227,7 @@ class Presenter:
         sign, inside = self._core(half)
         if self.measure(inside) < SHORTEST_SYM:
             return shown
-        terms = [_quotient(2 * sign * common, [call("sym", inside)], [])]
+        terms = [shorthands.quotient(2 * sign * common, [call("sym", inside)], [])]
         return add(*positive_first(terms + [self._term(*split(term)) for term in rest]))
 
     def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
@@ -284,77 +285,13 @@ class Presenter:
         return 1, self(base) ** self(exponent)
 
     def _chain(self, factors: Sequence[Node]) -> Signed:
-        sign, shown = 1, []
+        sign = 1
+        shown: list[Node] = []
         for factor, run in groupby(factors):
             own, one = self._core(factor)
             count = len(list(run))
             sign *= own**count
             if shown and shown[-1].op == one.op == "ones" and one.is_row:
                 one = ones((shown.pop().shape[0], one.shape[1]))
-            shown.append(one if count == 1 else _matrix_power(one, count))
-        if len(shown) > 1 and _is_placement(shown[0]):
-            return sign, _padded(shown[0], matmul(*shown[1:]))
-        if (
-            len(shown) > 1
-            and shown[-1].op == "ones"
-            and shown[-1].is_column
-            and matmul(*shown[:-1]).is_matrix
-        ):
-            summed = matmul(*shown[:-1])
-            return sign, call("colsum", *summed.args).T if summed.op == "transpose" else call(
-                "rowsum", summed
-            )
-        if len(shown) > 1 and shown[0].op == "ones" and shown[0].is_row and matmul(*shown[1:]).is_matrix:
-            return sign, call("colsum", matmul(*shown[1:]))
-        return sign, matmul(*shown)
-
-
-def _is_placement(node: Node) -> bool:
-    return is_selector(node) and node.is_matrix and node.data[0] is None and not node.free
-
-
-def _padded(selector: Node, rows: Node) -> Node:
-    """Rows that columns of the identity put in place, as a block between zeros."""
-    pick = selector.data[1]
-    heights = pick.start, selector.shape[0] - pick.start - pick.length
-    above, below = ([[zeros((height, rows.shape[1]))]] if height is not ZERO else [] for height in heights)
-    return build.block([*above, [rows], *below])
-
-
-def _matrix_power(base: Node, count: int) -> Node:
-    if base.op == "transpose":
-        return _matrix_power(base.args[0], count).T
-    if base.op == "inv":
-        return call("inv", _matrix_power(base.args[0], count))
-    return call("matpow", base, number(count))
-
-
-def _quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
-    """A coefficient times factors over divisors: `2 x / s`, but `2/m X^T r` and `1/m sum_i x_i`."""
-    top, bottom = count.as_integer_ratio()
-    if decimal(count) is not None:
-        top, bottom = count, 1  # type: ignore[assignment]
-    scalars = [number(bottom)] * (bottom != 1) + [factor for factor in below if factor.is_scalar]
-    arrays = [factor for factor in below if not factor.is_scalar]
-    is_plain = all(factor.op in ("number", "size") for factor in scalars)
-    has_sum = any(factor.op == "isum" for factor in above) and not any(f.op == "isum" for f in below)
-    if scalars and above and (has_sum or (is_plain and abs(top) != 1 and not above[0].is_scalar)):
-        leading = [number(count) if scalars == [number(bottom)] else number(top) / mul(*scalars)]
-        scalars = []
-    elif not above and scalars == [number(bottom)] and not arrays:
-        return number(count)
-    else:
-        leading = [number(top)] * (top != 1 or not above)
-    return mul(*leading, *above, *(mul(*divisors) ** -1 for divisors in (arrays, scalars) if divisors))
-
-
-def _shorthand(node: Node) -> Node:
-    """The usual spelling of what the normal form spells out."""
-    inner = node.args[0] if node.args else node
-    if node.op in ("sum", "max") and inner.op == "abs":
-        return call("norm1" if node.op == "sum" else "norminf", *inner.args)
-    if node.op == "diagm" and inner.op == "diagonal":
-        return build.eye(node.shape[0]) * inner.args[0]
-    if len(node.args) == 1 and inner.op == "transpose" and (node.op in ("inv", "pinv") or is_entrywise(node)):
-        return with_args(node, inner.args).T
-    return node
+            shown.append(shorthands.matrix_power(one, count))
+        return sign, shorthands.product(shown)

@@ -91,10 +91,10 @@ class External:
     def _matched(self, parameters: Sequence[inspect.Parameter], names: Sequence[str]) -> dict[str, str]:
         """The name in the problem of each parameter that gets an argument."""
         loosely = {name.replace("_", ""): name for name in names}
-        takes = {}
+        takes: dict[str, str] = {}
         for parameter in parameters:
             bare = parameter.name.replace("_", "")
-            match = parameter.name if parameter.name in names else loosely.get(bare) or _ALIASES.get(bare)
+            match = parameter.name if parameter.name in names else loosely.get(bare) or _ALIASES.get(bare, "")
             if parameter.kind is parameter.VAR_KEYWORD:
                 takes |= {name: name for name in names if name not in takes.values()}
             elif parameter.kind is not parameter.VAR_POSITIONAL and match in names:

@@ -48,7 +48,7 @@ def test_simplifying_keeps_the_value_and_the_text_reads_back(case):
 EXPLICIT = SimpleNamespace(
     float64=object,
     **{name: np.frompyfunc(getattr(sympy, name), 1, 1) for name in ("exp", "sin", "cos")},
-    **{name: getattr(np, name) for name in ("eye", "diag", "tril", "triu", "vstack", "trace")},
+    **{name: getattr(np, name) for name in ("ones", "eye", "diag", "tril", "triu", "vstack", "trace")},
 )
 
 
