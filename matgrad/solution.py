@@ -124,6 +124,8 @@ class Solution:
 
 
 def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
+    if problem.is_claim:
+        raise problem.error("solve takes the expression to minimise or maximise, not an equation")
     gradients = differentiate(problem, None, "denominator", seed)
     if not gradients[0].target.args[0].is_scalar:
         raise problem.error("only a scalar expression has stationary points to solve for")
@@ -147,10 +149,9 @@ def _by_components(problem: Problem, found: Sequence[Stationary]) -> bool:
     variables = [own.gradient.target.args[1] for own in found]
     if len(found) == 1 and variables[0].is_scalar:
         return not found[0].roots or (not found[0].roots[0].kind and len(problem.symbols) == 1)
-    nodes = postorder(problem.sides)
-    return all(node.is_scalar or node.op != "symbol" or node in variables for node in nodes) and not any(
-        node.free for node in nodes
-    )
+    symbols = [node for node in postorder(problem.sides) if node.op == "symbol"]
+    is_scalar_algebra = all(n.is_scalar or n.data[0].indexed or n in variables for n in symbols)
+    return is_scalar_algebra and not any(variable.free for variable in variables)
 
 
 def _verdict(gradient: Derivative, found: Sequence[Stationary], seed: int) -> Verdict:

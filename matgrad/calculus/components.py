@@ -17,6 +17,7 @@ from matgrad.expr.sizes import Size
 from matgrad.expr.walk import is_named, postorder, transform, with_args
 from matgrad.simplify.algebra import Algebra
 from matgrad.simplify.entries import write_out
+from matgrad.simplify.expand import Expander
 from matgrad.simplify.search import Shortener
 
 # SymPy has no time limit, so it gets only small systems.
@@ -53,6 +54,11 @@ class _System:
         shorten = Shortener(self.algebra)
         written = [write_out(shorten, self.algebra(gradient.formula)) for gradient in gradients]
         self.equations = [self.algebra(entry) for matrix in written for entry in _entries(matrix)]
+        if any(node.op == "isum" for node in postorder(self.equations)):
+            # Multiplying out brings the unknowns out of the sums.
+            self.equations = list(map(Expander(self.algebra, around=self.variables), self.equations))
+        expression = self.algebra(gradients[0].target.args[0])
+        self.positive = {node.args[0] for node in postorder([expression]) if node.op == "log"}
         self.nodes: dict[Any, Node] = {}
 
     def solve(self, problem: Problem) -> list[tuple[Root, ...]]:
@@ -110,7 +116,11 @@ class _System:
             elif node.op in ("add", "mul", "power") and node.is_scalar:
                 converted[node] = {"add": sympy.Add, "mul": sympy.Mul, "power": sympy.Pow}[node.op](*args)
             elif node.is_scalar and (node in self.entries or node not in moving):
-                is_positive = node.op in ("size", "norm", "pi") or self.algebra.has(node, "positive")
+                is_positive = (
+                    node.op in ("size", "norm", "pi")
+                    or node in self.positive
+                    or self.algebra.has(node, "positive")
+                )
                 converted[node] = sympy.Symbol(f"t{len(self.nodes)}", real=True, positive=is_positive or None)
                 self.nodes[converted[node]] = node
             elif node.is_scalar and node.op in ("exp", "log", "sqrt"):

@@ -173,7 +173,9 @@ class Deriver:
 
 
 def _is_light_head(node: Node) -> bool:
-    return node.op == "named" and node.is_scalar and node.args[0].weight < LIGHTEST_HEAD_USED
+    return (
+        node.op == "named" and node.is_scalar and not node.free and node.args[0].weight < LIGHTEST_HEAD_USED
+    )
 
 
 def _without_pending(roots: Sequence[Node]) -> dict[Node, None]:

@@ -76,7 +76,7 @@ class _Equation:
         self.x = build.symbol(
             Symbol("#X", self.variable.shape, properties & {"symmetric", "spd", "diagonal"})
         )
-        self.expand = Expander(self.algebra, around=self.x)
+        self.expand = Expander(self.algebra, around=[self.x])
 
     def solve(self) -> Stationary:
         gradient = self.algebra(self.gradient.formula)
@@ -84,6 +84,9 @@ class _Equation:
         in_x = self._in_x(equation)
         if in_x is None or not (in_x := self._affine(in_x) or self._without_inverse(in_x)):
             return Stationary(self.gradient, self._balanced(equation))
+        uses = [node for node in postorder([in_x]) if self.x in node.args]
+        if self.x.is_matrix and all(node.op == "transpose" for node in uses):
+            in_x = self.algebra.transpose(in_x)
         linear, constant = self._sides(in_x)
         sandwich = self._merged(self._sandwiches(linear))
         if sandwich is None:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 from typer.core import TyperCommand
 
 import matgrad
 from matgrad.cli.check import check
-from matgrad.cli.diff import diff
+from matgrad.cli.diff import Format, diff
 from matgrad.cli.evaluate import evaluate
 from matgrad.cli.functions import functions
 from matgrad.cli.options import SHIELD
@@ -28,6 +28,8 @@ EXAMPLES = """Examples:
 
 Exit status: 0 passed, 1 failed, 2 bad input, 3 undecided.
 """
+# What people try in place of an option.
+ADVICE = {f"--{form}": f"--format {form}" for form in get_args(Format)} | {"--hessian": "--order 2"}
 
 
 class FormulaCommand(TyperCommand):
@@ -39,6 +41,8 @@ class FormulaCommand(TyperCommand):
         }
         shielded, is_value = [], False
         for word in args:
+            if word in ADVICE and not is_value:
+                ctx.fail(f"No such option: {word} (use {ADVICE[word]})")
             is_formula = word.startswith("-") and not word.startswith("--") and word not in (*options, "-")
             shielded.append(SHIELD + word if is_formula and not is_value else word)
             is_value = not is_value and word in options and not getattr(options[word], "is_flag", True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import re
 import sys
 import time
 from collections import Counter
@@ -142,6 +143,8 @@ def _is_path(word: str) -> bool:
     if os.path.isdir(word):
         # A folder called `x` must not hide the expression `x`.
         return not word.isidentifier() or any(Path(word).rglob("*.[mM][gG]"))
+    if re.fullmatch(r"[\w./-]*\w\.(txt|tex|md)", word):
+        return True
     return word.lower().endswith((".mg", "/")) and "\n" not in word and not word.endswith(" /")
 
 
@@ -160,6 +163,9 @@ def _sources(words: Sequence[str]) -> Iterator[tuple[str, Iterator[str]]]:
         raise MatgradError("give an expression in quotes, a .mg file, or problems on standard input")
     expressions = [word for word in words if word != "-" and not _is_path(word)]
     if expressions and len(words) > 1:
+        for word in expressions:
+            if re.fullmatch(r"-[a-z]+", word):
+                raise MatgradError(f"there is no option {word}; options take two dashes, as in --wrt")
         raise MatgradError(f"'{expressions[-1]}' is not a .mg file or a folder; put an expression in quotes")
     for word in words or ["-"]:
         if word == "-":

@@ -214,6 +214,12 @@ class Algebra:
                 return self.has(node.args[0], "spd")
         return node.op in FUNCTIONS and FUNCTIONS[node.op].nonnegative
 
+    def letters(self, size: Size) -> list[Index]:
+        """The indices of this size so far, and at least two."""
+        first = self.letter(size, [])
+        self.letter(size, [first])
+        return list(self._letters[size])
+
     def letter(self, size: Size, avoid: Collection[Index]) -> Index:
         """The first index of this size that is not in use."""
         names = {index.name for index in avoid}

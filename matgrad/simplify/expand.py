@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from itertools import product
 
 from matgrad.expr.functions import call
@@ -19,12 +20,12 @@ HIGHEST_POWER = 6
 class Expander:
     """Expands normal forms. A product that would have too many terms is left as it is.
 
-    Given `around`, whatever does not hold that node is left as it is too.
+    Given `around`, whatever holds none of those nodes is left as it is too.
     """
 
-    def __init__(self, algebra: Algebra, around: Node | None = None) -> None:
+    def __init__(self, algebra: Algebra, around: Collection[Node] = ()) -> None:
         self.algebra = algebra
-        self._around = around
+        self._around = set(around)
         self._expanded: dict[Node, Node] = {}
 
     def __call__(self, node: Node) -> Node:
@@ -35,7 +36,7 @@ class Expander:
         return self._expanded[node]
 
     def _expand(self, node: Node) -> Node:
-        if self._around and self._around not in postorder([node]):
+        if self._is_left_alone(node):
             return node
         if node.op == "add":
             return self.algebra.add(*map(self, node.args))
@@ -47,8 +48,11 @@ class Expander:
         choices = [self._terms(arg) if k in positions else (arg,) for k, arg in enumerate(node.args)]
         return self._distribute(node, choices)
 
+    def _is_left_alone(self, node: Node) -> bool:
+        return bool(self._around) and self._around.isdisjoint(postorder([node]))
+
     def _terms(self, node: Node) -> tuple[Node, ...]:
-        if self._around and self._around not in postorder([node]):
+        if self._is_left_alone(node):
             return (node,)
         expanded = self(node)
         return terms_of(expanded) or (expanded,)

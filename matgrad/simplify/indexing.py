@@ -116,6 +116,10 @@ def _within_place(pick: Pick, place: Pick) -> Pick | None:
 def isum(algebra: Algebra, index: Index, body: Node) -> Node:
     if index not in body.free:
         return body if is_zero(body) else algebra.mul(algebra.size(index.size), body)
+    if body.op == "part" and body.args[0].is_column and body.data[0] == Pick.at(index):
+        whole = body.args[0]
+        if whole.shape[0] is index.size and index not in whole.free and algebra.rows_sum_to_one(whole):
+            return number(1)
     if body.op == "add" and any(_partner(index, term) for term in body.args):
         return algebra.add(*(isum(algebra, index, term) for term in body.args))
     partner = _partner(index, body)

@@ -13,6 +13,8 @@ from matgrad.simplify.terms import as_power, factors_of, peel, primitive, scale,
 
 # Names are looked through only while the formula stays this light.
 HEAVIEST_UNFOLDED = 120
+# A name with an index is recognised under this many letters.
+MOST_LETTERS = 4
 
 
 class Names:
@@ -48,7 +50,8 @@ class Names:
         yield name
         if len(name.free) == 1:
             (index,) = free_indices(name)
-            yield self.algebra(rename_indices(name, {index: self.algebra.letter(index.size, [index])}))
+            for other in self.algebra.letters(index.size)[:MOST_LETTERS]:
+                yield self.algebra(rename_indices(name, {index: other}))
 
     def _enter(self, name: Node, body: Node) -> None:
         common, core = primitive(body)

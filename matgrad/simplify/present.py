@@ -261,8 +261,12 @@ class Presenter:
         return factors
 
     def _shared_exponents(self, powers: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
-        """`(a / b)^p` for `a^p b^-p`, where the exponent is a formula and the bases are not negative."""
+        """`sqrt(2 pi)`, and `(a / b)^p` for `a^p b^-p` with bases that are not negative."""
         for base, exponent in powers:
+            two = next((power for power in powers if power[0].op == "number" and power[1] is exponent), None)
+            if base.op == "pi" and two:
+                rest = [power for power in powers if power[0] not in (base, two[0])]
+                return [(self.algebra.mul(two[0], base), exponent), *rest]
             if exponent.op != "add" or not self.algebra.is_nonnegative(base):
                 continue
             for other, opposite in powers:

@@ -50,7 +50,8 @@ class Shortener:
         if not use_names:
             return self._improve(node)
         candidates = [self.names.fold(self._improve(start)) for start in dict.fromkeys(self._starts(node))]
-        return self._shortest(candidates)
+        # Putting names back in can let more cancel.
+        return self._shortest([*candidates, self.names.fold(self._improve(self._shortest(candidates)))])
 
     def _starts(self, node: Node) -> Iterator[Node]:
         """Equal forms that may let different things cancel."""

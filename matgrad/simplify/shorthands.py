@@ -68,5 +68,5 @@ def quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
 
 def _goes_in_front(top: Rational, above: list[Node], divisors: list[Node]) -> bool:
     if any(factor.op == "isum" for factor in above):
-        return all(divisor.op != "isum" for divisor in divisors)
+        return all(divisor.weight == 1 for divisor in divisors)
     return top not in (1, -1) and not above[0].is_scalar and all(d.op in ("number", "size") for d in divisors)

@@ -34,12 +34,18 @@ def vectorise(algebra: Algebra, root: Node) -> Node:
         except _NotEntries:
             return node
 
+    def rewritten(node: Node) -> Node:
+        # Rewriting an inner sum can bring a factor out of the outer one, which then needs another pass.
+        while (result := algebra.map(node, rewrite)) is not node:
+            node = result
+        return node
+
     for node in nodes:
         if node.op == "named":
-            body = algebra.map(algebra.body(node), rewrite)
+            body = rewritten(algebra.body(node))
             if body is not algebra.body(node):
                 names[node] = algebra(build.named(node.data, body))
-    return algebra.map(root, rewrite)
+    return rewritten(root)
 
 
 def _is_entry(node: Node, families: set[Size]) -> bool:

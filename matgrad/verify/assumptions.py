@@ -94,7 +94,9 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
         suited, fixed = list(filter(_is_matrix, suited)), list(filter(_is_matrix, fixed))
     groups = [*((symbol,) for symbol in [*fixed, *suited][:_SINGLES]), tuple(fixed), tuple(suited)]
     for group in filter(None, dict.fromkeys(groups)):
-        yield declaring(word, group)
+        # Enough orthogonal matrices turn most products into the identity, which explains nothing.
+        if word != "orthogonal" or len(group) <= 2:
+            yield declaring(word, group)
 
 
 def _constancy(word: str, sides: Sequence[Node]) -> Iterator[Assumption]:

@@ -70,6 +70,16 @@ def test_components_are_solved_together_and_every_root_is_listed():
     )
 
 
+def test_a_root_lies_in_the_domain():
+    assert len(matgrad.solve("-n log(s) - 1/(2 s^2) sum_{i=1}^n (x_i - mu)^2", "s").solutions) == 1
+
+
+def test_scalars_under_a_sum_are_solved_together():
+    x, y = np.arange(5.0), np.array([2.0, 1, 5, 3, 8])
+    line = matgrad.solve("sum_i (y_i - a - b x_i)^2", ["b", "a"])
+    np.testing.assert_allclose([line[name].evaluate({"x": x, "y": y}) for name in "ba"], np.polyfit(x, y, 1))
+
+
 def test_a_solution_evaluates():
     x, y = np.random.default_rng(0).normal(size=(6, 2)), np.arange(6.0)
     found = matgrad.solve("||X w - y||^2", "w").evaluate({"X": x, "y": y})

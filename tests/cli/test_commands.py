@@ -96,6 +96,18 @@ def test_exit_status(arguments, status):
     assert run(*arguments).exit_code == status
 
 
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["diff", "x^2", "--latex"], "--format latex"),
+        (["diff", "x^2", "-w", "x"], "no option -w"),
+        (["check", "notes/kalman.txt"], "cannot read notes/kalman.txt"),
+    ],
+)
+def test_slips_on_the_command_line_are_named(arguments, advice):
+    assert advice in run(*arguments).stderr
+
+
 @pytest.mark.parametrize("form", ["table", "text", "latex", "numpy"])
 def test_a_derivative_that_fails_its_check_is_not_shown_as_good(monkeypatch, form):
     right = rules.adjoint
