@@ -158,7 +158,6 @@ def _verdict(gradient: Derivative, found: Sequence[Stationary], seed: int) -> Ve
     """Each solution, as printed, must make the verified gradient zero."""
     from matgrad.verify import verify_equal
 
-    verdict = gradient.verdict
     variables = [own.gradient.target.args[1] for own in found]
     point: tuple[Root, ...]
     for point in zip(*(own.roots for own in found), strict=True):
@@ -166,8 +165,8 @@ def _verdict(gradient: Derivative, found: Sequence[Stationary], seed: int) -> Ve
         residual = substitute(gradient.graph, dict(zip(variables, values, strict=True)))
         verdict = verify_equal(residual, zeros(residual.shape), seed)
         if verdict.status != "pass":
-            break
-    return verdict
+            return verdict
+    return gradient.verdict
 
 
 def solve(

@@ -51,7 +51,9 @@ def equations(named: Mapping[str, str]) -> Text:
 def _kind(node: Node) -> str:
     if node.is_scalar:
         return "scalar"
-    return describe(node.shape) + (" vector" if node.is_column else " row" if node.is_row else " matrix")
+    if node.is_column:
+        return f"vector of length {node.shape[0]}"
+    return describe(node.shape) + (" row" if node.is_row else " matrix")
 
 
 def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node]) -> None:
@@ -109,7 +111,7 @@ def _add_check(table: Table, verdicts: Mapping[str, Verdict]) -> None:
     add_sizes(table, first.sizes)
     rows = [
         (
-            name + f"[{', '.join(map(str, entry.position))}]" * bool(entry.position),
+            f"{name} " * (len(verdicts) > 1) + str(list(entry.position)) * bool(entry.position),
             f"{entry.formula:#.10g}",
             f"{entry.finite_difference:#.10g}",
         )
