@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -37,19 +39,26 @@ def built_in(resolver: Resolver, tree: Tree) -> Tree:
     if call.name in spelled():
         return _table(resolver, tree)
     _check(tree, len(MACROS[call.name][0].split()) if call.name in MACROS else 2)
+    if call.name == "gelu" and call.prefix.startswith(("jax.", "nn.")) and "functional" not in call.prefix:
+        raise error("JAX's gelu is an approximation; write it out with tanh, or write gelu(x) for erf", tree)
     if call.name in MACROS:
-        arguments = _arguments(resolver, MACROS[call.name][0].split(), tree)
-        with resolver.within(arguments=arguments, site=resolver.site or tree, in_trace=False):
-            return resolver.resolve(_macro(call.name))
+        return _expanded(resolver, MACROS[call.name][1], tree.args, tree)
     op, args = OPERATORS[call.name], resolver.all(tree.args)
     if op in "+-":
         return resolver.tree("add", args, ([False, op == "-"], call.code), tree)
     return resolver.tree(op, args, None, tree)
 
 
+def _expanded(resolver: Resolver, formula: str, args: Sequence[Tree], at: Tree) -> Tree:
+    """A formula in `a` and `b`, with the arguments in their places."""
+    arguments = _arguments(resolver, "ab"[: len(args)], args)
+    with resolver.within(arguments=arguments, site=resolver.site or at, in_trace=False):
+        return resolver.resolve(_parsed(formula))
+
+
 @cache
-def _macro(name: str) -> Tree:
-    return parse(tokenize(Source(MACROS[name][1])), Vocabulary())
+def _parsed(formula: str) -> Tree:
+    return parse(tokenize(Source(formula)), Vocabulary())
 
 
 def _check(tree: Tree, *counts: int, options: Sequence[str] = ()) -> dict[str, Tree]:
@@ -57,7 +66,8 @@ def _check(tree: Tree, *counts: int, options: Sequence[str] = ()) -> dict[str, T
     call: Call = tree.data
     if len(tree.args) not in counts:
         wanted = " or ".join(map(str, sorted(set(counts))))
-        raise error(f"{call.name} takes {wanted} argument{'s' * (wanted != '1')}, not {len(tree.args)}", tree)
+        message = f"{call.name} takes {wanted} argument{'s' * (wanted != '1')}, not {len(tree.args)}"
+        raise error(message + ", counting what stands before the dot" * (call.prefix == "."), tree)
     for name, value in call.options:
         if name not in options and name != "entrywise":
             raise error(f"matgrad does not read the option {name} of {call.name}", value)
@@ -151,10 +161,16 @@ def _norm(resolver: Resolver, tree: Tree) -> Tree:
         args.append(resolver.resolve(order))
     if axis := _option(options, _AXIS):
         return resolver.tree("along", args, _along("norm", axis, options), tree)
-    # `linalg.norm` has the operator norms, and PyTorch's `norm` is entrywise.
-    prefix = tree.data.prefix.lower()
-    style = "linalg" if "linalg" in prefix or "la." in prefix else "torch" if prefix else "call"
-    return resolver.tree("norm", args, "torch" if tree.data.code and len(args) == 1 else style, tree)
+    return resolver.tree("norm", args, _norm_style(tree.data, has_order=len(args) > 1), tree)
+
+
+def _norm_style(call: Call, has_order: bool) -> str:
+    """`linalg.norm` has the operator norms, and the `norm` of PyTorch and TensorFlow is entrywise."""
+    prefix = call.prefix.lower()
+    if prefix == "cp." or (not prefix and (has_order or not call.code)):
+        return "call"
+    is_linalg = ("linalg" in prefix or "la." in prefix) and not prefix.startswith("tf.")
+    return "linalg" if is_linalg and has_order else "torch"
 
 
 def _derivative(resolver: Resolver, tree: Tree) -> Tree:
@@ -236,6 +252,8 @@ def _reshape(resolver: Resolver, tree: Tree) -> Tree:
 
 
 def _is_row_major(tree: Tree, options: dict[str, Tree]) -> bool:
+    if tree.data.prefix == "cp." and "order" not in options:
+        raise error("CVXPY and CuPy differ in the order of entries; add order='F' or order='C'", tree)
     return bool(tree.data.code) and not ("order" in options and options["order"].data == "F")
 
 
@@ -254,8 +272,52 @@ def _operator(op: str, count: int) -> Callable[[Resolver, Tree], Tree]:
 
 
 def _transpose(resolver: Resolver, tree: Tree) -> Tree:
+    _check(tree, 1, *[3] * tree.data.code)
+    axes = [_whole_number(axis, (0, 1, -1, -2)) % 2 for axis in tree.args[1:]]
+    if len(set(axes)) < len(axes):
+        raise error("a transpose swaps two different axes", tree)
+    return resolver.tree(".T" if tree.data.code else "transpose", resolver.all(tree.args[:1]), None, tree)
+
+
+def _spread(resolver: Resolver, tree: Tree) -> Tree:
+    """NumPy's `var` and `std` divide by n, and PyTorch's by n - 1. A method does not say whose it is."""
+    options = _check(tree, 1, options=("ddof", "correction", "unbiased"))
+    libraries = tree.source.text if tree.data.prefix == "." else tree.data.prefix
+    usual = {int(word == "torch") for word in re.findall(r"\b(j?np|numpy|torch)\.", libraries)}
+    if unbiased := _option(options, ("unbiased",)):
+        usual = {int(unbiased.data not in ("False", 0))}
+    lost = _option(options, ("ddof", "correction"))
+    if not lost and len(usual) != 1:
+        message = "NumPy divides by n and PyTorch by n - 1; add ddof=0 or ddof=1, or write np. or torch."
+        raise error(message, tree)
+    formula = "sum((a - mean(a)).^2) / (numel(a) - b)"
+    lost = lost or Tree("number", (), Fraction(usual.pop()), tree)
+    formula = formula.replace(" - b", "") if lost.data == 0 else formula
+    formula = f"sqrt({formula})" if tree.data.name == "std" else formula
+    return _expanded(resolver, formula, (tree.args[0], lost), tree)
+
+
+def _differences(resolver: Resolver, tree: Tree) -> Tree:
     _check(tree, 1)
-    return resolver.tree(".T" if tree.data.code else "transpose", resolver.all(tree.args), None, tree)
+    return _expanded(resolver, "a[2:end] - a[1:end - 1]", tree.args, tree)
+
+
+def _normalize(resolver: Resolver, tree: Tree) -> Tree:
+    options = _check(tree, 1, options=("p", *_AXIS))
+    args = resolver.all([tree.args[0], *filter(None, [_option(options, ("p",))])])
+    axis = _option(options, _AXIS)
+    along = _along("norm", axis, {})._replace(keepdims=True) if axis else Along("norm", 1, True)
+    return resolver.tree("/", (args[0], resolver.tree("along", args, along, tree)), None, tree)
+
+
+def _leaky_relu(resolver: Resolver, tree: Tree) -> Tree:
+    names = ("negative_slope", "alpha")
+    options = _check(tree, 1, 2, options=names)
+    slope = tree.args[1] if len(tree.args) > 1 else _option(options, names)
+    if not slope and not tree.data.prefix:
+        raise error("libraries differ in the slope; give it, as in leaky_relu(x, 0.01)", tree)
+    usual = Tree("number", (), Fraction(1, 5 if tree.data.prefix.startswith("tf.") else 100), tree)
+    return _expanded(resolver, "relu(a) - b relu(-a)", (tree.args[0], slope or usual), tree)
 
 
 def _outer(resolver: Resolver, tree: Tree) -> Tree:
@@ -333,13 +395,17 @@ _FORMS: dict[str, Callable[[Resolver, Tree], Tree]] = {
     "solve": _operator("\\", 2),
     "kron": _operator("⊗", 2),
     "outer": _outer,
+    **dict.fromkeys(words("var std"), _spread),
+    "diff": _differences,
+    "normalize": _normalize,
+    "leaky_relu": _leaky_relu,
     "t": _transpose,
     "transpose": _transpose,
 }
 
 
-def _arguments(resolver: Resolver, keys: Sequence[str], tree: Tree) -> dict[str, tuple[Tree, Tree]]:
-    return {key: (resolver.resolve(arg), arg) for key, arg in zip(keys, tree.args, strict=True)}
+def _arguments(resolver: Resolver, keys: Sequence[str], args: Sequence[Tree]) -> dict[str, tuple[Tree, Tree]]:
+    return {key: (resolver.resolve(arg), arg) for key, arg in zip(keys, args, strict=True)}
 
 
 def user(resolver: Resolver, tree: Tree) -> Tree:
@@ -361,7 +427,7 @@ def user(resolver: Resolver, tree: Tree) -> Tree:
         return _slope(resolver, Tree("user", tree.args, (name, call._replace(order=0)), tree), call.order)
     parameters = [parameter.data.key for parameter in definition.parameters or ()]
     _check(as_call, len(parameters))
-    arguments = _arguments(resolver, parameters, tree)
+    arguments = _arguments(resolver, parameters, tree.args)
     if definition in resolver.calling:
         raise error(f"{name.text} is defined in terms of itself", tree, (definition.head, "defined here"))
     if len(resolver.calling) > DEEPEST_NESTING // 10:

@@ -70,6 +70,13 @@ def declarations_in(tokens: list[Token]) -> list[Declaration]:
         raise error("a declaration has names, a colon, and a shape or properties, as in A, B: m x n", mark)
     reader = _ShapeReader(rest, Vocabulary(), whole_words=True)
     shape, properties = reader.description(is_set=mark.kind == "in")
+    # `A:X` and `G : dX` are inner products in mechanics, and `Y: N` is a declaration.
+    are_capitals = (
+        shape and shape[1] is ONE and tokens[0].text.isupper() and re.search("[A-Z]", str(shape[0]))
+    )
+    if are_capitals and len(names) == 1 and mark.kind == ":" and mark.spaced == rest[0].spaced:
+        a, x = names[0][0].to(names[0][-1]).quote, rest[0].to(rest[-1]).quote
+        raise error(f"write inner({a}, {x}) for the inner product, or '{a}: {x}' to declare a vector", mark)
     return [_checked(Declaration(_declared_name(name), shape, properties)) for name in names]
 
 
@@ -137,6 +144,9 @@ class _ShapeReader(Cursor):
         word = self.token.text
         if self.token.kind not in NAMES or len(word) < 3:
             return error("a shape is n or m x n; put brackets round a size such as (m n)", self.token)
+        if word.lower() in ("psd", "semidefinite", "semi"):
+            message = "there is no semidefinite property; write spd if the matrix is invertible, or symmetric"
+            return error(message, self.token)
         advice = (
             did_you_mean(word, sorted(PROPERTIES)) or f"; the properties are {', '.join(sorted(PROPERTIES))}"
         )
@@ -242,5 +252,6 @@ class _ShapeReader(Cursor):
 
 # Properties that people may expect. They must not pass for the name of a size.
 _NOT_SIZES = words(
-    "psd skew unit unitary lower upper binary sparse complex row column hermitian normalized int"
+    """psd semi semidefinite skew unit unitary lower upper binary sparse complex row column hermitian
+    normalized int"""
 )

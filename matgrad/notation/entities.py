@@ -9,6 +9,7 @@ from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Symbol
 from matgrad.expr.sizes import ONE, Shape, Size
 from matgrad.notation.source import Place
+from matgrad.notation.spellings import COEFFICIENT_ENDINGS, COEFFICIENTS
 from matgrad.notation.vocabulary import Written
 
 # A set of kinds is a bit mask.
@@ -46,6 +47,8 @@ class Entity:
     bold: bool = False
     # It stands in a formula, and not only as a variable or behind its entries.
     used: bool = False
+    # It does so other than before a number, as in `x[1]`.
+    used_whole: bool = False
     is_variable: bool = False
     size: Size | None = None
     # Where a family's first index has pointed.
@@ -65,6 +68,10 @@ class Entity:
     def letter(self) -> str:
         """The name without what is attached to it."""
         return self.name.stem.split("_")[0].split("^")[0]
+
+    @property
+    def is_coefficient(self) -> bool:
+        return self.letter in COEFFICIENTS or self.name.key.rpartition("_")[2] in COEFFICIENT_ENDINGS
 
 
 @dataclass(eq=False)

@@ -15,6 +15,7 @@ from matgrad.notation.entities import (
     Position,
 )
 from matgrad.notation.name_table import NameTable
+from matgrad.notation.parse_blocks import not_an_index
 from matgrad.notation.scope import Scope
 from matgrad.notation.source import Source, error
 from matgrad.notation.spellings import INDEX_LETTERS
@@ -35,6 +36,8 @@ class Indexing(NameTable):
         self.families: dict[tuple[str, int], Definition] = {}
         # The user's functions that are being expanded.
         self.calling: tuple[Definition, ...] = ()
+        # The sums that an earlier term of the sum in hand ends in, by their indices.
+        self.ended: dict[str, Tree] = {}
         self._seen = 0
 
     def prepare(self) -> None:
@@ -88,6 +91,12 @@ class Indexing(NameTable):
         return letters if len(set(letters) - {""}) == family.arity else list("ijk"[: family.arity])
 
     def binder(self, letter: str) -> Binder:
+        if letter in self.ended and letter not in self.bound:
+            message = (
+                f"this sum ends at the next + or -, and {letter} is used after it; "
+                f"write sum_{letter} (a + b) to include later terms, or (sum_{letter} a) + b"
+            )
+            raise error(message, self.ended[letter])
         return self.bound.get(letter) or self.free.setdefault(letter, Binder(letter))
 
     def position(self, letter: str, offset: Size, first: int = 1) -> Position:
@@ -115,6 +124,8 @@ class Indexing(NameTable):
         letters = self._letters_in(item)
         if letters and all(letter or number for letter, number in letters):
             return self.positions(letters)
+        if item.isalpha() and not self._is_position(item):
+            raise not_an_index(item, at)
         try:
             tree = self.scope.parse(tokenize(Source(f"x[{item}]")), code=False)
             if tree.op == "index":
@@ -163,6 +174,8 @@ class Indexing(NameTable):
             for letter in sorted(letters & known)
             if letter not in sizes or letter in self.bound
         }
+        if place.op == "name" and not free and not self._is_position(place.data.key):
+            raise not_an_index(place.data.text, place)
         with self.within(bound=self.bound | free):
             size = self.size(place)
         indices = [name for name in size.names if name[0] == "#"]
@@ -173,6 +186,11 @@ class Indexing(NameTable):
         if any(name[0] == "#" for name in offset.names):
             raise error("a position is one index plus or minus a size", place)
         return self.position(indices[0][1:], offset)
+
+    def _is_position(self, key: str) -> bool:
+        entity = self.entities.get((key, 0))
+        is_given = key == "end" or key in self.bound or key in self.arguments or key in self.scope.definitions
+        return is_given or bool(entity and entity.size)
 
     def _bound_of_slice(self, tree: Tree, code: bool) -> Size:
         size = self.size(tree)

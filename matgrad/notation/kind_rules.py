@@ -49,6 +49,10 @@ def _dotted(state: int, factor: int) -> int:
     return SCALAR if state == factor == COLUMN else _times(state, factor)
 
 
+def _bulleted(state: int, factor: int) -> int:
+    return SCALAR if state == factor == MATRIX else _dotted(state, factor)
+
+
 def _divided(state: int, divisor: int) -> int:
     if divisor == SCALAR or state > ANY:
         return state if divisor == SCALAR else 0
@@ -67,6 +71,7 @@ def _derivative(expression: int, variable: int) -> int:
 
 
 LINKS = {"": Relation(_times), "·": Relation(_dotted), "/": Relation(_divided)}
+LINKS |= {"×": LINKS[""], "•": Relation(_bulleted)}
 CLOSED = Relation(lambda state, _: state & ANY)
 COMBINED = Relation(_combined)
 BROADCAST = Relation(

@@ -43,7 +43,7 @@ OPERAND_ENDS = NAMES | {"number", ")", "]", "}", "|)", "||)", ">)", "end", "'", 
 OPERAND_STARTS = NAMES | {"number", "(", "[", "{", "|(", "||(", "<(", "begin", "frac", "√", "sum", "∂", "∇"}
 
 # `%` could be a remainder, so it starts a comment only where it cannot be one.
-COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|%(?:%.*|[ \t]*(?:[A-Za-z]{3}.*)?$)"
+COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|(?<!%\*)%(?:%.*|[ \t]*(?:(?:[A-Za-z]\w|\w[ -][A-Za-z]{2}).*)?$)"
 INVISIBLE = r"[\u200b-\u200f\u2060-\u2064\ufeff\u00ad\ufe0f]"
 _PATTERN = re.compile(
     rf"""(?P<constraint>\bs\.[ ]?t\.(?![A-Za-z])|\bsubject[ ]to\b)
@@ -57,7 +57,7 @@ _PATTERN = re.compile(
     |(?P<superscript>⁻?[ᵀᵗ]|[{spellings.SUPERSCRIPTS}]+)
     |(?P<subscript>[{spellings.SUBSCRIPTS}]+(?:,[{spellings.SUBSCRIPTS}]+)*)
     |(?P<invisible>{INVISIBLE})
-    |(?P<symbol>\.\.\.|\.[*/^']|\*\*|\|\||[=:<>!]=|.)""",
+    |(?P<symbol>%\*%|\.\.\.|\.[*/^']|\*\*|\|\||[=:<>!]=|.)""",
     re.VERBOSE | re.MULTILINE,
 )
 _ARGUMENT = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")

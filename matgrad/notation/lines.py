@@ -83,7 +83,7 @@ def sources(lines: Iterable[str]) -> Iterator[Source]:
         if is_open and (row is None or (length > 2 * LONGEST_PROBLEM and len(held) > 1)):
             alone |= {held[0].number, *_never_closed(held)}
             again.extendleft(reversed(held))
-        elif row is not None and (is_open or (row.ends_open and length <= LONGEST_PROBLEM)):
+        elif row is not None and (is_open or (row.ends_open and depth <= 0 and length <= LONGEST_PROBLEM)):
             continue
         else:
             yield Source("\n".join(row.text for row in held).rstrip(), held[0].number)

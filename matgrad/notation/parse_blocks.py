@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from matgrad.errors import MatgradError
 from matgrad.notation.brackets import split, top_level
 from matgrad.notation.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token
-from matgrad.notation.source import error
+from matgrad.notation.source import Place, error
 from matgrad.notation.spellings import INDEX_LETTERS, MODULES
 from matgrad.notation.tree import Slice, Tree
 from matgrad.notation.vocabulary import is_function
@@ -66,6 +67,9 @@ def tuple_row(parser: Parser, opener: Token, first: Tree) -> Tree:
         return Tree("list", cells, None, opener, parser.last)
     if parser.token.kind not in ("^", "'"):
         message = "a comma needs a known function before its brackets; a vector is written [a; b]"
+        letters = ["".join(cell.data.subscripts) if cell.op == "name" else "" for cell in cells]
+        if len(cells) == 2 and parser.vocabulary.indices.issuperset(letters):
+            message = f"for a kernel's values, write K_{''.join(letters)}, or define K(a, b) = ..."
         raise error(message, opener.to(parser.last))
     return Tree("block", cells, [len(cells)], opener, parser.last)
 
@@ -124,9 +128,13 @@ def is_indexing(parser: Parser, tree: Tree) -> bool:
     if opener.kind == "[" and tree.op == "name" and tree.data.key == "E":
         raise error("write an expectation as a sum, or a product as E (...)", tree.to(opener))
     if opener.kind == "[" and len(inside) == 1 and names:
-        message = f"{names[0]} is not an index; bind it with sum_{names[0]}, or select with a one-hot vector"
-        raise error(message, inside[0])
+        raise not_an_index(names[0], inside[0])
     return False
+
+
+def not_an_index(name: str, place: Place) -> MatgradError:
+    advice = f"bind it with sum_{name}, or declare '{name}: onehot' and select with {name}^T (...)"
+    return error(f"{name} is not an index; {advice}", place)
 
 
 def indexed(parser: Parser, tree: Tree) -> Tree:

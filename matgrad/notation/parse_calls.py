@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from matgrad.notation import parse_calculus
-from matgrad.notation.lexer import NAMES, OPERAND_STARTS, Token
+from matgrad.notation.lexer import NAMES, OPERAND_STARTS
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.source import Place, did_you_mean, error
 from matgrad.notation.spellings import (
@@ -15,7 +15,9 @@ from matgrad.notation.spellings import (
     FUNCTION_LETTERS,
     GENERIC_FUNCTIONS,
     GREEK,
+    INSTEAD,
     MODULES,
+    SUBSCRIPTED_FUNCTIONS,
 )
 from matgrad.notation.tree import Call, Tree
 from matgrad.notation.vocabulary import CODE_FORMS, Written, function_names, is_function
@@ -72,6 +74,7 @@ def function_ahead(parser: Parser, qualified: bool = False) -> tuple[str, int, i
     vocabulary, following = parser.vocabulary, parser.peek()
     if following.kind == "_":
         word, count = _long_word(parser)
+        word = word.removeprefix("reduce_") if qualified else word
         if count > 1 and is_function(word):
             return word, count, 0
         if word in vocabulary.names:
@@ -115,7 +118,7 @@ def _refuse_foreign_function(parser: Parser) -> None:
             raise error(f"unknown function {word}; define it, as in {word}(t) = ...", parser.token)
 
 
-def _table_call(parser: Parser, word: str, prefix: str, first: Token) -> Tree:
+def _table_call(parser: Parser, word: str, prefix: str, first: Place) -> Tree:
     name = first.to(parser.last)
     options: list[tuple[str, Tree]] = []
     order = primes(parser)
@@ -246,26 +249,45 @@ def _user_call(parser: Parser, tree: Tree, qualified: bool) -> Tree | None:
     if not _bracket_ahead(parser):
         return None
     letter = name.stem.split("_")[0].split("^")[0]
+    bracket = parser.token
+    is_glued = not bracket.spaced or bool(bracket.side)
+    is_unknown = name.key not in vocabulary.names and bracket.kind == "("
+    if is_unknown and (word := SUBSCRIPTED_FUNCTIONS.get(name.key)):
+        if any(token.kind in NAMES and token.text[0].isupper() for token in parser.inside()):
+            return _table_call(parser, word, "", tree)
+        if is_glued:
+            raise error(f"write {word}(...) for the function, or {name.text} * (...) for a product", tree)
     is_value = letter in vocabulary.values or name.key in vocabulary.names or letter in vocabulary.sizes
-    if name.key in vocabulary.functions or (letter in GENERIC_FUNCTIONS and not is_value):
+    is_generic = letter in GENERIC_FUNCTIONS and not is_value
+    # `sigma_1(X)` and `rho(X)` are usually numbers that belong to a matrix.
+    of_matrix = letter in GREEK and letter.islower() and is_unknown and _holds_one_capital(parser)
+    of_matrix = (of_matrix and not (is_generic and not name.subscripts)) or name.key == "sigma_min"
+    if name.key in vocabulary.functions or (is_generic and not of_matrix):
         order = primes(parser)
         options: list[tuple[str, Tree]] = []
         parser.accept(".")
         args = arguments(parser, options)
         return Tree("user", args, (name, Call(name.key, order, tuple(options))), tree, parser.last)
-    bracket = parser.token
-    if letter in FUNCTION_LETTERS and not is_value and (not bracket.spaced or bracket.side):
+    if (letter in FUNCTION_LETTERS or of_matrix) and not is_value and (is_glued or is_generic):
         message = (
             f"{name.text} could be a function or a factor; define it, as in {name.text}(t) = ..., "
             f"declare '{name.text}: elementwise', or write {name.text} * (...)"
         )
-        raise error(message, tree)
+        raise error(message + "; see also eigmax, eigmin and specnorm" * of_matrix, tree)
     is_word = len(letter) > 2 and letter not in GREEK and not is_value and name.text not in vocabulary.stems
     if bracket.kind == "(" and (qualified or is_word or (parser.code and not bracket.spaced)):
         known = [*function_names(), *sorted(vocabulary.functions)]
-        advice = did_you_mean(name.text, known) or "; `matgrad functions` lists them"
+        advice = _instead(name.text) or did_you_mean(name.text, known) or "; `matgrad functions` lists them"
         raise error(f"unknown function {name.text}{advice}", tree)
     return None
+
+
+def _holds_one_capital(parser: Parser) -> bool:
+    return parser.token.partner == 2 and len(parser.peek().text) == 1 and parser.peek().text.isupper()
+
+
+def _instead(word: str) -> str:
+    return f"; {INSTEAD[word]}" if word in INSTEAD else ""
 
 
 def method(parser: Parser, owner: Tree) -> Tree | None:
@@ -290,7 +312,7 @@ def method(parser: Parser, owner: Tree) -> Tree | None:
         return None
     place = parser.peek().to(parser.peek(count))
     if not (is_function(word) or word in CODE_FORMS):
-        raise error(f"unknown method {word}{did_you_mean(word, function_names())}", place)
+        raise error(f"unknown method {word}{_instead(word) or did_you_mean(word, function_names())}", place)
     parser.take(count + 1)
     options: list[tuple[str, Tree]] = []
     args = [owner, *arguments(parser, options)]

@@ -32,7 +32,7 @@ def postfixes(parser: Parser, tree: Tree) -> Tree:
         token = parser.token
         kind = token.kind
         if kind in ("'", "top"):
-            tree = _transposed(parser, tree, 1)
+            tree = _transposed(parser, tree, is_prime=parser.take().text in ("'", "\\prime"))
         elif kind == "dagger":
             tree = Tree("pinv", (tree,), None, tree, parser.take())
         elif kind == "^":
@@ -53,16 +53,21 @@ def postfixes(parser: Parser, tree: Tree) -> Tree:
     raise parser.too_deep()
 
 
-def _transposed(parser: Parser, tree: Tree, tokens: int = 0) -> Tree:
-    if tokens:
-        parser.take(tokens)
+def _transposed(parser: Parser, tree: Tree, is_prime: bool) -> Tree:
+    if tree.op == "transpose" and tree.data == "'" and tree.args[0].op == "name" and not is_prime:
+        raise error(second_point(tree), tree)
     name = tree.data.name if tree.op == "call" and not tree.bracketed else ""
     if name.lower() in ("tr", "trace", "det") and parser.token.kind in OPERAND_STARTS:
         message = f"{name} ends at its bracket; put brackets round all that it applies to: {name}((A)^T B)"
         raise error(message, tree.to(parser.last))
     if tree.op == "number" and tree.data in (0, 1):
         tree = Tree("filled", (), (int(tree.data), ()), tree)
-    return Tree("transpose", (tree,), None, tree, parser.last)
+    return Tree("transpose", (tree,), "'" if is_prime else None, tree, parser.last)
+
+
+def second_point(primed: Tree) -> str:
+    name = primed.args[0].quote
+    return f"a prime is a transpose; if {primed.quote} is a second point, give it a name such as {name}2"
 
 
 def _first_letter(parser: Parser, ahead: int) -> str:
@@ -104,7 +109,7 @@ def _marked(parser: Parser, base: Tree, mark: str) -> Tree:
     elif mark in ("H", "*", "star"):
         message = "matgrad works over the reals, not complex numbers; for a transpose, write ^T"
         raise error(message, base.to(last))
-    return _transposed(parser, base)
+    return _transposed(parser, base, is_prime=mark == "'")
 
 
 def _power(parser: Parser, base: Tree) -> Tree:

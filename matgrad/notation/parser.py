@@ -14,6 +14,8 @@ from matgrad.notation.tree import Call, Tree
 from matgrad.notation.vocabulary import Vocabulary
 
 _PRODUCTS = frozenset({"*", "·", ".", ".*", "./", "⊗", "\\", "@"})
+# Between arrays, these signs may mean another product than the usual one.
+_LINKS = {"×": "×", "\\times": "×", "•": "•", "\\bullet": "•"}
 _IN_CODE = {"*": "*", ".*": "*", "/": "/", "./": "/", "·": "@"}
 
 
@@ -65,12 +67,12 @@ class Parser(Cursor):
         # The factors that `*` has joined stay one run, so that a scalar among them just scales it.
         factors, links = [self.signed()], [""]
         while (kind := self.token.kind) in _PRODUCTS or (self.code and kind == "/"):
-            self.take()
+            sign = self.take()
             right = self.signed()
             kind = _IN_CODE.get(kind, kind) if self.code else kind
             if kind in ("*", "·", ".") and not (self.code and kind == "*"):
                 factors.append(right)
-                links.append("" if kind == "*" else "·")
+                links.append(_LINKS.get(sign.text, "" if kind == "*" else "·"))
             else:
                 left = _run(factors, links)
                 fraction = _fraction(left, right) if kind == "/" else None

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from matgrad.notation.capitals import Regions, settle_capitals
 from matgrad.notation.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.kinds import Kinds, base_of, is_arithmetic, is_elastic
-from matgrad.notation.spellings import COEFFICIENTS, words
+from matgrad.notation.spellings import words
 from matgrad.notation.tree import Tree
 
 _NEED_AN_ARRAY = words("transpose .T pinv vec reshape along index count norm")
@@ -31,6 +31,8 @@ def decide(kinds: Kinds, arrays: Sequence[Entity], goals: Mapping[Tree, int]) ->
         kinds.wish_name(entity, ARRAY)
     regions = Regions(kinds)
     _dotted_operands(kinds, regions)
+    for tree in _evident_scalars(kinds):
+        kinds.wish(tree, SCALAR)
     settle_capitals(kinds, regions)
     _pi_is_the_number(kinds)
 
@@ -50,7 +52,7 @@ def decide(kinds: Kinds, arrays: Sequence[Entity], goals: Mapping[Tree, int]) ->
     for tree in _scalars_first(kinds):
         kinds.wish(tree, SCALAR)
     _added_to_vectors(kinds)
-    for entity in sorted(kinds.names, key=lambda entity: entity.letter not in COEFFICIENTS):
+    for entity in sorted(kinds.names, key=lambda entity: not entity.is_coefficient):
         for kind in (SCALAR, COLUMN, MATRIX):
             left = kinds.wish_name(entity, kind)
         entity.kind = left if left in (COLUMN, ROW, MATRIX) else SCALAR
@@ -103,6 +105,26 @@ def _dotted_operands(kinds: Kinds, regions: Regions) -> None:
             kinds.wish(tree.args[0] if is_power_of_name else tree, ARRAY)
 
 
+def _evident_scalars(kinds: Kinds) -> Iterator[Tree]:
+    """Namesakes side by side, as in `G m_1 m_2`, are not two vectors. The `t` of `e^{A t}` is a time."""
+    for run in kinds.prefixes:
+        for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
+            if not link and _lower_case_stem(left) and _lower_case_stem(left) == _lower_case_stem(right):
+                yield from (left, right)
+    for tree in kinds.order:
+        if tree.op == "function" and tree.data.doubt == "power" and base_of(tree.args[0]).op == "run":
+            for factor in base_of(tree.args[0]).args:
+                terms = factor.args if factor.op == "add" else (factor,)
+                if any(term.op == "symbol" and term.data.entity.letter in ("t", "tau") for term in terms):
+                    yield factor
+
+
+def _lower_case_stem(tree: Tree) -> str:
+    """That of a name with a subscript."""
+    name = tree.data.entity.name if tree.op == "symbol" else None
+    return name.stem if name and name.subscripts and name.stem.islower() else ""
+
+
 def _pi_is_the_number(kinds: Kinds) -> None:
     """Unless a matrix multiplies it, as in `P pi - pi`."""
     for run in kinds.prefixes:
@@ -115,7 +137,7 @@ def _pi_is_the_number(kinds: Kinds) -> None:
 def _right_of_matrices(kinds: Kinds, run: Tree) -> None:
     for at in range(1, len(run.args)):
         previous, factor, link, before = run.args[at - 1], run.args[at], run.data[at], kinds.before(run, at)
-        is_dotted = link == "·" and before == COLUMN
+        is_dotted = link in ("·", "•") and before == COLUMN
         if link == "/" or (before & (SCALAR | COLUMN) and not is_dotted):
             continue
         # In `X lambda w` and `I lambda`, the usual coefficient stays one.
@@ -205,4 +227,4 @@ def _is_coefficient(tree: Tree) -> bool:
     if tree.op in ("run", "*", "/"):
         return all(arg.op == "number" or (arg.op == "symbol" and _is_coefficient(arg)) for arg in tree.args)
     tree = base_of(tree)
-    return tree.op == "symbol" and tree.data.entity.letter in COEFFICIENTS
+    return tree.op == "symbol" and tree.data.entity.is_coefficient

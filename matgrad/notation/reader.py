@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
+from operator import length_hint
 
 from matgrad.errors import MatgradError
 from matgrad.expr.build import Layout
@@ -52,6 +54,8 @@ def read(
         raise MatgradError(
             "the text has no expression" if text.strip() else "the expression is empty", text=text
         )
+    if failure := _declared_in_another_case(found[0]):
+        raise failure
     return found[0]
 
 
@@ -65,13 +69,15 @@ def read_lines(
     ranks: Mapping[str, int] | None = None,
 ) -> Iterator[Problem | MatgradError]:
     """Each problem of a file as soon as its last line has arrived, or the error in its place."""
-    return _problems(sources(lines), _options(wrt, shapes, layout, ranks), expect)
+    options = _options(wrt, shapes, layout, ranks)
+    results = _problems(sources(lines), options, expect)
+    return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
 
 def reread(problem: Problem, shapes: Sequence[str]) -> Problem:
     """The same problem with further declarations or definitions, such as `A: symmetric`."""
     reading: Reading = problem.reading
-    options = replace(reading.options, shapes=[*reading.options.shapes, *map(_shapes_line, shapes)])
+    options = replace(reading.options, shapes=[*reading.options.shapes, *map(read_line, map(Source, shapes))])
     with room_to_recurse():
         return Reading(reading.shared, reading.line, reading.goal, options).problem()
 
@@ -163,11 +169,44 @@ def _variables(text: str) -> Iterator[Tree]:
 
 def _shapes_line(text: str) -> Line:
     line = read_line(Source(text))
-    if line.goal or not (line.declarations or line.definitions):
-        raise error(
-            "expected a declaration, such as 'A: m x n' or 'S: symmetric'", Place(line.source, 0, len(text))
-        )
+    place = Place(line.source, 0, len(text))
+    if line.definitions:
+        name, _, shape = place.quote.partition("=")
+        declaration = f"{name.strip()}: {re.sub(r'(?<=[0-9a-z])x(?=[0-9a-z]+$)', ' x ', shape.strip())}"
+        raise error(f"a declaration has a colon, as in '{declaration}'; a definition goes in the text", place)
+    if line.goal or not line.declarations:
+        raise error("expected a declaration, such as 'A: m x n' or 'S: symmetric'", place)
     return line
+
+
+def _minding_case(
+    results: Iterator[Problem | MatgradError], may_wait: bool
+) -> Iterator[Problem | MatgradError]:
+    """Among several problems, a declaration may be meant for another. Only the end of a stream tells."""
+    first = list(islice(results, 1))
+    if not may_wait:
+        yield from first
+    second = list(islice(results, 1))
+    is_alone = first and not second
+    if is_alone and isinstance(first[0], Problem) and (failure := _declared_in_another_case(first[0])):
+        yield failure
+    else:
+        yield from chain(first * may_wait, second, results)
+
+
+def _declared_in_another_case(problem: Problem) -> MatgradError | None:
+    """The error for a declaration of `a` among the options, where the problem has only `A`."""
+    reading: Reading = problem.reading
+    stems = {entity.name.stem: entity for entity in reading.resolver.entities.values()}
+    declared = {d.name.stem: d for line in reading.options.shapes for d in line.declarations}
+    others = {stem.lower(): entity for stem, entity in stems.items() if entity.used and stem not in declared}
+    for stem, declaration in declared.items():
+        if stem not in stems and stem not in reading.scope.definitions and stem.lower() in others:
+            name, other = declaration.name.text, others[stem.lower()].name.text
+            failure = error(f"{name} is not in the expression; did you mean {other}?", declaration.head)
+            failure.first_line = problem.line
+            return failure
+    return None
 
 
 def _problems(
@@ -242,6 +281,19 @@ def _used_names(context: Context, definitions: Sequence[Definition], options: Op
 
 
 def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: str | None) -> Problem:
+    try:
+        return _problem_or_claim(shared, line, goal, options, expect)
+    except MatgradError as failure:
+        heads = [d.head for d in shared.declarations.values()] + [d.head for d in shared.definitions.values()]
+        if all(head.source != Source(failure.text, failure.first_line) for head in heads):
+            # The text of an option has no line of its own.
+            failure.first_line = line.source.line
+        raise
+
+
+def _problem_or_claim(
+    shared: Context, line: Line, goal: Goal, options: Options, expect: str | None
+) -> Problem:
     problem = Reading(shared, line, goal, options).problem()
     if expect is None:
         return problem

@@ -40,6 +40,8 @@ class Resolver(Indexing):
         self.site: Place | None = None
         self.in_trace = self.in_reduction = False
         self.expanded = 0
+        # An answer may have a free index under the letter of one of its sums.
+        self.in_answer = scope.vocabulary.claim
 
     def fork(self, scope: Scope) -> Resolver:
         other = copy.copy(self)
@@ -136,7 +138,7 @@ class Resolver(Indexing):
 
     def _symbol(self, name: Written, letters: list[tuple[str, int]] | None, tree: Tree) -> Tree:
         entity = self.entity(name, 0, tree)
-        entity.used, entity.bold = True, entity.bold or name.bold
+        entity.used, entity.used_whole, entity.bold = True, True, entity.bold or name.bold
         positions: tuple[Position, ...] = ()
         if letters and all(letter or number for letter, number in letters):
             positions = self.positions(letters)
@@ -170,7 +172,7 @@ class Resolver(Indexing):
         if (short := (name.stem.rpartition("_")[0], arity)) in self.entities and self._is_renamed(name):
             name = self.entities[short].name
         entity = self.entity(name, arity, tree)
-        entity.used, entity.bold = True, entity.bold or name.bold
+        entity.used, entity.used_whole, entity.bold = True, True, entity.bold or name.bold
         entity.positions.append(positions[0])
         return self.tree("symbol", self._whole_definition(name, tree), Use(entity, positions), tree)
 
@@ -226,6 +228,7 @@ class Resolver(Indexing):
         free = {letter: Binder(letter) for letter in head}
         self.defined[definition] = None
         fresh: dict[str, Any] = {"bound": {}, "arguments": {}, "calling": (), "site": None}
+        fresh |= {"ended": {}, "in_answer": False}
         try:
             with self.within(free=free, head_letters=head, in_trace=False, in_reduction=False, **fresh):
                 body = self.resolve(self.scope.body(definition))
@@ -246,13 +249,13 @@ class Resolver(Indexing):
         if tree.op not in ("name", "index", "subscript"):
             raise error("a derivative is taken by a name, such as x, W1, alpha_i or x[1]", tree)
         entity = self.entities.get((tree.data.key, 0)) if tree.op == "name" else None
-        was_used = entity is not None and entity.used
+        was_used = (entity.used, entity.used_whole) if entity else (False, False)
         found = self.resolve(tree)
         if found.op == "symbol":
             entity = found.data.entity
             entity.is_variable = True
             if not found.data.positions:
-                entity.used = was_used
+                entity.used, entity.used_whole = was_used
                 return self.tree("variable", (), entity, tree)
         elif found.op not in ("use", "index"):
             raise error(f"{tree.quote} is not a symbol", tree)
@@ -278,9 +281,26 @@ class Resolver(Indexing):
         return list(names.values())
 
     def derivative(self, top: Tree, variables: Sequence[Tree], transposed: bool, at: Place) -> Tree:
-        with self.within(in_trace=False):
+        with self.within(in_trace=False, in_answer=False):
             args = [self.resolve(top), *[self.variable(variable) for variable in variables]]
         return self.tree("derivative", args, transposed, at)
+
+    def _add(self, tree: Tree) -> Tree:
+        terms = []
+        with self.within(ended=self.ended):
+            for term in tree.args:
+                terms.append(self.resolve(term))
+                if not (self.in_answer or self.scope.vocabulary.printed):
+                    self._note_closing_sums(term)
+        return self.tree("add", terms, tree.data, tree)
+
+    def _note_closing_sums(self, term: Tree) -> None:
+        """The sums that reach to the end of a term, whose author may have meant them to go on."""
+        while term.op in ("sum", "run", "neg", ".*", "*") and not term.bracketed:
+            if term.op == "sum":
+                letters = [term.data.letter] if term.data.letter else self.implicit_indices(term)
+                self.ended = self.ended | dict.fromkeys(letters, term)
+            term = term.args[-1]
 
     def _sum(self, tree: Tree) -> Tree:
         if tree.data.letter:
@@ -319,7 +339,18 @@ class Resolver(Indexing):
         if len(bound) == len(positions) and self._may_be_a_family(owner, code):
             letters = tuple([position.binder.letter for position in bound if position.binder])
             return self._member(owner.data.subscripted(letters), bound, tree)
-        return self.tree("index", self.all(tree.args), (positions, code), tree)
+        is_numbered = [isinstance(p, Tree) and p.op == "number" and p.data >= 0 for p in places] == [True]
+        inside = self._numbered(owner) if is_numbered and owner.op == "name" else self.resolve(owner)
+        return self.tree("index", (inside,), (positions, code), tree)
+
+    def _numbered(self, owner: Tree) -> Tree:
+        """The `x` of `x[2]`, which is only as long as its numbers ask unless it is also used whole."""
+        entity = self.entities.get((owner.data.key, 0))
+        was_used_whole = entity is not None and entity.used_whole
+        found = self.resolve(owner)
+        if found.op == "symbol" and found.data.entity.name.key == owner.data.key and owner.data.key.islower():
+            found.data.entity.used_whole = was_used_whole
+        return found
 
     def _may_be_a_family(self, owner: Tree, code: bool) -> bool:
         """With nothing else known of `x`, `x[i]` is `x_i`. In NumPy, `X[i]` is a row."""
@@ -351,6 +382,7 @@ class Resolver(Indexing):
 
 
 _RULES = {
+    "add": Resolver._add,
     "call": calls.built_in,
     "user": calls.user,
     "derivative": Resolver._derivative,

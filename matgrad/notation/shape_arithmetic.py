@@ -14,6 +14,7 @@ from matgrad.notation.declarations import checked_size
 from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.kinds import is_elastic
 from matgrad.notation.limits import MOST_DIGITS
+from matgrad.notation.parse_scripts import second_point
 from matgrad.notation.source import Place, error
 from matgrad.notation.terms import Shaper, Term, too_large, with_value
 from matgrad.notation.tree import Tree
@@ -79,7 +80,7 @@ def _fitted(shaper: Shaper, term: Term, widest: Term, shape: Shape, verb: str, c
         is_flipped = shaper.same(term.shape[0], widest.shape[1]) and shaper.same(
             term.shape[1], widest.shape[0]
         )
-        return f"; did you mean {untransposed(pair[1])}?" if is_flipped else ""
+        return transposing(pair[1], pair[0]) if is_flipped else ""
 
     complaint = shaper.clash(f"cannot {verb} {{}} and {{}}", *pair, advice=advice)
     is_matrix = ONE not in shape
@@ -95,12 +96,19 @@ def _fitted(shaper: Shaper, term: Term, widest: Term, shape: Shape, verb: str, c
     return shaper.term(shape, lambda node: _repeated(node, shaper.final_shape(shape)), (term,), term.place)
 
 
-def untransposed(term: Term) -> str:
-    """The text of a term's transpose."""
-    place = term.place
+def transposing(term: Term, other: Term) -> str:
+    """The end of a message that offers a term's transpose, so that it fits the other."""
+    place, advice = term.place, f"; did you mean {term.operand}^T?"
     if isinstance(place, Tree) and place.op == "transpose":
-        return f"{place.args[0].quote} without the transpose"
-    return f"{term.operand}^T"
+        advice = f"; did you mean {place.args[0].quote} without the transpose?"
+    for row in (term, other):
+        if row.kind == ROW and isinstance(row.place, Tree) and is_primed_name(row.place):
+            return f"; {second_point(row.place)}, or else check the transposes"
+    return advice
+
+
+def is_primed_name(tree: Tree) -> bool:
+    return tree.op == "transpose" and tree.data == "'" and tree.args[0].op == "symbol"
 
 
 def _repeated(node: Node, shape: Shape) -> Node:
@@ -360,4 +368,9 @@ def transpose(shaper: Shaper, tree: Tree) -> Term:
     if is_name and horizon and horizon.size and tree.quote.rstrip("}").endswith("T"):
         size = horizon.size
         return shaper.term(base.shape, lambda node: node ** build.size(shaper.final(size)), (base,), tree)
+    entity = tree.args[0].data.entity if tree.args[0].op == "symbol" else None
+    if entity and entity in shaper.new and not entity.is_declared:
+        name = entity.name.text
+        message = f"{name} is transposed, but fits only as a scalar; check the transposes, or declare {name}"
+        raise error(message, tree, kind=ShapeError)
     return base

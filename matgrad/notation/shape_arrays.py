@@ -323,7 +323,7 @@ def _outside(shaper: Shaper, axis: Size, position: Position, term: Term) -> Matg
         shaper.final(axis),
     )
     span = f"positions {start} to {end}" if start is not end else f"position {start}"
-    advice = "; counting starts at 1" if start is ZERO else ""
+    advice = "; counting starts at 1, except in code with a prefix such as np." if start is ZERO else ""
     return error(f"this takes {span} of an axis of size {size}{advice}", term.place, kind=ShapeError)
 
 

@@ -64,7 +64,7 @@ def _shifted_member(shaper: Shaper, tree: Tree) -> Term | None:
     owner = _whole(shaper, entity, tree)
     if owner.kind not in (0, MATRIX):
         return None
-    owner.kind, owner.used = MATRIX, True
+    owner.kind, owner.used, owner.used_whole = MATRIX, True, True
     rows = _member(shaper, owner, (), tree)
     if entity.declared_shape:
         complaint = shaper.clash("the rows of {} do not have the declared size", rows)
@@ -134,7 +134,7 @@ def _give_shape(shaper: Shaper, entity: Entity) -> None:
     columns = rows if entity.properties & SQUARE else fresh() if entity.kind & (ROW | MATRIX) else ONE
     entity.shape = entity.declared_shape or (rows, columns)
     shaper.new[entity] = None
-    if not (entity.used or entity.declared_shape or entity.name.key in shaper.resolver.ranks):
+    if not (entity.used_whole or entity.declared_shape or entity.name.key in shaper.resolver.ranks):
         shaper.numbered.update(entity.shape)
 
 

@@ -11,8 +11,10 @@ from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.declarations import checked_size
 from matgrad.notation.entities import COLUMN, MATRIX, ROW, SCALAR
-from matgrad.notation.shape_arithmetic import as_numpy_row, combine, plain_names, reciprocal, untransposed
+from matgrad.notation.shape_arithmetic import as_numpy_row, combine, plain_names, reciprocal, transposing
+from matgrad.notation.shape_functions import named
 from matgrad.notation.source import Place, error
+from matgrad.notation.spellings import INSTEAD
 from matgrad.notation.terms import Shaper, Term, with_value
 from matgrad.notation.tree import Tree
 from matgrad.notation.unknowns import Complaint
@@ -34,6 +36,8 @@ def run(shaper: Shaper, tree: Tree) -> Term:
     open_products = [_Product()]
     for at, (link, factor) in enumerate(zip(tree.data, factors, strict=True)):
         product = open_products[-1]
+        if link == "×":
+            _refuse_cross_product(shaper, tree.args[at - 1], tree.args[at])
         if factor.kind == SCALAR:
             product.scalars.append(reciprocal(shaper, factor) if link == "/" else factor)
             continue
@@ -53,6 +57,22 @@ def run(shaper: Shaper, tree: Tree) -> Term:
     return _whole(shaper, open_products[0], tree)
 
 
+def _refuse_cross_product(shaper: Shaper, left: Tree, right: Tree) -> None:
+    """`a × x` has a vector on one side, and on the other a vector or what only inference made a scalar."""
+
+    def may_be_a_vector(tree: Tree) -> bool:
+        if shaper.of[tree].kind != SCALAR:
+            return shaper.of[tree].kind == COLUMN
+        if tree.op != "symbol":
+            return tree.op in ("add", "neg") and all(map(may_be_a_vector, tree.args))
+        entity = tree.data.entity
+        is_scalar = entity.is_declared or entity.size or (entity.is_coefficient and len(entity.letter) > 1)
+        return not is_scalar and entity.letter.islower() and entity.letter != "pi"
+
+    if COLUMN in (shaper.of[left].kind, shaper.of[right].kind) and all(map(may_be_a_vector, (left, right))):
+        raise error(f"to scale, write *; {INSTEAD['cross']}", left.to(right))
+
+
 def _closes(factors: Sequence[Term], links: Sequence[str], start: int) -> bool:
     for at in range(start + 1, len(factors)):
         if factors[at].kind in (COLUMN, ROW):
@@ -62,7 +82,11 @@ def _closes(factors: Sequence[Term], links: Sequence[str], start: int) -> bool:
 
 def _append(shaper: Shaper, product: _Product, factor: Term, link: str) -> None:
     chain = product.chain
-    if chain and link == "·" and factor.kind == COLUMN and chain[-1].shape[1] is ONE:
+    if chain and link == "•" and factor.kind == MATRIX and (left := _chain(shaper, chain)).kind == MATRIX:
+        product.scalars.append(named(shaper, "inner", left.place.to(factor.place), left, factor))
+        product.chain = []
+        return
+    if chain and link in ("·", "•") and factor.kind == COLUMN and chain[-1].shape[1] is ONE:
         chain[:] = [shaper.transposed(_chain(shaper, chain))]
     if chain and chain[-1].shape[1] is not factor.shape[0]:
         shaper.sizes.unify(chain[-1].shape[1], factor.shape[0], _cannot_multiply(shaper, chain, factor))
@@ -82,8 +106,8 @@ def _cannot_multiply(shaper: Shaper, chain: list[Term], right: Term) -> Complain
 
     def repair() -> str:
         if shaper.same(left.shape[0], right.shape[0]):
-            return f"; did you mean {untransposed(left)}?"
-        return f"; did you mean {untransposed(right)}?" if shaper.same(left.shape[1], right.shape[1]) else ""
+            return transposing(left, right)
+        return transposing(right, left) if shaper.same(left.shape[1], right.shape[1]) else ""
 
     return shaper.clash("cannot multiply {} by {}", left, right, advice=repair)
 

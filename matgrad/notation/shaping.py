@@ -14,6 +14,7 @@ from matgrad.notation import shape_names as names
 from matgrad.notation import shape_products as products
 from matgrad.notation.entities import COLUMN, SCALAR, Entity, kind_of
 from matgrad.notation.kinds import Kinds, is_elastic
+from matgrad.notation.parse_scripts import second_point
 from matgrad.notation.source import error
 from matgrad.notation.terms import Shaper, Term
 from matgrad.notation.tree import Tree, postorder
@@ -92,6 +93,9 @@ def shape(
         elif is_whole and not any(tree.op == "derivative" for tree in order):
             goals = {root: SCALAR}
         preferences.decide(kinds, needed, goals)
+    for tree in filter(arithmetic.is_primed_name, order if is_whole else ()):
+        if tree.args[0].data.entity.kind == SCALAR:
+            raise error(second_point(tree), tree)
     for tree in order:
         shaper.of[tree] = _RULES[tree.op](shaper, tree)
     if is_whole:

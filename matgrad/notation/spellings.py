@@ -131,12 +131,14 @@ UNSUPPORTED = _meanings(
         "an ellipsis; write the terms out, or use sum_i": r"... … ⋯ \dots \ldots \cdots \vdots \ddots",
         "an integral; matgrad has none": r"∫ \int",
         "an indexed product; write prod(x), or a sum of logarithms": r"∏ \prod",
+        "a remainder, and matgrad has none; start a comment with #": "%",
+        "R code, which matgrad does not read; write A B for the product and A^T for t(A)": "%*%",
         "two formulas at once; choose + or -": r"± \pm \mp",
     }
 )
 
 # Modules whose functions are those of the table: `np.linalg.det` is `det`.
-LIBRARIES = words("np numpy jnp jax torch scipy")
+LIBRARIES = words("np numpy jnp jax torch scipy tf cp")
 MODULES = LIBRARIES | words("F nn functional linalg la LA sp special math self")
 
 # Names that are coefficients by custom. They break ties that the rules of inference leave.
@@ -144,10 +146,28 @@ COEFFICIENTS = words(
     """alpha gamma epsilon eta kappa lambda rho tau sigma nu c t k
     lam lamb lmbda lambd lamda eps lr reg scale temp temperature decay wd"""
 )
+COEFFICIENT_ENDINGS = words("aversion decay factor penalty rate size strength")
 GENERIC_FUNCTIONS = words("sigma phi psi")
 # Before a bracket these are usually functions, so they are not taken as factors without evidence.
-FUNCTION_LETTERS = words("f g h p q ell")
-FOREIGN_FUNCTIONS = words("Var Cov Std Pr KL MSE MAE CE BCE NLL GELU ELU SELU MLP SVD LN BN")
+FUNCTION_LETTERS = words("f g h p q ell Phi Gamma kappa")
+FOREIGN_FUNCTIONS = words("Var Cov Std Pr KL MSE MAE CE BCE NLL ELU SELU MLP SVD LN BN")
+# Functions that the literature writes as a letter with a subscript.
+SUBSCRIPTED_FUNCTIONS = {"lambda_max": "eigmax", "lambda_min": "eigmin", "sigma_max": "specnorm"}
+# What to write for well-known functions that matgrad lacks. The nearest spelling would be another function.
+INSTEAD = _meanings(
+    {
+        "write -y^T logsoftmax(z) with 'y: onehot'": "cross_entropy nll_loss softmax_cross_entropy",
+        "write eigmax(X) or eigmin(X) for one eigenvalue, tr(X) for their sum or det(X) for their product": (
+            "eig eigs eigh eigvals eigvalsh"
+        ),
+        "write specnorm(X) for the largest singular value or nucnorm(X) for their sum": "svd svds svdvals",
+        "for a cross product a × x, write [0, -a_3, a_2; a_3, 0, -a_1; -a_2, a_1, 0] x": "cross",
+        "write np.var(x) or np.std(x) to divide by n, and add ddof=1 to divide by n - 1": "var std",
+        "write np.diff(x) for differences, or grad(f, x) for a derivative": "diff",
+        "write x / ||x||": "normalize normalise",
+        "define it before the formula, as in act(t) = ...": "elu selu celu relu6 prelu mish",
+    }
+)
 COMPLEX_FUNCTIONS = words("Re Im real imag conj")
 # These subscripts can be indices without a sum that binds them.
 INDEX_LETTERS = words("i j k l")

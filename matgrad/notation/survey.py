@@ -32,7 +32,18 @@ def is_code(tokens: Tokens) -> bool:
                 or (is_call and (is_method or owner in MODULES))
             ):
                 return True
-    return False
+    may_be_python = any(token.kind == "**" for token in tokens) and not is_maths(tokens)
+    return may_be_python and any(_counts_as_python(tokens, at) for at in range(1, len(tokens)))
+
+
+def _counts_as_python(tokens: Tokens, at: int) -> bool:
+    """Whether positions that only Python has start here, as in `x[0]` and `x[:-1]`."""
+    opener, owner = tokens[at], tokens[at - 1]
+    if opener.kind != "[" or opener.spaced or opener.partner > 12 or owner.kind not in NAMES:
+        return False
+    inside = " ".join(token.text for token in tokens[at + 1 : at + opener.partner])
+    is_position = re.fullmatch("(- )?[0-9]+|.*[:,].*", inside) and re.fullmatch("[-0-9:, ]+", inside)
+    return bool(is_position and re.search("(^|[:,] )(-|0)", inside)) and not is_function(owner.text)
 
 
 def is_maths(tokens: Tokens) -> bool:

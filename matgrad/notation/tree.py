@@ -17,7 +17,7 @@ class Tree(Place):
     | name | | a Written | `symbol` or `variable`, `use` of a `defined`, `eye` |
     | filled | | 0 or 1, and its sizes | |
     | add | terms | whether each is subtracted; whether it is code | |
-    | run | factors | the link before each: `""`, `"/"` or `"·"` | |
+    | run | factors | the link before each: `""`, or one of `/ · • ×` | |
     | glued | the factor after a divisor such as `/2` | the divisor's text | |
     | neg, transpose, .T, pinv, bars, differential | one | | |
     | .* ./ .^ ^ ^t ⊗ @ \\, and NumPy's * / ** | two | | |

@@ -20,6 +20,7 @@ MACROS = {
     "log_expit": ("a", "-softplus(-a)"),
     "logit": ("a", "log(a ./ (1 - a))"),
     "silu": ("a", "a .* sigmoid(a)"),
+    "gelu": ("a", "a .* (1 + erf(a / sqrt(2))) / 2"),
     "swish": ("a", "a .* sigmoid(a)"),
     "sumsq": ("a", "||a||^2"),
     "sum_squares": ("a", "||a||^2"),
@@ -48,11 +49,12 @@ OPERATORS = {
 # Functions whose arguments are sizes, variables or options, or that mean different things by dialect.
 FORMS = words(
     """grad gradient hess hessian jacobian eye identity ones zeros ones_like zeros_like vector matrix
-    commutation transpose outer kron vec reshape dot solve len numel clip clamp slogdet"""
+    commutation transpose outer kron vec reshape dot solve len numel clip clamp slogdet leaky_relu"""
 )
 # Methods and functions of array libraries that are ordinary names elsewhere.
 CODE_FORMS = words(
-    "t flatten ravel item array asarray tensor concatenate cat hstack vstack column_stack size"
+    """t flatten ravel item array asarray tensor concatenate cat hstack vstack column_stack size
+    var std diff normalize"""
 )
 
 _spelled: dict[str, tuple[Function, ...]] = {}

@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -37,6 +38,16 @@ def declared(problem):
         ("x^T (A + B) x", "x: n; A: n x n; B: n x n"),
         ("y^T (A + t I)^-1 y", "y: n; A: n x n"),
         ("tr(X) A + X", "X: n x n; A: n x n"),
+        ("x^T x + (y - H x)^T R^-1 (y - H x)", "x: n; y: m; H: m x n; R: m x m"),
+        ("x^T x + (H x)^T lambda R (H x)", "x: n; H: m x n; R: m x m"),
+        ("||w||^2 + w^T X^T W X w", "w: n; X: m x n; W: m x m"),
+        ("x · A (x - z) + ||x||^2", "x: n; A: n x n; z: n"),
+        ("N/2 log|S| + sum(x) S", "S: m x m; x: n"),
+        ("x^T x + (H u - v) · R (H u - v)", "x: n; H: m x p; u: p; v: m; R: m x m"),
+        ("det(X) A^-1", "X: n x n; A: m x m"),
+        ("N^-1 sum_i x_i^2 + C^-1 ||w||", "w: n"),
+        ("sum_i F_i (a_i - b_i)^2 + sum_i N_i log(p_i)", ""),
+        ("G m_1 m_2 / ||x - y||", "x: n; y: n"),
         # The whole is a scalar.
         ("w^T x + b", "w: n; x: n"),
         ("sum_i y_i w^T x_i", "w: n; x_i: n"),
@@ -59,11 +70,16 @@ def declared(problem):
         ("||w lambda||", "w: n"),
         ("softmax(z / s)", "z: n"),
         ("x^2 + 3 x", ""),
+        ("np.sum(risk_aversion * returns)", "returns: n"),
         ("sum(sin(x + pi))", "x: n"),
         ("||P pi - pi||", "P: n x n; pi: n"),
         # Sizes
         ("x_1 x_3 --wrt x", "x: 3"),
         ("x^T x + x_3", "x: n"),
+        ("100*(x(2)-x(1)^2)^2 + (1-x(1))^2", "x: 2"),
+        ("x[1] x[3]", "x: 3"),
+        ("x[3] + sum(x) + x[1]", "x: n"),
+        ("np.exp(x[1] + x[-1])", "x: n"),
         ("A_11 A_23 --wrt A", "A: 2 x 3"),
         ("w^T x + w_0", "w: n; x: n"),
         ("||x - x_k||", "x: n; x_k: n"),
@@ -88,6 +104,24 @@ def test_inferred_shapes(text, due):
     assert (declared(problem), problem.misfit) == (due, None)
 
 
+ROWS = ["x^T", "(x - m)^T", "(y - H x)^T", "(H x)'", "x^T H^T", "(y - tanh(H x))^T", "1/2 (H x - y)^T"]
+MIDDLES = ["R", "R^{-1}", "(R + S)", "(R + S)^{-1}", "2 R", "R S", "lambda R", "(R + t I)^{-1}"]
+COLUMNS = ["x", "(x - m)", "(y - H x)", "H x", "(G z)"]
+SCALARS = ["x^T P x", "||x||^2", "tr(P)", "N/2 log|R|", "C sum_i e_i", "log det P"]
+
+
+@pytest.mark.parametrize("scalar", SCALARS)
+def test_a_capital_between_a_row_and_a_column_is_a_matrix(scalar):
+    for row, middle, column in itertools.product(ROWS, MIDDLES, COLUMNS):
+        problem = read(f"{scalar} + {row} {middle} {column}")
+        scalars = {symbol.name for symbol in problem.symbols if ONE in symbol.shape}
+        assert (problem.sides[0].is_scalar, scalars & set("GHPRS")) == (True, set()), problem.text
+
+
+def test_an_answer_may_use_the_letter_of_a_sum_as_a_free_index():
+    assert read("grad((sum_i a_i)^2 / 2 + sum_i a_i^2, a_i) == sum_i a_i + 2 a_i").misfit is None
+
+
 def test_bare_corpus_problems_have_the_declared_kinds():
     def kinds(text):
         return {symbol.name: [size is ONE for size in symbol.shape] for symbol in read(text).symbols}
@@ -103,6 +137,7 @@ def test_bare_corpus_problems_have_the_declared_kinds():
         ("grad(a^T X b, X) == a b", 1, False),
         ("det(A B) == det(A) det(B)", 1, False),
         ("grad(A x, x) == A", 1, True),
+        ("grad(x^T x, x) == x A", 1, False),
         ("A == grad(A x, x)", 0, True),
         ("grad(x^T x, x) == 2 x == 2 x^T", 2, True),
     ],

@@ -61,6 +61,33 @@ def test_a_bad_line_does_not_stop_the_rest():
     ]
 
 
+@pytest.mark.parametrize("bad", ["t(y - X %*% beta) %*% (y - X %*% beta)", "tr(A x +", "sum(x % dim) * (y -"])
+def test_a_bad_line_does_not_swallow_the_next(bad):
+    found = summary([bad, "x^T x", "a + b"])
+    assert (found[0][0], found[1:]) == (1, [(2, "x^T x"), (3, "a + b")])
+
+
+def test_an_error_in_an_option_has_the_line_of_its_problem():
+    lines = ["a^T x", "b^T x", "x: scalar", "c^T y", "c^T z"]
+    assert [line for line, _ in summary(lines, wrt=["x"])] == [1, 2, 4, 5]
+    assert [line for line, _ in summary(["", "x^T x", "sum(x)"], expect="2 x ?")] == [2, 3]
+
+
+@pytest.mark.parametrize(("shape", "due"), [("A=3x3", "A: 3 x 3"), ("A = mxn", "A: m x n")])
+def test_shapes_hold_declarations_only(shape, due):
+    with pytest.raises(MatgradError, match=due):
+        read("sum(A)", shapes=[shape])
+
+
+def test_a_declaration_in_the_wrong_case_is_an_error_unless_it_may_serve_another_problem():
+    message, options = "a is not in the expression; did you mean A?", {"shapes": ["a: symmetric"]}
+    with pytest.raises(MatgradError, match=message):
+        read("tr(A)", **options)
+    assert summary(["tr(A)"], **options) == [(1, message)]
+    assert summary(io.StringIO("tr(A)"), **options) == [(1, "tr(A)"), (1, message)]
+    assert summary(["tr(A)", "tr(a)"], **options) == [(1, "tr(A)"), (2, "tr(a)")]
+
+
 def test_what_a_problem_line_declares_holds_for_it_alone():
     first, second, third = read_lines(["A: n x n", "A: symmetric; tr(A)", "tr(A)", "A: 2 x 3", "sum(A)"])
     assert [bool(problem.symbols[0].properties) for problem in (first, second)] == [True, False]
