@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from matgrad import calculus, notation, request
 from matgrad.errors import MatgradError
+from matgrad.expr import build
 from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
@@ -92,6 +93,15 @@ class Derivative:
         return {
             symbol_text(s): () if s.indexed else dimensions(axes_of(s.shape)) for s in self.problem.symbols
         }
+
+    @cached_property
+    def gradient_graph(self) -> Node:
+        """The first derivative, which generated code has beside the second."""
+        if self.order != 2:
+            return self.graph
+        return calculus.derive([build.derivative(self.of, self.variable, self.target.data)], self.problem)[
+            0
+        ].formula
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -240,7 +250,11 @@ def dimensions(sizes: Sequence[Size]) -> Dimensions:
 def input_names(derivatives: Sequence[Derivative]) -> tuple[str, ...]:
     from matgrad import numeric
 
-    roots = [node for derivative in derivatives for node in (derivative.of, derivative.graph)]
+    roots = [
+        node
+        for derivative in derivatives
+        for node in (derivative.of, derivative.gradient_graph, derivative.graph)
+    ]
     return numeric.input_names(roots, derivatives[0].problem.symbols, [d.variable for d in derivatives])
 
 

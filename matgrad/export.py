@@ -49,7 +49,7 @@ def _first_order_job(derivatives: Sequence[Derivative], inputs: tuple[str, ...])
         symbols=first.problem.symbols,
         variables=tuple(derivative.variable for derivative in derivatives),
         value=function if is_plain else calculus.short_form(function, first.problem),
-        gradients=tuple(derivative.graph for derivative in derivatives),
+        gradients=tuple(derivative.gradient_graph for derivative in derivatives),
         hessian=None,
         hvp=None,
         direction=None,
@@ -58,8 +58,7 @@ def _first_order_job(derivatives: Sequence[Derivative], inputs: tuple[str, ...])
 
 def _with_hessian(job: Job, second: Derivative) -> Job:
     problem, variable = second.problem, second.variable
-    (gradient,) = calculus.derive([build.derivative(second.of, variable, second.target.data)], problem)
-    job = replace(job, gradients=(gradient.formula,), hessian=second.graph)
+    job = replace(job, hessian=second.graph)
     if not second.of.is_scalar or variable.free:
         return job
     names = ("v" if number == 0 else "direction" + "_" * (number - 1) for number in count())

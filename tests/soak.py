@@ -123,11 +123,12 @@ def mutated_claim(case, derivative, chooser, at, expected):
     try:
         problem = notation.read(claim(case, derivative, formula), layout=case.layout)
         status = check_problem(problem, 0).status
+        if status != "pass":
+            return f"mutant {status}", formula
+        # This refuses a mutant that names an entry beyond the sample's sizes.
+        is_different = gap(side_value(problem, at), expected) > 1e-7
     except matgrad.MatgradError:
         return "mutant refused", formula
-    if status != "pass":
-        return f"mutant {status}", formula
-    is_different = gap(side_value(problem, at), expected) > 1e-7
     return "false pass" if is_different else "mutant unchanged", formula
 
 

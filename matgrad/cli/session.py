@@ -52,7 +52,7 @@ class Run:
                     with self.reporting():
                         if isinstance(problem, MatgradError):
                             raise problem
-                        handle(problem)
+                        _handle(handle, problem)
                     _resume_garbage_collection()
                     self._show_progress()
         self._hide_progress()
@@ -130,6 +130,16 @@ def running(form: str) -> Iterator[Run]:
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
     raise typer.Exit(next((code for status, code in _EXIT_STATUSES.items() if run.counts[status]), 0))
+
+
+def _handle(handle: Callable[[Problem], None], problem: Problem) -> None:
+    try:
+        handle(problem)
+    except (MatgradError, OSError):
+        raise
+    except Exception as fault:
+        # Python's own exit status would be 1, which scripts take for a false claim.
+        raise problem.error(f"a fault in matgrad, not in the input: {fault!r}") from fault
 
 
 def _resume_garbage_collection() -> None:

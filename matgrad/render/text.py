@@ -167,16 +167,27 @@ class _Text(Printer):
         return self._call("vec" if node.is_column else "reshape", *self.arguments(node), *sizes)
 
     @cached_property
-    def _scales_a_row(self) -> bool:
-        """Before a row, `x_1` would be read as a column of its own."""
-        return any(n.op == "mul" and n.is_row and any(a.op == "part" for a in n.args) for n in self.nodes)
+    def _hides_entries(self) -> bool:
+        """Beside an array or in a norm, `x_1` could be read as an array of its own."""
+        scalars: set[Node] = set()
+        for node in self.nodes:
+            if not scalars.isdisjoint(node.args):
+                is_reduction = node.op in FUNCTIONS and not FUNCTIONS[node.op].entrywise
+                is_scaled = node.op == "mul" and not node.is_scalar
+                if is_reduction or (
+                    is_scaled and (node.is_row or not node.free or node.args[-1].op == "ones")
+                ):
+                    return True
+            if node.is_scalar and (node.op == "part" or not scalars.isdisjoint(node.args)):
+                scalars.add(node)
+        return False
 
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
         subscripts = {index.name for index in node.free if len(index.name) == 1} | set("123456789")
         if whole.op == "symbol" and not whole.free and subscripts.issuperset(positions):
             symbol = whole.data[0]
-            if symbol.indexed or (symbol.name.isalpha() and not self._scales_a_row):
+            if symbol.indexed or (symbol.name.isalpha() and not self._hides_entries):
                 return Piece(f"{family_stem(symbol.name, len(positions))}_{''.join(positions)}")
         return Piece(f"{self._base(whole)}[{', '.join(positions)}]")
 

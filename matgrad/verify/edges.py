@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.rounding import Program
@@ -23,6 +23,12 @@ def at_zero(domain: Program, batch: Batch) -> Array:
         is_reduction = function and function.differential and function.gives[1] == "1"
         if is_reduction or (domain_bound(node, domain) and _reaches_its_bound(node)):
             value, error = batch.estimate(node)
+            found |= (abs(value) <= error).any(axis=1)
+        elif function and function.requires == "invertible":
+            # An adjugate has a value at a singular matrix, but its derivative is written with the inverse.
+            determinant = call("det", node.args[0])
+            values = Program([determinant]).replicated(batch.point, batch.arithmetic)
+            value, error = dataclasses.replace(batch, values=values).estimate(determinant)
             found |= (abs(value) <= error).any(axis=1)
     return found
 

@@ -46,6 +46,7 @@ def verified(text, wrt=None, **options):
         ("erf(x / sqrt(2))", "x", "2 exp(-x^2 / 2) / sqrt(2 pi)"),
         ("p_i = exp(z_i) / sum_k exp(z_k); grad(p_i, z_j)", None, "p_j (eye(m)[i, j] - p_i)"),
         ("y: onehot; p_i = exp(z_i) / sum_k exp(z_k); grad(-sum_i y_i log(p_i), z_j)", None, "p_j - y_j"),
+        ("||x - y[1]||^2", "x", "2 (x - y[1])"),
         ("3 x_1 + 2 x_2", "x", "[3; 2]"),
         ("det([a, b; c, d])", "a", "d"),
         ("grad(grad(x^T A y, x), y)", None, "A^T"),
@@ -151,6 +152,16 @@ def test_steps_pass_check_as_they_stand_in_any_layout(text, layout):
 
 def test_an_identity_keeps_its_size_where_nothing_else_gives_it():
     assert "eye(n)" in verified("x: n; ||sin(||x||^2 eye(n))||_*", "x").formula
+
+
+def test_the_inputs_of_a_hessian_serve_its_gradient_too():
+    hessian = verified("sum(sigma(x))", "x", order=2)
+    assert hessian.inputs == ("x", "sigma", "dsigma", "d2sigma")
+    assert "dsigma(x)" in hessian.code()
+
+
+def test_an_adjugate_is_checked_where_its_matrix_is_invertible():
+    verified("adj(X^T X)", "X")
 
 
 def test_entries():

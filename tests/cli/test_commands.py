@@ -119,6 +119,13 @@ def test_a_derivative_that_fails_its_check_is_not_shown_as_good(monkeypatch, for
     assert "FAILED" in result.stdout if form == "table" else not result.stdout and "fail" in result.stderr
 
 
+def test_a_fault_in_matgrad_is_not_taken_for_a_false_claim(monkeypatch):
+    monkeypatch.setattr(rules, "adjoint", None)
+    result = run("check", stdin="grad(x^T x, x) == 2 x\nx + x == 2 x\n")
+    assert result.exit_code == 2 and "a fault in matgrad" in result.stderr
+    assert result.stdout.endswith("1 passed, 1 unreadable\n")
+
+
 def test_check_reports_places_and_a_summary(tmp_path):
     (tmp_path / "deep").mkdir()
     path = tmp_path / "deep" / "claims.mg"

@@ -85,6 +85,7 @@ adj = Function(
     spellings=("adjugate",),
     differential=lambda y, x, dx: trace(inv(x) @ dx) * y - matmul(y, dx, inv(x)),
     expansion=lambda x: det(x) * inv(x),
+    requires="invertible",
 )
 
 
