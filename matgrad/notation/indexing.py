@@ -47,8 +47,21 @@ class Indexing(NameTable):
         self._seen = len(vocabulary.seen)
         if vocabulary.indices:
             self.indexed_stems |= {name.stem for name in names if self._has_bound_letter(name)}
+            # A head is indexed if its body is. Definitions may stand before or after their uses.
+            for definition in [*self.scope.bodies, *reversed(self.scope.bodies)]:
+                if self._shares_an_index(definition):
+                    self.indexed_stems.add(definition.name.stem)
         self.families = {self._family_key(d.name): d for d in self.scope.definitions.values()}
         self.declared_families = {self._family_key(d.name): d for d in self.scope.declarations.values()}
+
+    def _shares_an_index(self, definition: Definition) -> bool:
+        head = {pair for pair in self.letters(definition.name) or () if pair[0]}
+        return bool(head) and any(
+            tree.op == "name"
+            and tree.data.stem in self.indexed_stems
+            and head & {*(self.letters(tree.data) or ())}
+            for tree in postorder([self.scope.bodies[definition]])
+        )
 
     def _has_bound_letter(self, name: Written) -> bool:
         letters = self.letters(name)

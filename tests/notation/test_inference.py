@@ -122,6 +122,12 @@ def test_an_answer_may_use_the_letter_of_a_sum_as_a_free_index():
     assert read("grad((sum_i a_i)^2 / 2 + sum_i a_i^2, a_i) == sum_i a_i + 2 a_i").misfit is None
 
 
+def test_a_head_takes_any_index_if_its_body_has_the_index():
+    problem = read("p_i = exp(z_i) / sum_k exp(z_k); p_i p_j")
+    assert [symbol.name for symbol in problem.symbols] == ["z"]
+    assert sorted(index.name for index in problem.sides[0].free) == ["i", "j"]
+
+
 def test_bare_corpus_problems_have_the_declared_kinds():
     def kinds(text):
         return {symbol.name: [size is ONE for size in symbol.shape] for symbol in read(text).symbols}
