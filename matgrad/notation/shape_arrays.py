@@ -277,8 +277,10 @@ def settle_positions(shaper: Shaper) -> None:
         for axis, position, term in uses:
             count = axis - (last if position.start.constant is not None else position.start)
             sizes.unify(shaper.size_of(binder), count, partial(_outside, shaper, axis, position, term))
-    numbered = {sizes.value(size) for size in shaper.numbered}
-    _stretch_axes(shaper, [reach for reach in reaches if sizes.value(reach[0]) in numbered])
+    numbered = {sizes.value(size): entity for size, entity in shaper.numbered.items()}
+    reached = [(numbered.get(sizes.value(reach[0])), reach) for reach in reaches]
+    # `x[1]` alone does not shrink x to a scalar.
+    _stretch_axes(shaper, [r for entity, r in reached if entity and not (entity.used and r[1].start is ZERO)])
     for axis, position, term in reaches:
         end = _end(shaper, position)
         room = sizes.value(axis) - end

@@ -135,7 +135,7 @@ def _give_shape(shaper: Shaper, entity: Entity) -> None:
     entity.shape = entity.declared_shape or (rows, columns)
     shaper.new[entity] = None
     if not (entity.used_whole or entity.declared_shape or entity.name.key in shaper.resolver.ranks):
-        shaper.numbered.update(entity.shape)
+        shaper.numbered |= dict.fromkeys(entity.shape, entity)
 
 
 def _symbol_of(shaper: Shaper, entity: Entity) -> Symbol:

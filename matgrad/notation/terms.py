@@ -58,7 +58,7 @@ class Shaper:
         self.made: list[Term] = []
         # Positions that must lie on an axis, and axes that only numbered entries speak of.
         self.reaches: list[tuple[Size, Position, Term]] = []
-        self.numbered: set[Size] = set()
+        self.numbered: dict[Size, Entity] = {}
         # The entities first shaped by the trees in hand. Only those can still be given a property.
         self.new: dict[Entity, None] = {}
         self.varying: Callable[[Node], bool] = lambda _: True
