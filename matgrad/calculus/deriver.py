@@ -167,9 +167,8 @@ class Deriver:
             formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
         arranger = Arranger(shorten, self.name, self._originals, self._written)
         roots, layers = arranger.arrange(formulas, self._layers)
-        return self.name.finish(
-            roots, layers, {*self._originals, *(self.problem.names if self.problem else ())}, share
-        )
+        taken = {*self._originals, *(self.problem.names if self.problem else ())}
+        return self.name.finish(roots, layers, taken, share)
 
 
 def _is_light_head(node: Node) -> bool:

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS
-from matgrad.expr.nodes import Name, Node
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.nodes import Name, Node, ones
+from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import (
     free_indices,
     indices_in,
@@ -85,6 +86,8 @@ class Namer:
             ):
                 wanted[node] = "a" + layers[node.args[0]]
         roots = _inline_single_uses(roots)
+        if "I" in taken:
+            roots = transform(roots, _without_identity, _is_users)
         chosen = {
             node
             for group in ([roots] if share else [[root] for root in roots])
@@ -118,6 +121,11 @@ def repeats(roots: Sequence[Node], wanted: Collection[Node]) -> dict[Node, float
 
 def is_nonlinear(node: Node) -> bool:
     return node.op in ("generic", "power") or (node.op in FUNCTIONS and not FUNCTIONS[node.op].adjoints)
+
+
+def _without_identity(node: Node, args: list[Node]) -> Node:
+    """The identity under another spelling, for a problem in which `I` means something else."""
+    return call("diagm", ones((node.shape[0], ONE))) if node.op == "eye" else with_args(node, args)
 
 
 def _is_users(node: Node) -> bool:

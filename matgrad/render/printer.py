@@ -101,7 +101,11 @@ class Printer(ABC):
             if scalar and (not term.is_matrix or scalar.op == "number"):
                 term = scalar
             piece = self.piece(term)
-            body = self.bracket(piece.text) if piece.level is Level.SUM and text else piece.text
+            body = (
+                self.bracket(piece.text)
+                if (piece.level is Level.SUM and text) or _binds(term, node.free)
+                else piece.text
+            )
             text += (" - " if piece.negative else " + ") + body if text else "-" * piece.negative + body
         return Piece(text, Level.SUM)
 
@@ -303,6 +307,11 @@ def _repeated(node: Node) -> Node | None:
             kept = [factor for factor in scalars if factor is not number(1)]
             return mul(*kept) if kept != [Printer.minus_one] else Printer.minus_one
     return None
+
+
+def _binds(term: Node, free: frozenset[Index]) -> bool:
+    """Whether a term sums over a letter that is free beside it, so that its reach must show."""
+    return bool(free) and any(node.op == "isum" and node.data in free for node in (term, *term.args))
 
 
 def _is_identity(node: Node) -> bool:

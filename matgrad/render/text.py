@@ -19,6 +19,8 @@ _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
 
 
 _DEFINITIONS: WeakKeyDictionary[Node, tuple[str, str]] = WeakKeyDictionary()
+# `^T`, `^t` and `^H` are transposes, and `^l` is a layer.
+_NOT_POWERS = frozenset("TtHlL")
 _PRODUCT_SPACE = re.compile(r"(?<=[\w)\]]) (?=[\w(])")
 _JUXTAPOSED = re.compile(r"[\w|] [\w|]")
 
@@ -117,10 +119,12 @@ class _Text(Printer):
 
     def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece:
         mark = self.text(exponent)
-        # `^T` and `^t` are transposes, and `^l` is a layer.
-        if not _SIMPLE_EXPONENT.fullmatch(mark) or mark in "TtHlL":
+        if not _SIMPLE_EXPONENT.fullmatch(mark) or mark in _NOT_POWERS:
             mark = self.bracket(mark)
         return Piece(self._base(base) + (".^" if entrywise else "^") + mark, Level.POWER)
+
+    def _matpow(self, node: Node) -> Piece:
+        return self.function(node) if self.text(node.args[1]) in _NOT_POWERS else super()._matpow(node)
 
     def raised(self, base: Node, mark: str) -> Piece:
         return Piece(f"{self._base(base)}^{mark}", Level.POWER)

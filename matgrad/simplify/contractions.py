@@ -148,6 +148,8 @@ def _trace(algebra: Algebra, node: Node) -> Node:
         return algebra.size(node.shape[0])
     if node.op == "kron" and node.args[0].shape[0] is node.args[0].shape[1]:
         return algebra.mul(*(trace(algebra, factor) for factor in node.args))
+    if node.op in ("power", "generic") or (node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise):
+        return total(algebra, algebra(call("diagonal", node)))
     if node.op != "matmul":
         scalars, turned = peel(algebra.transpose(node))
         return (

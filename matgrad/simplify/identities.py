@@ -249,6 +249,9 @@ def _diagonal(algebra: Algebra, node: Node, x: Node) -> Node | None:
         return ones(node.shape)
     if x.op in ("tril", "triu"):
         return call("diagonal", *x.args)
+    if is_entrywise(x) and x.op not in ("add", "mul"):
+        # Off the diagonal, the function may have no value.
+        return with_args(x, [arg if arg.is_scalar else call("diagonal", arg) for arg in x.args])
     chain = chain_of(x)
     for position, factor in enumerate(chain):
         if factor.shape[0] is ONE:
