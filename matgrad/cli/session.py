@@ -48,7 +48,7 @@ class Run:
 
         for self.source, lines in _sources([word.removeprefix(SHIELD) for word in inputs or ()]):
             with self.reporting():
-                for problem in read_lines(lines, **reading):
+                for problem in read_lines(lines, unused=self._note_unused, **reading):
                     with self.reporting():
                         if isinstance(problem, MatgradError):
                             raise problem
@@ -56,6 +56,11 @@ class Run:
                     _resume_garbage_collection()
                     self._show_progress()
         self._hide_progress()
+
+    def _note_unused(self, line: int, name: str) -> None:
+        """Among other problems, `L(w) = ...` only defines L, which its author may not expect."""
+        if self.source:
+            self.note(f"{self.place(line)}note: this only defines {name}, and no problem uses it")
 
     def _show_progress(self) -> None:
         """A long run counts its problems on the terminal's last line, until the next output."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -67,10 +67,14 @@ def read_lines(
     expect: str | None = None,
     layout: Layout = "denominator",
     ranks: Mapping[str, int] | None = None,
+    unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
-    """Each problem of a file as soon as its last line has arrived, or the error in its place."""
+    """Each problem of a file as soon as its last line has arrived, or the error in its place.
+
+    At the end, `unused` gets the line and name of each definition that no problem mentions.
+    """
     options = _options(wrt, shapes, layout, ranks)
-    results = _problems(sources(lines), options, expect)
+    results = _problems(sources(lines), options, expect, unused)
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
 
@@ -210,9 +214,13 @@ def _declared_in_another_case(problem: Problem) -> MatgradError | None:
 
 
 def _problems(
-    found: Iterable[Source], options: Options, expect: str | None
+    found: Iterable[Source],
+    options: Options,
+    expect: str | None,
+    unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
     shared = Context()
+    unmentioned: dict[Definition, int] = {}
     # While no line has been a problem, the definitions may turn out to be the problems.
     waiting: list[Line] | None = []
     for source in found:
@@ -223,18 +231,26 @@ def _problems(
                 if line.goal is None:
                     shared = shared.copy() if waiting is None else shared
                     shared.add(line)
+                    unmentioned |= dict.fromkeys(line.definitions, source.line)
                     if waiting is not None:
                         waiting.append(line)
                     continue
                 waiting = None
                 result = _problem(shared, line, line.goal, options, expect)
+                for definition in result.reading.mentioned:
+                    unmentioned.pop(definition, None)
         except MatgradError as failure:
+            # A line that cannot be read may have mentioned any of them.
+            unmentioned.clear()
             result = failure
             if "==" in source.text or not re.search("[=:]", source.text):
                 waiting = None
         yield result
     if waiting:
         yield from _definitions_as_problems(waiting, shared, options, expect)
+    elif unused:
+        for definition, number in unmentioned.items():
+            unused(number, definition.name.text)
 
 
 def _definitions_as_problems(

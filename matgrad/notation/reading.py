@@ -59,6 +59,7 @@ class Reading:
     def problem(self) -> Problem:
         scope = self.scope
         scope.survey(self.goal.sides, self.line.definitions)
+        self.mentioned = list(scope.surveyed)
         written = [scope.parse(tokens) for tokens in self.goal.sides]
         for definition in scope.surveyed:
             if not definition.alias:

@@ -54,7 +54,6 @@ def _evaluations(folder):
 
 def timings():
     """What was done, the seconds of the whole command, and the seconds of the Python call."""
-    deep, weights = network(30)
     yield _timed("`check` of one claim", ["check", CLAIM], lambda: matgrad.check(CLAIM))
     yield _timed(
         "`solve` of ridge regression", ["solve", RIDGE, "--wrt=w"], lambda: matgrad.solve(RIDGE, "w")
@@ -64,11 +63,13 @@ def timings():
         ["diff", RIDGE, "--wrt=w", "--steps"],
         lambda: matgrad.diff(RIDGE, "w").steps(),
     )
-    yield _timed(
-        "`diff` of a 30-layer network by every weight, checked",
-        ["diff", deep, f"--wrt={','.join(weights)}"],
-        lambda: _passed(matgrad.diff(deep, weights).values()),
-    )
+    for layers in (20, 30, 200):
+        deep, weights = network(layers)
+        yield _timed(
+            f"`diff` of a {layers}-layer network by every weight, checked",
+            ["diff", deep, f"--wrt={','.join(weights)}"],
+            lambda deep=deep, weights=weights: _passed(matgrad.diff(deep, weights).values()),
+        )
     with tempfile.TemporaryDirectory() as folder:
         yield from _evaluations(Path(folder))
     problems = stream()

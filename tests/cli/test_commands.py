@@ -32,6 +32,12 @@ def test_the_table_shows_the_reading_the_gradient_and_the_check():
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
+def test_a_definition_that_nothing_uses_gets_a_note():
+    result = run("diff", "--wrt", "w", "--format", "text", stdin="r = X w - y\n||r||^2\nL(w) = a^T w\n")
+    assert (result.exit_code, result.stdout) == (0, "2 X^T r where r = X w - y\n")
+    assert result.stderr == "<stdin>:3: note: this only defines L, and no problem uses it\n"
+
+
 def test_json():
     (record,) = records(run("diff", "tr(Y^T M Y)", "--wrt", "Y", "--format", "json"))
     assert record.pop("rel_error") < 1e-8
