@@ -117,15 +117,12 @@ class Deriver:
         """In denominator layout."""
         if expression.op == "block" and all(item.is_scalar for item in expression.args):
             # Each explicit entry gives one column.
-            by_column = [
-                item
-                for items in zip(*build.in_rows(expression.args, expression.data), strict=True)
-                for item in items
+            by_entry = [
+                self.derivatives(e, variables, "denominator") for e in self.algebra.transpose(expression).args
             ]
-            columns = zip(
-                *(self.derivatives(item, variables, "denominator") for item in by_column), strict=True
-            )
-            return [self.algebra(build.block([list(map(build.vec, own))])) for own in columns]
+            return [
+                self.algebra(build.block([list(map(build.vec, own))])) for own in zip(*by_entry, strict=True)
+            ]
         unknown = build.symbol(Symbol("#U", expression.shape))
         linears = self.pull_back(expression, unknown, variables)
         return [self.shorten(matrix_of(self.algebra, linear, unknown, self._small)) for linear in linears]

@@ -31,6 +31,8 @@ from matgrad.simplify.terms import (
 )
 
 HEAVIEST_EQUATION = 20_000
+# A deeper equation is cut into named pieces again, since the simplifier recurses.
+MOST_NODES_UNNAMED = 200
 
 
 class Root(NamedTuple):
@@ -91,22 +93,14 @@ class _Equation:
         sandwich = self._merged(self._sandwiches(linear))
         if sandwich is None:
             return self._entrywise(self.shorten(linear), constant)
-        factors = [primitive(self.shorten(side)) for side in sandwich]
-        signs = [self.shorten.present.sign(core) for _, core in factors]
-        left, right = (scale(sign, core) for sign, (_, core) in zip(signs, factors, strict=True))
-        constant = self.shorten(
-            self.algebra(constant / (signs[0] * signs[1] * factors[0][0] * factors[1][0]))
-        )
+        left, constant = self._tidy_sides(self.shorten(sandwich.left), constant)
+        right, constant = self._tidy_sides(self.shorten(sandwich.right), constant)
         sides = self.algebra.matmul(left, self.variable, right), constant
         if not all(map(_may_be_invertible, (left, right))):
             return self._result(sides)
         kind = self._kind(gradient)
-        if (
-            is_zero(constant)
-            and left.op == "add"
-            and not kind[0]
-            and any(coefficient(t) < 0 for t in left.args)
-        ):
+        is_difference = left.op == "add" and any(coefficient(term) < 0 for term in left.args)
+        if is_zero(constant) and is_difference and not kind[0]:
             # (A - lambda I) x = 0 is asked for the sake of its eigenvectors, not of x = 0.
             return Stationary(self.gradient, self._balanced(equation))
         value = matmul(call("inv", left), constant, call("inv", right))
@@ -152,7 +146,9 @@ class _Equation:
         opened = transform([node], rebuild, lambda inner: inner is self.variable)[0]
         if is_bound or opened.weight > HEAVIEST_EQUATION or self._has_variable(opened):
             return None
-        return self.algebra(self.deriver.name.outline([opened])[0] if len(hiding) > 200 else opened)
+        return self.algebra(
+            self.deriver.name.outline([opened])[0] if len(hiding) > MOST_NODES_UNNAMED else opened
+        )
 
     def _without_factors(self, node: Node) -> Node:
         """Drops the factors of a product that cannot make it zero."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,10 +10,11 @@ from typing import NamedTuple
 
 from matgrad.calculus import rules
 from matgrad.calculus.deriver import Answer, Deriver
+from matgrad.calculus.longhand import flattened, paired, terms_by_place
 from matgrad.calculus.reverse import gradients, is_instance
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS, call
-from matgrad.expr.nodes import Name, Node, Symbol, add, mul, number, zeros
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Name, Node, Symbol, add, number, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import indices_in, is_named, postorder, substitute, transform, with_args
 from matgrad.simplify.algebra import Algebra, name_of
@@ -31,6 +31,7 @@ MOST_NAMES_IN_DETAIL = 2
 MOST_TERMS = 6
 LONGEST_UNNAMED = 9
 HEAVIEST_LINE = 250
+_DIRECTION_KINDS = {"symmetric": "symmetric", "spd": "symmetric", "diagonal": "diagonal"}
 _RULES = {
     "mul": "product rule",
     "matmul": "product rule",
@@ -139,12 +140,8 @@ class _Derivation:
         is_whole = self.variable.op == "symbol" and not self.variable.free
         if self.variable.op == "named":
             return
-        if (
-            self.names
-            and is_whole
-            and self.head.is_scalar
-            and not any(n.free for n in [self.head, *self.names])
-        ):
+        has_indices = any(node.free for node in [self.head, *self.names])
+        if self.names and is_whole and self.head.is_scalar and not has_indices:
             yield from self._chain_rule()
             return
         left = self._d(self.head)
@@ -183,12 +180,8 @@ class _Derivation:
             applied["differential of a norm's power"] = None
             args = [(0, node.args[0].args[0])]
         elif not is_linear:
-            name = (
-                node.data[0]
-                if node.op == "generic"
-                else node.op in FUNCTIONS and FUNCTIONS[node.op].prints_as
-            )
-            applied[_RULES.get(node.op) or f"differential of {name or node.op}"] = None
+            name = node.data[0] if node.op == "generic" else node.op
+            applied[_RULES.get(node.op) or f"differential of {name}"] = None
         if is_linear or wholly:
             return [inner for _, arg in args for inner in self._open(arg, applied, wholly)]
         return [arg for _, arg in args if not _is_plain(arg)]
@@ -204,7 +197,7 @@ class _Derivation:
             return
         unconstrained = rules.placeholder(direction, "#dX")
         terms = (
-            _terms(substitute(change, {direction: unconstrained}), unconstrained)
+            terms_by_place(substitute(change, {direction: unconstrained}), unconstrained)
             if change.weight <= HEAVIEST_LINE
             else ()
         )
@@ -212,12 +205,12 @@ class _Derivation:
         parts = [part for part in parts if not is_zero(part)]
         if 0 < len(parts) <= MOST_TERMS:
             rule = f"move d{self.name} to the right" + " with the trace rules" * direction.is_matrix
-            yield rule, left, add(*positive_first([_paired(part, direction) for part in parts]))
+            yield rule, left, add(*positive_first([paired(part, direction) for part in parts]))
         kinds = sorted(direction.data[0].properties)
         yield (
             "collect the terms" + "".join(f"; d{self.name} is {k}" for k in kinds),
             left,
-            _paired(self.matrix.T, direction),
+            paired(self.matrix.T, direction),
         )
 
     def _transposed_gradient(self, linear: Node, direction: Node) -> Node:
@@ -264,10 +257,7 @@ class _Derivation:
         if node.op != "symbol" or name_of(node) != self.name:
             return None
         symbol, indices = node.data
-        kinds = {"symmetric" if kind == "spd" else kind for kind in symbol.properties} & {
-            "symmetric",
-            "diagonal",
-        }
+        kinds = {_DIRECTION_KINDS[kind] for kind in symbol.properties if kind in _DIRECTION_KINDS}
         moved = symbol._replace(name="d" + symbol.name, properties=frozenset(kinds), direction_of=symbol.name)
         return build.symbol(moved, *indices)
 
@@ -292,7 +282,7 @@ class _Derivation:
         """A differential just as the rules give it, unless it is clearly shorter when simplified."""
 
         def rebuild(node: Node, args: list[Node]) -> Node:
-            return self.named_bodies.get(node) or _flattened(node, args)
+            return self.named_bodies.get(node) or flattened(node, args)
 
         flat = transform([change], rebuild, is_named)[0]
         if flat.weight > HEAVIEST_LINE:
@@ -312,54 +302,3 @@ def _body(node: Node) -> Node:
 
 def _is_plain(node: Node) -> bool:
     return node.op in ("symbol", "named") or (node.op in ("transpose", "part") and _is_plain(node.args[0]))
-
-
-def _flattened(node: Node, args: list[Node]) -> Node:
-    """Drops the brackets, the ones and the cancelling factors that applying rules leaves behind."""
-    if node.op == "power" and args[1] is number(1):
-        return args[0]
-    if node.op == "inner":
-        product = args[0].T @ args[1] if not args[0].is_row else args[0] @ args[1].T
-        return product if product.is_scalar else call("tr", product)
-    if node.op not in ("add", "mul", "matmul"):
-        return with_args(node, args)
-    flat = [
-        inner
-        for arg in args
-        for inner in (arg.args if arg.op == node.op and (arg.op != "matmul" or not arg.is_scalar) else [arg])
-    ]
-    if node.op != "mul":
-        return with_args(node, flat)
-    factor = math.prod(arg.data for arg in flat if arg.op == "number")
-    flat = [arg for arg in flat if arg.op != "number"]
-    for scalar in list(flat):
-        if scalar.is_scalar and scalar in flat and scalar**-1 in flat:
-            flat.remove(scalar)
-            flat.remove(scalar**-1)
-    return mul(*[number(factor)] * (factor != 1), *flat)
-
-
-def _terms(linear: Node, direction: Node) -> Iterator[Node]:
-    """A linear expression as a sum, with one term for each place that the direction has in it."""
-    if linear is direction:
-        yield linear
-    for position, arg in enumerate(() if linear.op == "named" else linear.args):
-        for term in _terms(arg, direction):
-            yield (
-                rules.partial(linear, position, term)
-                if linear.op in ("add", "block")
-                else with_args(linear, [*linear.args[:position], term, *linear.args[position + 1 :]])
-            )
-
-
-def _paired(turned: Node, direction: Node) -> Node:
-    """tr(G^T dX) from G^T, with its scalar factors outside."""
-    inner = turned.args[0] if turned.op == "transpose" else turned
-    if inner.op == "mul" and not inner.is_scalar and any(factor.is_scalar for factor in inner.args):
-        arrays = mul(*(factor for factor in inner.args if not factor.is_scalar))
-        paired = _paired(arrays if inner is turned else arrays.T, direction)
-        return mul(*(factor for factor in inner.args if factor.is_scalar), paired)
-    if inner.op == "transpose" and inner is not turned:
-        return _paired(inner.args[0], direction)
-    product = direction if inner.op == "eye" else turned @ direction
-    return product if product.is_scalar else call("tr", product)
