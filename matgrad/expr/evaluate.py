@@ -84,19 +84,26 @@ def _unit_axes(axes: tuple[str, str]) -> tuple[int, ...]:
 
 def _each_or_nan(function: Function, args: list[Array]) -> Array:
     """LAPACK raises for a whole batch if one matrix is singular. Only that one should be NaN."""
+    matrices: Array = args[0] if args else None
+    if function.decomposes and matrices.dtype == float and not np.isfinite(matrices).all():
+        # Given such a matrix, LAPACK writes complaints to standard output.
+        return _nan_where(~np.isfinite(matrices).all(axis=(-2, -1)), function, args)
     try:
         return function.value(*args)
     except np.linalg.LinAlgError:
-        matrices = args[0]
-        stand_in = np.eye(*matrices.shape[-2:])
         failed = np.zeros(matrices.shape[:-2], dtype=bool)
         for position in np.ndindex(failed.shape):
             try:
                 function.value(matrices[position], *args[1:])
             except np.linalg.LinAlgError:
                 failed[position] = True
-        value = function.value(np.where(failed[..., None, None], stand_in, matrices), *args[1:])
-        return np.where(failed[(..., *[None] * (2 - len(_unit_axes(function.gives))))], np.nan, value)
+        return _nan_where(failed, function, args)
+
+
+def _nan_where(failed: Array, function: Function, args: list[Array]) -> Array:
+    sound = np.where(failed[..., None, None], np.eye(*args[0].shape[-2:]), args[0])
+    value = function.value(sound, *args[1:])
+    return np.where(failed[(..., *[None] * (2 - len(_unit_axes(function.gives))))], np.nan, value)
 
 
 def _dims(node: Node, point: Point) -> tuple[int, int]:

@@ -170,6 +170,12 @@ def test_version():
     assert run("--version").stdout == f"matgrad {matgrad.__version__}\n"
 
 
+def test_an_overflow_inside_a_decomposition_leaves_the_output_clean():
+    lines = "||exp(exp(exp(X)))||_*\nspecnorm(exp(100 X))\nsum(pinv(exp(100 X)))\n"
+    output = subprocess.check_output([*PROCESS, "diff", "--format", "json"], input=lines, text=True)
+    assert [json.loads(line)["status"] for line in output.splitlines()] == ["pass"] * 3
+
+
 def test_a_narrow_cp1252_terminal_loses_nothing():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252", "COLUMNS": "40"}
     lines = "‖Xw − y‖²\n∇ ?\n".encode()

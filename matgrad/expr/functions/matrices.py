@@ -82,6 +82,7 @@ adj = Function(
     "adjugate",
     "n n -> n n",
     kernels.adj,
+    decomposes=True,
     spellings=("adjugate",),
     differential=lambda y, x, dx: trace(inv(x) @ dx) * y - matmul(y, dx, inv(x)),
     expansion=lambda x: det(x) * inv(x),
@@ -103,6 +104,7 @@ pinv = Function(
     "pseudo-inverse; its derivative holds where the rank is constant",
     "m n -> n m",
     np.linalg.pinv,
+    decomposes=True,
     differential=_pinv_differential,
 )
 

@@ -125,19 +125,25 @@ eigvecmin: Function = Function(
     requires="symmetric",
 )
 
-polar = Function("polar", "U V^T of the thin singular value decomposition", "m n -> m n", kernels.polar)
-svecleft = Function("svecleft", "left singular vector of specnorm", "m n -> m 1", kernels.svecleft)
+polar = Function(
+    "polar", "U V^T of the thin singular value decomposition", "m n -> m n", kernels.polar, decomposes=True
+)
+svecleft = Function(
+    "svecleft", "left singular vector of specnorm", "m n -> m 1", kernels.svecleft, decomposes=True
+)
 svecright = Function(
     "svecright",
     "right singular vector of specnorm, with its largest entry positive",
     "m n -> n 1",
     kernels.svecright,
+    decomposes=True,
 )
 nucnorm = Function(
     "nucnorm",
     "nuclear norm, the sum of the singular values: ||X||_*",
     "m n -> 1 1",
     kernels.nucnorm,
+    decomposes=True,
     differential=lambda y, x, dx: inner(polar(x), dx),
     nonnegative=True,
     parity=1,
@@ -147,6 +153,7 @@ specnorm = Function(
     "spectral norm, the largest singular value",
     "m n -> 1 1",
     kernels.specnorm,
+    decomposes=True,
     differential=lambda y, x, dx: matmul(svecleft(x).T, dx, svecright(x)),
     nonnegative=True,
     parity=1,

@@ -57,6 +57,8 @@ class Function:
     # and what a matrix argument must be.
     domain: tuple[float, float] | None = None
     requires: Literal["", "invertible", "symmetric", "spd"] = ""
+    # Its value takes a singular value decomposition.
+    decomposes: bool = False
     # `kink(*args)` is zero where the function is not smooth.
     kink: Rule | None = None
     # It is constant between its kinks.
