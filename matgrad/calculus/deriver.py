@@ -58,7 +58,8 @@ class Deriver:
         self.algebra = Algebra(
             self.variables, indices, BUDGET + BUDGET_PER_NODE * sum(len(n.args) for n in nodes)
         )
-        self._check_symmetry(nodes)
+        # Without a problem, the roots may hold finished formulas, whose form can hide their symmetry.
+        self._check_symmetry(nodes if problem else postorder(n for n in nodes if n.op in _PENDING))
         self._layers: dict[Node, str] = {}
         self._worked: dict[Node, Node] = {}
         # The name of what is differentiated would hide a short answer: `f` for `exp(x)`.

@@ -167,6 +167,10 @@ def test_an_adjugate_is_checked_where_its_matrix_is_invertible():
     verified("adj(X^T X)", "X")
 
 
+def test_a_formula_need_not_show_the_symmetry_that_its_problem_did():
+    verified("B: n x n; eigmin((sym(B) + B) (sym(B) + B)^T + I)", "B", order=2)
+
+
 def test_entries():
     assert verified("A x", "x").entries().formula == "[A_11, A_21; A_12, A_22; A_13, A_23]"
 
