@@ -62,9 +62,7 @@ def ranks_of(values: Mapping[str, Any]) -> dict[str, int]:
 def evaluate_problem(
     problem: Problem, values: Mapping[str, Any], layout: Layout, seed: int | None
 ) -> Evaluation:
-    if problem.is_claim:
-        raise problem.error("this is a claim, not an expression: use `matgrad check`")
-    formula, verdict = problem.sides[0], Verdict("unchecked")
+    formula, verdict = request.expression_of(problem), Verdict("unchecked")
     is_derivative = any(node.op in ("derivative", "differential") for node in postorder([formula]))
     with problem.blamed():
         if formula.op == "derivative" and problem.variables in ((), formula.args[1:]):

@@ -43,13 +43,17 @@ def unwrap(target: Node) -> tuple[Node, int]:
     return expression, order
 
 
-def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node]:
-    """The `derivative` nodes that a problem asks for."""
+def expression_of(problem: Problem) -> Node:
     if problem.is_claim:
         raise problem.error("this is a claim, not an expression: use `matgrad check`")
+    return problem.sides[0]
+
+
+def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node]:
+    """The `derivative` nodes that a problem asks for."""
+    expression, variables = expression_of(problem), problem.variables
     if order is not None and not 1 <= order <= HIGHEST_ORDER:
         raise problem.error(f"the order must be from 1 to {HIGHEST_ORDER}")
-    expression, variables = problem.sides[0], problem.variables
     top = expression.args[0] if expression.op == "named" else expression
     if top.op == "derivative" and (variables in ((), top.args[1:]) or len(problem.symbols) == 1):
         # The text has named the variable, and `--wrt` at most repeats it.

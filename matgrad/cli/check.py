@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,9 +28,7 @@ def check(
     ] = None,
     shape: options.Shapes = None,
     layout: options.Layout = "denominator",
-    form: Annotated[
-        Literal["table", "text", "json"], typer.Option("--format", help="What to print.")
-    ] = "table",
+    form: options.Format = "table",
     seed: options.Seed = 0,
 ) -> None:
     """Check a gradient or an identity, and say what is wrong.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -37,9 +37,7 @@ def evaluate(
     ] = None,
     shape: options.Shapes = None,
     layout: options.Layout = "denominator",
-    form: Annotated[
-        Literal["table", "text", "json"], typer.Option("--format", help="What to print.")
-    ] = "table",
+    form: options.Format = "table",
     check: options.Check = True,
     seed: options.Seed = 0,
 ) -> None:

@@ -45,5 +45,6 @@ Layout = Annotated[
         "numerator: the transpose of that. mixed: that gradient, and the Jacobian A."
     ),
 ]
+Format = Annotated[Literal["table", "text", "json"], typer.Option("--format", help="What to print.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random points of the check.")]
 Check = Annotated[bool, typer.Option("--check/--no-check", help="Check the result numerically.")]

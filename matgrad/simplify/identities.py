@@ -9,7 +9,7 @@ from matgrad.expr import build
 from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.functions.matrices import LONGEST_WRITTEN_POWER
 from matgrad.expr.nodes import Node, add, matmul, mul, number, ones, zeros
-from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import with_args
 from matgrad.simplify.products import one_plus_exp, through_broadcast
 from matgrad.simplify.terms import (
@@ -304,12 +304,8 @@ def _blocks(algebra: Algebra, node: Node, g: Node, weights: Node) -> Node | None
     halves = outer_halves(g)
     if halves is None:
         return None
-    u, v = _folded(halves[0], p, m), _folded(halves[1].T, q, n)
+    u, v = build.reshape(halves[0], (p, m)), build.reshape(halves[1].T, (q, n))
     return matmul(u, weights, v.T) if summing else matmul(u.T, weights, v)
-
-
-def _folded(column: Node, rows: Size, columns: Size) -> Node:
-    return build.reshape(column, (rows, columns))
 
 
 def outer_halves(node: Node) -> tuple[Node, Node] | None:
