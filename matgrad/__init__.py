@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from matgrad.claims import ClaimResult, assert_gradient, check
-    from matgrad.derivative import Derivative, Derivatives, diff
+    from matgrad.api.check import ClaimResult, assert_gradient, check
+    from matgrad.api.diff import Derivative, Derivatives, diff
+    from matgrad.api.evaluate import evaluate
+    from matgrad.api.solve import Solution, solve
     from matgrad.errors import MatgradError
-    from matgrad.evaluation import evaluate
-    from matgrad.solution import Solution, solve
     from matgrad.verify.verdict import Verdict
 
 __version__ = "0.1.0"
@@ -28,17 +28,17 @@ __all__ = [
 
 # Each name loads on first use, so that `--help` and the pytest plugin do not wait for NumPy.
 _MODULES = {
-    "ClaimResult": "claims",
-    "Derivative": "derivative",
-    "Derivatives": "derivative",
+    "ClaimResult": "api.check",
+    "Derivative": "api.diff",
+    "Derivatives": "api.diff",
     "MatgradError": "errors",
-    "Solution": "solution",
+    "Solution": "api.solve",
     "Verdict": "verify.verdict",
-    "assert_gradient": "claims",
-    "check": "claims",
-    "diff": "derivative",
-    "evaluate": "evaluation",
-    "solve": "solution",
+    "assert_gradient": "api.check",
+    "check": "api.check",
+    "diff": "api.diff",
+    "evaluate": "api.evaluate",
+    "solve": "api.solve",
 }
 
 

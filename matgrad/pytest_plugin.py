@@ -39,7 +39,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 class ClaimsFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        from matgrad import notation
+        from matgrad import documents
 
         layout = self.config.getini("matgrad_layout")
         if layout not in ("denominator", "numerator", "mixed"):
@@ -47,7 +47,7 @@ class ClaimsFile(pytest.File):
         try:
             with self.path.open("rb") as stream:
                 found = list(
-                    notation.read_lines(notation.decode_lines(stream, str(self.path)), layout=layout)
+                    documents.read_lines(documents.decode_lines(stream, str(self.path)), layout=layout)
                 )
         except MatgradError as error:
             raise self.CollectError(error.message) from None
@@ -75,7 +75,7 @@ class Claim(pytest.Item):
         self.claim = claim
 
     def runtest(self) -> None:
-        from matgrad.claims import check_problem
+        from matgrad.api.check import check_problem
         from matgrad.verify import DEFAULT_SEED
 
         path, seed = self.nodeid.partition("::")[0], self.config.getoption("matgrad_seed")

@@ -16,8 +16,8 @@ import numpy as np
 import torch
 
 import matgrad
-from matgrad import notation
-from matgrad.claims import check_problem
+from matgrad import documents
+from matgrad.api.check import check_problem
 from tests.generator import SIZES, Generator, as_inputs, in_layout
 
 FAULTS = (
@@ -106,7 +106,8 @@ def claim(case, derivative, formula):
 
 
 def side_value(problem, at):
-    from matgrad.numeric import compute, input_names
+    from matgrad.data.computing import compute
+    from matgrad.numeric.inputs import input_names
 
     side = problem.sides[1]
     return compute(side, problem.symbols, as_inputs(input_names([side], problem.symbols, []), at))
@@ -121,7 +122,7 @@ def mutated_claim(case, derivative, chooser, at, expected):
         derivative.formula[: match.start()] + match.expand(replacement) + derivative.formula[match.end() :]
     )
     try:
-        problem = notation.read(claim(case, derivative, formula), layout=case.layout)
+        problem = documents.read(claim(case, derivative, formula), layout=case.layout)
         status = check_problem(problem, 0).status
         if status != "pass":
             return f"mutant {status}", formula
@@ -158,7 +159,7 @@ def outcomes(seed):
             case,
             library,
         )
-        reread = notation.read(claim(case, derivative, derivative.formula), layout=case.layout)
+        reread = documents.read(claim(case, derivative, derivative.formula), layout=case.layout)
         is_same = reread.misfit is None and gap(side_value(reread, at), expected) < 1e-7
         yield "read back" if is_same else "wrong when read back", case, derivative
         outcome, formula = mutated_claim(case, derivative, chooser, at, expected)

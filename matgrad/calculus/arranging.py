@@ -17,7 +17,7 @@ from matgrad.expr.walk import (
     substitute,
     with_args,
 )
-from matgrad.simplify.search import Shortener
+from matgrad.simplify.search.shortener import Shortener
 
 # A heavier formula is not searched a second time with its repeats as atoms.
 HEAVIEST_SEARCHED_AGAIN = 150

@@ -15,10 +15,10 @@ from matgrad.expr.nodes import Node, Pick, add, mul, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import is_named, postorder, transform, with_args
-from matgrad.simplify.algebra import Algebra
-from matgrad.simplify.entries import write_out
-from matgrad.simplify.expand import Expander
-from matgrad.simplify.search import Shortener
+from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.search.entries import write_out
+from matgrad.simplify.search.expand import Expander
+from matgrad.simplify.search.shortener import Shortener
 
 # SymPy has no time limit, so it gets only small systems.
 MOST_UNKNOWNS = 12

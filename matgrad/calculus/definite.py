@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from matgrad.expr.nodes import Node
-from matgrad.simplify.algebra import Algebra
-from matgrad.simplify.contractions import mirror
-from matgrad.simplify.terms import as_power
+from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.contractions import mirror
+from matgrad.simplify.normal.parts import as_power
 
 
 def assumptions_for_semidefinite(algebra: Algebra, node: Node) -> list[Node] | None:

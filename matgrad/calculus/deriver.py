@@ -19,11 +19,11 @@ from matgrad.expr.nodes import Node, Pick, Symbol, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import indices_in, postorder, transform, with_args
-from matgrad.simplify.algebra import CONSTRAINTS, Algebra, name_of
-from matgrad.simplify.entries import by_components
-from matgrad.simplify.search import Shortener
-from matgrad.simplify.terms import is_selector, scale
-from matgrad.simplify.vectorise import vectorise
+from matgrad.simplify.normal.algebra import CONSTRAINTS, Algebra, name_of
+from matgrad.simplify.normal.parts import is_selector, scale
+from matgrad.simplify.normal.vectorise import vectorise
+from matgrad.simplify.search.entries import by_components
+from matgrad.simplify.search.shortener import Shortener
 
 # A gradient in the making is named once it is this heavy, so that time and output stay linear.
 HEAVIEST_GRADIENT = 120

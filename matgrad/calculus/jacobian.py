@@ -16,8 +16,8 @@ from matgrad.expr.functions import call
 from matgrad.expr.nodes import Index, Name, Node, Pick, add, matmul, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import is_named, postorder, substitute, with_args
-from matgrad.simplify.algebra import Algebra, name_of
-from matgrad.simplify.names import Names
+from matgrad.simplify.normal.algebra import Algebra, name_of
+from matgrad.simplify.search.defined_names import Names
 
 
 def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callable[[Node], Node]) -> Node:

@@ -17,7 +17,7 @@ from matgrad.expr.walk import (
     transform,
     with_args,
 )
-from matgrad.simplify.length import Length, is_divisor, is_negative
+from matgrad.simplify.present.length import Length, is_divisor, is_negative
 
 # The simplifier recurses, so no piece between names is deeper than this.
 DEEPEST_PIECE = 24

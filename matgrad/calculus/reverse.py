@@ -9,8 +9,8 @@ from matgrad.expr import build
 from matgrad.expr.functions import call
 from matgrad.expr.nodes import Index, Node, zeros
 from matgrad.expr.walk import free_indices, postorder, rename_indices
-from matgrad.simplify.algebra import Algebra, name_of
-from matgrad.simplify.indexing import delta
+from matgrad.simplify.normal.algebra import Algebra, name_of
+from matgrad.simplify.normal.selections import delta
 
 # May replace the gradient by a node with an equal expression, such as a name for it.
 Checkpoint = Callable[[Node, Node], Node]

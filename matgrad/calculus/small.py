@@ -13,7 +13,7 @@ from matgrad.expr.problem import Problem
 from matgrad.expr.resize import resize, resize_symbol
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import sizes_in
-from matgrad.simplify.entries import MOST_ENTRIES, write_out
+from matgrad.simplify.search.entries import MOST_ENTRIES, write_out
 
 
 def at_small_sizes(answer: Answer, problem: Problem) -> Iterator[tuple[Problem, Answer]]:

@@ -16,9 +16,8 @@ from matgrad.expr.functions import call
 from matgrad.expr.nodes import Node, Symbol, matmul, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute, transform, with_args
-from matgrad.simplify.algebra import name_of
-from matgrad.simplify.expand import Expander
-from matgrad.simplify.terms import (
+from matgrad.simplify.normal.algebra import name_of
+from matgrad.simplify.normal.parts import (
     as_power,
     chain_of,
     coefficient,
@@ -29,6 +28,7 @@ from matgrad.simplify.terms import (
     scale,
     terms_of,
 )
+from matgrad.simplify.search.expand import Expander
 
 HEAVIEST_EQUATION = 20_000
 # A deeper equation is cut into named pieces again, since the simplifier recurses.

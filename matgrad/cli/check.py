@@ -10,7 +10,7 @@ from matgrad.cli import options
 from matgrad.cli.session import Run, running
 
 if TYPE_CHECKING:
-    from matgrad.claims import ClaimResult
+    from matgrad.api.check import ClaimResult
     from matgrad.expr.problem import Problem
 
 _SUMMARY_WORDS = {"pass": "passed", "fail": "failed", "undecided": "undecided", "error": "unreadable"}
@@ -41,7 +41,7 @@ def check(
       matgrad check gradients.mg more/
       matgrad check "||X w - y||^2" --wrt w --python model.py:grad
     """
-    from matgrad.claims import check_function, check_problem, load_function
+    from matgrad.api.check import check_function, check_problem, load_function
 
     if expect is not None and python is not None:
         raise typer.BadParameter("give --expect or --python, not both")

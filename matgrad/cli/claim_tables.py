@@ -8,7 +8,7 @@ from rich.text import Text
 from matgrad.cli.tables import STATUS_STYLES, add_reading, add_sizes, equations, sheet, status_line
 from matgrad.expr.problem import Problem
 from matgrad.render.text import to_text
-from matgrad.verify.results import ClaimResult
+from matgrad.verify.claims.results import ClaimResult
 from matgrad.verify.verdict import Verdict
 
 

@@ -10,7 +10,7 @@ from matgrad.cli import options
 from matgrad.cli.session import Run, running
 
 if TYPE_CHECKING:
-    from matgrad.derivative import Derivative
+    from matgrad.api.diff import Derivative
     from matgrad.expr.problem import Problem
 
 Format = Literal["table", "text", "latex", "json", "numpy", "torch", "jax", "sympy"]
@@ -38,7 +38,7 @@ def diff(
       matgrad diff "x^T A x" --wrt x --shape "A: symmetric" --steps
       cat losses.txt | matgrad diff --wrt w --format json
     """
-    from matgrad.derivative import differentiate
+    from matgrad.api.diff import differentiate
 
     if (steps or entries) and form not in ("table", "text", "latex", "json"):
         raise typer.BadParameter(f"--steps and --entries do not go with --format {form}")
@@ -84,6 +84,6 @@ def _print(run: Run, derivatives: list[Derivative], steps: bool, small: list[Der
         for derivative in small or ([] if steps else derivatives):
             run.text(derivative.latex() if run.form == "latex" else derivative.text())
     else:
-        from matgrad.derivative import Derivatives
+        from matgrad.api.diff import Derivatives
 
         run.text(Derivatives(derivatives).code(run.form))

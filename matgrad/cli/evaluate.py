@@ -15,7 +15,7 @@ from matgrad.cli.session import Run, running
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from matgrad.evaluation import Evaluation
+    from matgrad.api.evaluate import Evaluation
     from matgrad.expr.problem import Problem
 
 MOST_ROWS_SHOWN = 20
@@ -50,8 +50,8 @@ def evaluate(
       matgrad eval "grad(||X w - y||^2, w)" --let X=X.csv --let y=y.npy --let w=w.npy
       matgrad eval "hess(logsumexp(A x), x)" --let data.npz --output hessian.npy
     """
-    from matgrad.evaluation import evaluate_problem, ranks_of
-    from matgrad.numeric import files
+    from matgrad.api.evaluate import evaluate_problem, ranks_of
+    from matgrad.data import files
 
     held: list[tuple[Problem, Evaluation]] = []
 
@@ -88,8 +88,8 @@ def evaluate(
 
 def _require_used(typed: Sequence[str], problem: Problem) -> None:
     """A value that nothing takes is a slip, and ignoring it could give the wrong numbers."""
+    from matgrad.data.values import plain_name
     from matgrad.numeric.inputs import input_names, size_names
-    from matgrad.numeric.values import plain_name
 
     inputs = input_names(problem.sides, problem.symbols, ())
     known = {plain_name(name) for name in (*inputs, *size_names(problem.sides))}

@@ -12,7 +12,7 @@ SHIELD = "\0"
 
 def _symbols(ctx: typer.Context, incomplete: str) -> list[str]:
     """Completes `--wrt` from the expression already typed."""
-    from matgrad.notation import names_in
+    from matgrad.documents import names_in
 
     words = [*(ctx.params.get("inputs") or ()), *ctx.args]
     names = dict.fromkeys(name for word in words for name in names_in(word.removeprefix(SHIELD)))

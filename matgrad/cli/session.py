@@ -44,7 +44,7 @@ class Run:
 
     def each(self, inputs: Sequence[str] | None, handle: Callable[[Problem], None], **reading: Any) -> None:
         """Handles every problem of the inputs. A bad one is reported and does not stop the rest."""
-        from matgrad.notation import read_lines
+        from matgrad.documents import read_lines
 
         for self.source, lines in _sources([word.removeprefix(SHIELD) for word in inputs or ()]):
             with self.reporting():
@@ -164,7 +164,7 @@ def _is_path(word: str) -> bool:
 
 
 def _sources(words: Sequence[str]) -> Iterator[tuple[str, Iterator[str]]]:
-    from matgrad.notation import decode_lines
+    from matgrad.documents import decode_lines
 
     def from_file(path: Path) -> Iterator[str]:
         try:

@@ -32,7 +32,7 @@ def solve(
       matgrad solve "||X - U V^T||_F^2" --wrt U,V --format text
       matgrad solve "(1 - x_1)^2 + 100 (x_2 - x_1^2)^2" --wrt x
     """
-    from matgrad.solution import solve_problem
+    from matgrad.api.solve import solve_problem
 
     def handle(problem: Problem) -> None:
         solutions = solve_problem(problem, seed if check else None)

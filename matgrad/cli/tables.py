@@ -16,9 +16,9 @@ from matgrad.expr.sizes import describe
 from matgrad.render.text import symbol_text, to_text, where
 
 if TYPE_CHECKING:
-    from matgrad.derivative import Derivative
+    from matgrad.api.diff import Derivative
+    from matgrad.api.solve import Solution
     from matgrad.expr.problem import Problem
-    from matgrad.solution import Solution
     from matgrad.verify.verdict import Verdict
 
 STATUS_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow", "unchecked": "dim"}

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
-from matgrad.notation.brackets import split, tokenize
+from matgrad.notation.lex.brackets import split, tokenize
+from matgrad.notation.parse.statements import Goal
 from matgrad.notation.source import Source, error
-from matgrad.notation.statements import Goal
 from matgrad.notation.tree import Tree
 
 

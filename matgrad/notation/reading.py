@@ -13,16 +13,16 @@ from matgrad.expr.nodes import Index, Node, ShapeError
 from matgrad.expr.problem import Misfit, Problem
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
-from matgrad.notation import shaping
 from matgrad.notation import tree as trees
-from matgrad.notation.entities import SCALAR, Binder
-from matgrad.notation.lexer import Token
-from matgrad.notation.resolve import Resolver
-from matgrad.notation.scope import Context, Scope
-from matgrad.notation.shape_names import as_variable, not_in_expression
+from matgrad.notation.build import shaping
+from matgrad.notation.build.symbols import as_variable, not_in_expression
+from matgrad.notation.build.terms import Shaper, Term
+from matgrad.notation.lex.lexer import Token
+from matgrad.notation.parse.statements import Definition, Goal, Line
+from matgrad.notation.resolve.entities import SCALAR, Binder
+from matgrad.notation.resolve.resolver import Resolver
+from matgrad.notation.resolve.scope import Context, Scope
 from matgrad.notation.source import error
-from matgrad.notation.statements import Definition, Goal, Line
-from matgrad.notation.terms import Shaper, Term
 from matgrad.notation.tree import Tree
 from matgrad.notation.vocabulary import Written
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from matgrad.expr.functions import FUNCTIONS, Function
-from matgrad.notation.spellings import GREEK, words
+from matgrad.notation.lex.spellings import GREEK, words
 
 # Functions that are other notation in disguise: their parameters, and what they stand for.
 MACROS = {

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from matgrad.expr.sizes import ONE, Size
-from matgrad.numeric import stable, steps, terms
+from matgrad.numeric import labelled, stable, steps
 from matgrad.numeric.contraction import (
     WRITE_COST,
     Measure,
@@ -17,8 +17,8 @@ from matgrad.numeric.contraction import (
     multiply,
     volume,
 )
+from matgrad.numeric.labelled import Axis, Factor, Group, Label, Sum, Term, flat
 from matgrad.numeric.steps import Step
-from matgrad.numeric.terms import Axis, Factor, Group, Label, Sum, Term, flat
 
 Axes = Mapping[Axis, Size]
 
@@ -52,7 +52,7 @@ class Assembler:
 
     def total(self, summands: Sequence[Term], axes: Axes) -> Step:
         """The sum, as an array that broadcasts to these axes."""
-        rest = [term for term in summands if term.coefficient] or [terms.constant(0)]
+        rest = [term for term in summands if term.coefficient] or [labelled.constant(0)]
         first = next((position for position, term in enumerate(rest) if term.coefficient > 0), 0)
         step = self.broadcastable(rest.pop(first), axes)
         for term in rest:
@@ -63,7 +63,7 @@ class Assembler:
     def _compact(self, term: Term, axes: Sequence[Axis]) -> Step:
         """The value along the axes where it varies."""
         groups = [term.axes[axis] for axis in axes]
-        dims = [terms.length(group) for group in groups]
+        dims = [labelled.length(group) for group in groups]
         if len(groups) == 2 and groups[0] == groups[1] and len(set(groups[0])) == len(groups[0]):
             entries = self.broadcastable(term._replace(axes={0: groups[0]}), {0: dims[0]})
             if entries.rank:
@@ -102,7 +102,7 @@ class Assembler:
         return parts
 
     def _component(self, factors: Sequence[Factor], kept: Group) -> Operand:
-        term = terms.pattern({label: (label,) for label in kept}, *factors)
+        term = labelled.pattern({label: (label,) for label in kept}, *factors)
         axes: Axes = {label: label.size for label in kept}
         options = [_distributed(term, k) for k, factor in enumerate(factors) if _is_open(factor, kept)]
         if options and (len(factors) > 1 or len(kept) < len(factors[0].labels)):
@@ -114,14 +114,14 @@ class Assembler:
     def _operand(self, factor: Factor) -> Operand:
         source = factor.source
         step = self._full_sum(source.terms, source.axes) if isinstance(source, Sum) else source
-        step, labels = steps.reshaped(step, terms.sizes_of(factor.labels)), factor.labels
+        step, labels = steps.reshaped(step, labelled.sizes_of(factor.labels)), factor.labels
         if step.op == "T":
             step, labels = step.args[0], labels[::-1]
         return Operand(step, labels, factor.divides)
 
     def _full_sum(self, summands: Sequence[Term], axes: Axes) -> Step:
         step = self.total(summands, axes)
-        return self.array(terms.of_array(step, list(axes)[len(axes) - step.rank :]), axes)
+        return self.array(labelled.of_array(step, list(axes)[len(axes) - step.rank :]), axes)
 
     def _cost(self, term: Term) -> float:
         groups = [factor.labels for factor in term.factors if factor.labels]
@@ -137,7 +137,7 @@ class Assembler:
 
     def _total_cost(self, summands: Sequence[Term]) -> float:
         def entries(term: Term) -> float:
-            return self.measure(terms.length(term.shown))
+            return self.measure(labelled.length(term.shown))
 
         writing = WRITE_COST * max(map(entries, summands)) * (len(summands) - 1)
         return writing + sum(map(self._cost, summands))
@@ -167,13 +167,13 @@ def _distributed(term: Term, position: int) -> list[Term]:
     assert isinstance(total, Sum)
     sockets: dict[Axis, Axis] = {axis: object() for axis in total.axes}
     others = term.factors[:position] + term.factors[position + 1 :]
-    rest = terms.pattern({**term.axes, **dict(zip(sockets.values(), groups, strict=True))}, *others)
+    rest = labelled.pattern({**term.axes, **dict(zip(sockets.values(), groups, strict=True))}, *others)
     rest = rest._replace(coefficient=term.coefficient)
     products = []
     for summand in total.terms:
-        product = terms.product(rest, terms.renamed(summand, sockets))
+        product = labelled.product(rest, labelled.renamed(summand, sockets))
         for axis, socket in sockets.items():
-            product = terms.summed(product, socket, total.axes[axis])
+            product = labelled.summed(product, socket, total.axes[axis])
         products.append(product)
     return products
 
@@ -236,8 +236,8 @@ def _kronecker(parts: Sequence[Operand], groups: Sequence[Group]) -> Step | None
         halves = [[tuple(x for x in g if x in part.labels) for g in groups] for part in (slow, fast)]
         if all(a + b == group for a, b, group in zip(*halves, groups, strict=True)):
             arrays = [
-                steps.reshaped(Operand(p.value, p.labels).aligned(flat(half)), [*map(terms.length, half)])
+                steps.reshaped(Operand(p.value, p.labels).aligned(flat(half)), [*map(labelled.length, half)])
                 for p, half in zip((slow, fast), halves, strict=True)
             ]
-            return steps.call("np.kron", arrays, [terms.length(group) for group in groups])
+            return steps.call("np.kron", arrays, [labelled.length(group) for group in groups])
     return None

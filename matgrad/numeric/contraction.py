@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from matgrad.expr.sizes import Size
 from matgrad.numeric import steps
+from matgrad.numeric.labelled import Group, Label, flat, sizes_of
 from matgrad.numeric.steps import Step
-from matgrad.numeric.terms import Group, Label, flat, sizes_of
 
 Measure = Callable[[Size], float]
 Order = list[tuple[int, int]]

@@ -17,11 +17,11 @@ from matgrad.expr.functions.matrices import LONGEST_WRITTEN_POWER
 from matgrad.expr.nodes import Node, Pick, matmul
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
-from matgrad.numeric import stable, steps, terms
+from matgrad.numeric import labelled, stable, steps
 from matgrad.numeric.assembly import Assembler, Axes
 from matgrad.numeric.inputs import dims_of, function_name
+from matgrad.numeric.labelled import COLUMNS, ROWS, Axis, Factor, Sum, Term
 from matgrad.numeric.steps import Step
-from matgrad.numeric.terms import COLUMNS, ROWS, Axis, Factor, Sum, Term
 
 # A term is multiplied out once it is larger than this, which keeps the time linear.
 MOST_FACTORS = 10
@@ -79,7 +79,7 @@ class Lowering:
 
     def _evaluated(self, term: Term, node: Node | None = None) -> Term:
         """The term as one array, apart from its coefficient."""
-        axes = axes_of_node(node) if node else {a: terms.length(g) for a, g in term.axes.items()}
+        axes = axes_of_node(node) if node else {a: labelled.length(g) for a, g in term.axes.items()}
         step = self.assembler.broadcastable(term._replace(coefficient=Fraction(1)), axes)
         return _of_broadcast(step, axes)._replace(coefficient=term.coefficient)
 
@@ -93,9 +93,9 @@ class Lowering:
         if node.is_column and not indices and symbol.name[0].isupper():
             # A capital is a vector because it was declared n x 1, so it may well come as a 2-D array.
             array = steps.call("np.ravel", [array], array.dims)
-        term = terms.of_array(array, axes)
+        term = labelled.of_array(array, axes)
         for position, index in enumerate(indices):
-            term = terms.merged(term, position, index)
+            term = labelled.merged(term, position, index)
         return term
 
     def _named(self, node: Node, body: Term) -> Term:
@@ -108,11 +108,11 @@ class Lowering:
     def _add(self, node: Node, *summands: Term) -> Term:
         axes = axes_of_node(node)
         if len(axes) > 1 and len(summands) <= MOST_SUMMANDS:
-            return terms.of_sum(summands, axes)
+            return labelled.of_sum(summands, axes)
         return _of_broadcast(self.assembler.total(summands, axes), axes)
 
     def _mul(self, _: Node, *factors: Term) -> Term:
-        return functools.reduce(lambda left, right: self._bounded(terms.product(left, right)), factors)
+        return functools.reduce(lambda left, right: self._bounded(labelled.product(left, right)), factors)
 
     def _matmul(self, node: Node, *factors: Term) -> Term:
         # A long chain is cut into pieces from its narrow end, and a vector goes through one sum at a time.
@@ -120,14 +120,14 @@ class Lowering:
         term, *rest = factors[::-1] if from_right else factors
         for factor in rest:
             term = self._evaluated(term) if len(term.axes) == 1 and term.depth else self._bounded(term)
-            term = terms.matmul(factor, term) if from_right else terms.matmul(term, factor)
+            term = labelled.matmul(factor, term) if from_right else labelled.matmul(term, factor)
         return term
 
     def _power(self, node: Node, base: Term, exponent: Term) -> Term:
         if node.args[0].op == "norm" and not exponent.factors and exponent.coefficient == 2:
             entries = node.args[0].args[0]
             once = self._evaluated(self._term(entries), entries)
-            return _total(terms.product(once, once), entries)
+            return _total(labelled.product(once, once), entries)
         axes, value = axes_of_node(node), exponent.coefficient
         array, power = self._arrays(node, [base, exponent])
         if exponent.factors or exponent.has_delta:
@@ -140,7 +140,7 @@ class Lowering:
         if abs(value) == Fraction(1, 2):
             array = steps.entrywise("np.sqrt", array)
         elif abs(value) != 1:
-            (power,) = self._arrays(node, [terms.constant(abs(value))])
+            (power,) = self._arrays(node, [labelled.constant(abs(value))])
             array = steps.entrywise("**", array, power)
         return _of_broadcast(array, axes, divides=value < 0)
 
@@ -151,7 +151,7 @@ class Lowering:
                 count = pick.by.size if pick.by else pick.length
                 if pick.start is not ZERO or count is not whole:
                     term = _selected(term, axis, whole, pick.start, count)
-                term = terms.merged(term, axis, pick.by) if pick.by else term
+                term = labelled.merged(term, axis, pick.by) if pick.by else term
         return term
 
     def _block(self, node: Node, *blocks: Term) -> Term:
@@ -167,9 +167,9 @@ class Lowering:
             entries = (
                 [steps.listed(row) for row in rows] if node.is_matrix else [x for row in rows for x in row]
             )
-            return terms.of_array(steps.array(entries), sides)
+            return labelled.of_array(steps.array(entries), sides)
         strips = [steps.concatenated(row, len(indices) + len(sides) - 1) for row in rows]
-        return terms.of_array(steps.concatenated(strips, len(indices)), [*indices, *sides])
+        return labelled.of_array(steps.concatenated(strips, len(indices)), [*indices, *sides])
 
     def _generic(self, node: Node, argument: Term) -> Term:
         axes = axes_of_node(node)
@@ -191,7 +191,9 @@ class Lowering:
             form = _STABLE_FORMS.get(routine, functools.partial(steps.entrywise, routine))
             step = form(*arrays)
             if step.op == "neg":
-                return terms.product(terms.constant(-1), _of_broadcast(step.args[0], axes_of_node(node)))
+                return labelled.product(
+                    labelled.constant(-1), _of_broadcast(step.args[0], axes_of_node(node))
+                )
             return _of_broadcast(step, axes_of_node(node))
         if function.rowwise:
             return self._along(node, routine, args[0], [ROWS if node.args[0].is_column else COLUMNS])
@@ -208,7 +210,7 @@ class Lowering:
         positions = [position for position, axis in enumerate(axes) if axis in along]
         keeps_axes = function.gives == function.takes[0]
         step = steps.along(routine, self.assembler.array(argument, axes), positions, keeps_axes)
-        return terms.of_array(step, [axis for axis in axes if keeps_axes or axis not in along])
+        return labelled.of_array(step, [axis for axis in axes if keeps_axes or axis not in along])
 
     def _on_matrices(self, node: Node, routine: str, args: Sequence[Term]) -> Term:
         """A function that takes the axes of its signature, after the free indices."""
@@ -222,14 +224,14 @@ class Lowering:
         triples = zip(args, node.args, function.takes, strict=True)
         arrays = [self.assembler.array(term, axes(arg, signature)) for term, arg, signature in triples]
         result = axes(node, function.gives)
-        return terms.of_array(steps.call(routine, arrays, list(result.values())), list(result))
+        return labelled.of_array(steps.call(routine, arrays, list(result.values())), list(result))
 
 
 def _of_broadcast(step: Step, axes: Axes, divides: bool = False) -> Term:
     """The term of an array that broadcasts to these axes."""
     if step.op == "literal" and not divides and float(step.data).is_integer():
-        return terms.spread(terms.constant(int(step.data)), axes)
-    return terms.spread(terms.of_array(step, list(axes)[len(axes) - step.rank :], divides), axes)
+        return labelled.spread(labelled.constant(int(step.data)), axes)
+    return labelled.spread(labelled.of_array(step, list(axes)[len(axes) - step.rank :], divides), axes)
 
 
 def _is_structured(term: Term) -> bool:
@@ -255,16 +257,16 @@ def _is_larger_than_factors(term: Term) -> bool:
 
 
 def _total(term: Term, node: Node) -> Term:
-    return terms.summed(terms.summed(term, ROWS, node.shape[0]), COLUMNS, node.shape[1])
+    return labelled.summed(labelled.summed(term, ROWS, node.shape[0]), COLUMNS, node.shape[1])
 
 
 def _selected(term: Term, axis: Axis, whole: Size, start: Size, count: Size) -> Term:
     """A slice is a product with some columns of the identity, which the contraction turns back into one."""
-    old, new, inner = terms.fresh(whole), terms.fresh(count), object()
+    old, new, inner = labelled.fresh(whole), labelled.fresh(count), object()
     sizes = [steps.size(size) for size in (whole, start, count)]
-    selector = steps.call("selector", sizes, terms.sizes_of(old + new))
-    columns = terms.pattern({inner: old, axis: new}, Factor(selector, (old, new) if new else (old,)))
-    return terms.summed(terms.product(terms.renamed(term, {axis: inner}), columns), inner, whole)
+    selector = steps.call("selector", sizes, labelled.sizes_of(old + new))
+    columns = labelled.pattern({inner: old, axis: new}, Factor(selector, (old, new) if new else (old,)))
+    return labelled.summed(labelled.product(labelled.renamed(term, {axis: inner}), columns), inner, whole)
 
 
 def _by_structure(node: Node) -> Node | None:
@@ -286,13 +288,13 @@ def _by_structure(node: Node) -> Node | None:
 
 
 def _eye(size: Size) -> Term:
-    group = terms.fresh(size)
-    return terms.pattern({ROWS: group, COLUMNS: group})
+    group = labelled.fresh(size)
+    return labelled.pattern({ROWS: group, COLUMNS: group})
 
 
 def _commutation(m: Size, n: Size) -> Term:
-    a, b = terms.fresh(m), terms.fresh(n)
-    return terms.pattern({ROWS: a + b, COLUMNS: b + a})
+    a, b = labelled.fresh(m), labelled.fresh(n)
+    return labelled.pattern({ROWS: a + b, COLUMNS: b + a})
 
 
 def _diagonal_matrix(vector: Term) -> Term:
@@ -302,30 +304,30 @@ def _diagonal_matrix(vector: Term) -> Term:
 
 
 _RULES: dict[str, Callable[..., Any]] = {
-    "number": lambda _, node: terms.constant(node.data),
-    "size": lambda _, node: terms.of_size(node.data),
-    "pi": lambda _, node: terms.of_array(steps.literal(np.pi), []),
+    "number": lambda _, node: labelled.constant(node.data),
+    "size": lambda _, node: labelled.of_size(node.data),
+    "pi": lambda _, node: labelled.of_array(steps.literal(np.pi), []),
     "symbol": Lowering._symbol,
     "eye": lambda _, node: _eye(node.shape[0]),
-    "ones": lambda _, node: terms.spread(terms.constant(1), axes_of_node(node)),
-    "zeros": lambda _, node: terms.spread(terms.constant(0), axes_of_node(node)),
+    "ones": lambda _, node: labelled.spread(labelled.constant(1), axes_of_node(node)),
+    "zeros": lambda _, node: labelled.spread(labelled.constant(0), axes_of_node(node)),
     "commutation": lambda _, node: _commutation(*node.data),
     "named": Lowering._named,
     "add": Lowering._add,
     "mul": Lowering._mul,
     "power": Lowering._power,
     "matmul": Lowering._matmul,
-    "transpose": lambda _, node, matrix: terms.transposed(matrix),
-    "kron": lambda _, node, left, right: terms.kron(left, right),
-    "reshape": lambda _, node, matrix: terms.reshaped(matrix, *node.shape),
+    "transpose": lambda _, node, matrix: labelled.transposed(matrix),
+    "kron": lambda _, node, left, right: labelled.kron(left, right),
+    "reshape": lambda _, node, matrix: labelled.reshaped(matrix, *node.shape),
     "part": Lowering._part,
     "block": Lowering._block,
-    "isum": lambda _, node, body: terms.summed(body, node.data, node.data.size),
+    "isum": lambda _, node, body: labelled.summed(body, node.data, node.data.size),
     "generic": Lowering._generic,
     "sum": lambda _, node, matrix: _total(matrix, node.args[0]),
-    "tr": lambda _, node, matrix: terms.summed(
-        terms.merged(matrix, COLUMNS, ROWS), ROWS, node.args[0].shape[0]
+    "tr": lambda _, node, matrix: labelled.summed(
+        labelled.merged(matrix, COLUMNS, ROWS), ROWS, node.args[0].shape[0]
     ),
-    "diagonal": lambda _, node, matrix: terms.merged(matrix, COLUMNS, ROWS),
+    "diagonal": lambda _, node, matrix: labelled.merged(matrix, COLUMNS, ROWS),
     "diagm": lambda _, node, vector: _diagonal_matrix(vector),
 }

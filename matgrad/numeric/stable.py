@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from matgrad.expr.walk import postorder
 from matgrad.numeric import steps
+from matgrad.numeric.labelled import Factor
 from matgrad.numeric.steps import Step
-from matgrad.numeric.terms import Factor
 
 # How far the search for an exponential goes under a logarithm.
 DEEPEST_SEARCH = 5

@@ -1,1 +1,1 @@
-"""Formulas as text, LaTeX, code and SymPy."""
+"""Formulas as text and LaTeX."""

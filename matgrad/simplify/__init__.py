@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from matgrad.expr.nodes import Node
-from matgrad.simplify.algebra import Algebra
-from matgrad.simplify.expand import Expander
-from matgrad.simplify.present import Presenter
-from matgrad.simplify.terms import terms_of
+from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.parts import terms_of
+from matgrad.simplify.present.presenter import Presenter
+from matgrad.simplify.search.expand import Expander
 
 
 def expanded_terms(node: Node) -> list[Node]:

@@ -7,8 +7,9 @@ import sympy
 from hypothesis import given, settings
 
 import matgrad
-from matgrad import calculus, notation
-from matgrad.numeric import compute, input_names
+from matgrad import calculus, documents
+from matgrad.data.computing import compute
+from matgrad.numeric.inputs import input_names
 from matgrad.render.text import to_text, where
 from tests.generator import as_inputs, cases, in_layout
 
@@ -35,10 +36,10 @@ def test_derivatives_verify(case):
 @settings(max_examples=300)
 @given(cases())
 def test_simplifying_keeps_the_value_and_the_text_reads_back(case):
-    problem = notation.read(case.text)
+    problem = documents.read(case.text)
     short = calculus.short_form(problem.sides[0], problem)
     added = {name: body for name, body in where(short).items() if name not in problem.names}
-    (reread,) = notation.read_formulas(problem, [to_text(short)], added, [short])
+    (reread,) = documents.read_formulas(problem, [to_text(short)], added, [short])
     at = case.sample(np.random.default_rng(0))
     expected = np.squeeze(case.expression.value(np, at))
     for graph in (problem.sides[0], short, reread):

@@ -10,7 +10,7 @@ from matgrad.expr.evaluate import Point, evaluate
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Symbol, number
 from matgrad.expr.sizes import Size
-from matgrad.simplify.algebra import Algebra
+from matgrad.simplify.normal.algebra import Algebra
 
 SIZES = {"m": 4, "n": 3, "p": 2, "q": 2}
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from matgrad.calculus import resolve
+from matgrad.documents import read
 from matgrad.expr.evaluate import Point, evaluate
 from matgrad.expr.walk import sizes_in
-from matgrad.notation import read
 
 GENERIC = [np.tanh, lambda t: np.cosh(t) ** -2]
 FUNCTIONS = {(name, order): f for name in ("sigma", "phi", "f") for order, f in enumerate(GENERIC)}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from matgrad.documents import read
 from matgrad.errors import MatgradError
-from matgrad.notation import read
 from tests.notation.meanings import cases, read_case
 
 SNAPSHOT = Path(__file__).with_name("errors.txt")

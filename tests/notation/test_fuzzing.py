@@ -8,9 +8,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from matgrad.documents import names_in, read, read_lines
 from matgrad.errors import MatgradError
-from matgrad.notation import names_in, read, read_lines
-from matgrad.notation.spellings import ACCENTS, FONTS, SYMBOLS, words
+from matgrad.notation.lex.spellings import ACCENTS, FONTS, SYMBOLS, words
 from matgrad.notation.vocabulary import CODE_FORMS, function_names
 from tests.notation.meanings import cases
 

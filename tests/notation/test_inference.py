@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from matgrad.documents import read, reread
 from matgrad.expr.sizes import ONE
-from matgrad.notation import read, reread
 from matgrad.render.text import declaration
 from tests.notation.meanings import read_case
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from matgrad.documents import read
 from matgrad.errors import MatgradError
-from matgrad.notation import read
 
 
 def chain(first, step, count, last):

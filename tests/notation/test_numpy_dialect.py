@@ -7,9 +7,9 @@ import warnings
 
 import numpy as np
 
+from matgrad.documents import read
 from matgrad.errors import MatgradError
 from matgrad.expr.evaluate import Point, evaluate
-from matgrad.notation import read
 
 SHAPES = {"s": (), "x": (3,), "y": (3,), "z": (2,), "A": (3, 3), "B": (2, 3), "C": (3, 2)}
 DECLARATIONS = ["s: scalar", "x, y: 3", "z: 2", "A: 3 x 3", "B: 2 x 3", "C: 3 x 2"]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from matgrad.documents import decode_lines, names_in, read, read_formulas, read_lines
 from matgrad.errors import MatgradError
 from matgrad.expr.walk import postorder
-from matgrad.notation import decode_lines, names_in, read, read_formulas, read_lines
 from matgrad.render.text import to_text
 
 CORPUS = Path(__file__).parents[1] / "corpus" / "derivatives.jsonl"

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from matgrad.documents import read
 from matgrad.expr.functions import FUNCTIONS, Function
-from matgrad.notation import read
 from matgrad.render.text import to_text
 from tests.notation.meanings import assert_means, cases, read_case
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import matgrad
+from matgrad.data.computing import compute
+from matgrad.documents import read
 from matgrad.expr.walk import symbols_in
-from matgrad.notation import read
-from matgrad.numeric import compute
 from tests.numeric.graphs import SIZE_CHOICES, Grower, assert_close, reference, sample, table_calls
 
 

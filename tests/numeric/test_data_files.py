@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from matgrad.cli.app import app
+from matgrad.data.files import read_values
 from matgrad.errors import MatgradError
-from matgrad.numeric.files import read_values
 
 TABLE = [[1.5, -2], [3, 4000]]
 

@@ -12,9 +12,9 @@ import pytest
 from scipy.optimize import minimize
 
 import matgrad
+from matgrad.codegen import Job, module
 from matgrad.expr.walk import symbols_in
-from matgrad.numeric import input_names
-from matgrad.render.code import Job, module
+from matgrad.numeric.inputs import input_names
 from tests.numeric.graphs import SIZE_CHOICES, Grower, assert_close, reference, sample, table_calls
 from tests.render.generated import LIBRARIES, call, converted, load, namespace
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import matgrad
-from matgrad import notation
+from matgrad import documents
 from matgrad.render.latex import to_latex
 from matgrad.render.text import to_text
 from tests.answers import DERIVATIVES
@@ -40,7 +40,7 @@ DECLARED = "A, B: n x n; x, y, b: n; s, t: scalar; "
     ],
 )
 def test_an_expression_prints_with_the_brackets_that_it_needs(typed, text, latex):
-    (node,) = notation.read(DECLARED + typed).sides
+    (node,) = documents.read(DECLARED + typed).sides
     assert (to_text(node), to_latex(node)) == (text, latex)
     assert matgrad.check(f"{DECLARED}{typed} == {text}")
 

@@ -6,8 +6,8 @@ import pytest
 import sympy as sp
 
 import matgrad
+from matgrad.codegen.sympy_export import script, to_sympy
 from matgrad.expr.walk import postorder
-from matgrad.render.sympy_export import script, to_sympy
 from tests.numeric.graphs import Grower, assert_close, reference, sample, table_calls
 from tests.render.generated import load
 

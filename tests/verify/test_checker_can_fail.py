@@ -7,7 +7,7 @@ import pytest
 import matgrad
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import matmul
-from matgrad.simplify.algebra import Algebra
+from matgrad.simplify.normal.algebra import Algebra
 
 SLOPES = [name for name, function in FUNCTIONS.items() if function.slope]
 

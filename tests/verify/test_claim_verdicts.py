@@ -26,10 +26,10 @@ def hard_claims():
 
 @pytest.mark.parametrize(("claim", "status", "hint"), [*corpus(), *hard_claims()])
 def test_verdict(claim, status, hint, monkeypatch):
-    monkeypatch.setattr("matgrad.verify.chains.with_correct", lambda result, *_: result)
+    monkeypatch.setattr("matgrad.verify.claims.equations.with_correct", lambda result, *_: result)
     if not hint:
         # A search that finds nothing takes far longer than the verdict.
-        monkeypatch.setattr("matgrad.verify.chains.find_hint", lambda mistake: None)
+        monkeypatch.setattr("matgrad.verify.claims.equations.find_hint", lambda mistake: None)
     result = matgrad.check(claim)
     assert result.status == status, result.report()
     if hint:

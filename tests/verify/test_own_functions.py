@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import matgrad
-from matgrad.claims import load_function
+from matgrad.api.check import load_function
 
 SQUARES = "||X w - y||^2"
 

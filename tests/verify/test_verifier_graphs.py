@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 import matgrad
-from matgrad import notation
+from matgrad import documents
 from matgrad.expr import build
 from matgrad.expr.evaluate import Point
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Symbol, number
 from matgrad.expr.sizes import Size
 from matgrad.verify import verify_derivatives, verify_equal
-from matgrad.verify.draws import Draws
-from matgrad.verify.precise import Digits
-from matgrad.verify.rounding import Program
-from matgrad.verify.sampling import Wave
+from matgrad.verify.arithmetic.draws import Draws
+from matgrad.verify.arithmetic.precise import Digits
+from matgrad.verify.arithmetic.rounding import Program
+from matgrad.verify.points.sampling import Wave
 
 
 def network(activation, layers):
@@ -55,7 +55,7 @@ def test_sizes_are_distinct_and_change():
 
 
 def test_graphs_of_different_shapes_are_not_equal():
-    (side,) = notation.read("X: m x n; 2 X").sides
+    (side,) = documents.read("X: m x n; 2 X").sides
     assert verify_equal(side, side, 0).status == "pass"
     assert verify_equal(side, side.T, 0).status == "fail"
 

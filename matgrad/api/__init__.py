@@ -1,0 +1,1 @@
+"""The Python API, which `matgrad` re-exports and the commands call."""

@@ -1,0 +1,329 @@
+"""`matgrad.diff` and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+from matgrad import calculus, documents
+from matgrad.api import request
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.build import Layout
+from matgrad.expr.nodes import Node
+from matgrad.expr.problem import Problem
+from matgrad.expr.sizes import Size, axes_of
+from matgrad.render import context
+from matgrad.render.latex import aligned, to_latex, with_definitions
+from matgrad.render.text import symbol_text, to_text, where
+from matgrad.verify.verdict import DEFAULT_SEED, Verdict
+
+if TYPE_CHECKING:
+    from matgrad.calculus.derivation import Step
+
+Dimensions = tuple[int | str, ...]
+
+
+class DerivationLine(NamedTuple):
+    """One line of a derivation. `claim` is the equation with all that `matgrad.check` needs around it."""
+
+    rule: str
+    equation: str
+    claim: str
+
+
+@dataclass(frozen=True, repr=False)
+class Derivative:
+    """A derivative's formula, and the verdict of its check. `target` and `graph` are internal."""
+
+    problem: Problem
+    target: Node
+    graph: Node
+    verdict: Verdict
+
+    @property
+    def variable(self) -> Node:
+        return self.target.args[1]
+
+    @property
+    def of(self) -> Node:
+        """What is differentiated."""
+        return request.unwrap(self.target)[0]
+
+    @property
+    def body(self) -> Node:
+        """What is differentiated, without a head such as `L(w) =`."""
+        return self.of.args[0] if self.of.op == "named" and self.of.is_scalar else self.of
+
+    @property
+    def expression(self) -> str:
+        """What is differentiated, as it was read."""
+        return to_text(self.body)
+
+    @property
+    def wrt(self) -> str:
+        return to_text(self.variable)
+
+    @property
+    def order(self) -> int:
+        return request.unwrap(self.target)[1]
+
+    @property
+    def layout(self) -> str:
+        return str(self.target.data)
+
+    @cached_property
+    def formula(self) -> str:
+        return to_text(self.graph)
+
+    @cached_property
+    def where(self) -> dict[str, str]:
+        """The defined names that the formula needs, in order of dependence."""
+        return where(self.graph)
+
+    @property
+    def shape(self) -> Dimensions:
+        return dimensions(axes_of(self.graph.shape))
+
+    @property
+    def symbols(self) -> dict[str, Dimensions]:
+        """The shape of each symbol, or of one member of a family."""
+        return {
+            symbol_text(s): () if s.indexed else dimensions(axes_of(s.shape)) for s in self.problem.symbols
+        }
+
+    @cached_property
+    def gradient_graph(self) -> Node:
+        """The first derivative, which generated code has beside the second."""
+        if self.order != 2:
+            return self.graph
+        return calculus.derive([build.derivative(self.of, self.variable, self.target.data)], self.problem)[
+            0
+        ].formula
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that `evaluate` and generated code take, the variable first."""
+        return input_names([self])
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        """The formula's value: a float or an array. Vectors are 1-D, and a family's index comes first."""
+        from matgrad.data.computing import compute
+
+        return compute(self.graph, self.problem.symbols, values)
+
+    def text(self) -> str:
+        """One line that matgrad reads back, with the definitions and declarations that it needs."""
+        from matgrad.api.standalone import standalone
+
+        return standalone(self.graph)
+
+    def latex(self) -> str:
+        return with_definitions(to_latex(self.graph), self.graph)
+
+    def code(self, library: str = "numpy") -> str:
+        """A module for `numpy`, `torch` or `jax`, or a script for `sympy`."""
+        from matgrad.api.export import source
+
+        return source([self], self.inputs, library)
+
+    def to_sympy(self) -> Any:
+        from matgrad.codegen.sympy_export import to_sympy
+
+        return to_sympy(self.graph)
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        from matgrad.calculus.derivation import derivation
+
+        return derivation(calculus.Answer(self.target, self.graph), self.problem)
+
+    def steps(self) -> list[DerivationLine]:
+        lines = []
+        for rule, left, right, moving in self._steps:
+            equation = f"{to_text(left)} == {to_text(right)}"
+            declared = context.declarations([left, right], moving)
+            lines.append(DerivationLine(rule, equation, context.line(equation, [left, right], declared)))
+        return lines
+
+    def steps_where(self) -> dict[str, str]:
+        """The defined names that the steps use."""
+        return where(*(side for step in self._steps for side in (step.left, step.right)))
+
+    def steps_latex(self) -> str:
+        return aligned([(step.left, step.right, step.rule) for step in self._steps])
+
+    def entries(self, seed: int = DEFAULT_SEED) -> Derivative:
+        """The same derivative at small sizes, with its formula written out entry by entry."""
+        from matgrad.calculus.small import at_small_sizes
+        from matgrad.verify import verify_derivatives
+
+        small = None
+        for problem, answer in islice(
+            at_small_sizes(calculus.Answer(self.target, self.graph), self.problem), 2
+        ):
+            verdict = verify_derivatives([answer], seed)[0] if self.verdict.status == "pass" else self.verdict
+            small = Derivative(problem, answer.target, answer.formula, verdict)
+            if verdict.status != "undecided":
+                break
+        if small is None:
+            raise self.problem.error("the entries cannot be written out at small sizes")
+        return small
+
+    def record(self) -> dict[str, Any]:
+        """The object that `--format json` prints."""
+        record = {
+            "line": self.problem.line,
+            "status": self.verdict.status,
+            "expression": self.expression,
+            "wrt": self.wrt,
+            "order": self.order,
+            "layout": self.layout,
+            "formula": self.formula,
+            "where": self.where,
+            "latex": self.latex(),
+            "shape": list(self.shape),
+            "symbols": {name: list(shape) for name, shape in self.symbols.items()},
+            "rel_error": self.verdict.rel_error,
+        }
+        return record | ({"reason": self.verdict.reason} if self.verdict.reason else {})
+
+    def __str__(self) -> str:
+        return context.line(self.formula, [self.graph], ())
+
+    def __repr__(self) -> str:
+        return f"<Derivative by {self.wrt}: {self} ({self.verdict.status})>"
+
+    def _repr_latex_(self) -> str:
+        is_doubted = self.verdict.status in ("fail", "undecided")
+        return (
+            f"$\\displaystyle {self.latex()}"
+            + rf"\quad \text{{(check: {self.verdict.status})}}" * is_doubted
+            + "$"
+        )
+
+
+class Derivatives(Mapping[str, Derivative]):
+    """The derivatives of one expression by several variables, by name. They share their definitions."""
+
+    def __init__(self, derivatives: Sequence[Derivative]) -> None:
+        self._by_name = {derivative.wrt: derivative for derivative in derivatives}
+
+    def __getitem__(self, name: str) -> Derivative:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    @property
+    def where(self) -> dict[str, str]:
+        return where(*(derivative.graph for derivative in self.values()))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return input_names(list(self.values()))
+
+    def code(self, library: str = "numpy") -> str:
+        """One module, whose `grad` returns a tuple."""
+        from matgrad.api.export import source
+
+        return source(list(self.values()), self.inputs, library)
+
+    def __repr__(self) -> str:
+        return "{" + ", ".join(f"{name}: {d.formula} ({d.verdict.status})" for name, d in self.items()) + "}"
+
+    def _repr_latex_(self) -> str:
+        return "\n\n".join(
+            rf"$\nabla_{{{to_latex(d.variable)}}} = {d._repr_latex_()[1:]}" for d in self.values()
+        )
+
+
+def dimensions(sizes: Sequence[Size]) -> Dimensions:
+    return tuple(str(size) if size.constant is None else size.constant for size in sizes)
+
+
+def input_names(derivatives: Sequence[Derivative]) -> tuple[str, ...]:
+    from matgrad.numeric import inputs
+
+    roots = [
+        node
+        for derivative in derivatives
+        for node in (derivative.of, derivative.gradient_graph, derivative.graph)
+    ]
+    return inputs.input_names(roots, derivatives[0].problem.symbols, [d.variable for d in derivatives])
+
+
+def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:
+    """The formulas as matgrad reads them back, so that a fault in printing them shows in the check."""
+    own = where(*graphs, generated=True)
+    return documents.read_formulas(problem, [to_text(graph) for graph in graphs], own, graphs)
+
+
+def _verdicts(problem: Problem, answers: Sequence[calculus.Answer], seed: int | None) -> list[Verdict]:
+    if seed is None:
+        return [Verdict("unchecked")] * len(answers)
+    from matgrad.verify import verify_derivatives
+
+    targets, formulas = zip(*answers, strict=True)
+    try:
+        printed = as_printed(problem, formulas)
+    except MatgradError as error:
+        return [Verdict("fail", reason=f"the formula does not read back: {error.message}")] * len(answers)
+    return verify_derivatives(list(zip(targets, printed, strict=True)), seed)
+
+
+def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int | None) -> list[Derivative]:
+    """The derivatives that a problem asks for. With no seed they are unchecked."""
+    with problem.blamed():
+        answers = calculus.derive(request.targets_of(problem, order, layout), problem)
+        verdicts = _verdicts(problem, answers, seed)
+    return [Derivative(problem, *answer, verdict) for answer, verdict in zip(answers, verdicts, strict=True)]
+
+
+@overload
+def diff(
+    text: str,
+    wrt: str | None = ...,
+    *,
+    order: int | None = ...,
+    layout: Layout = ...,
+    shapes: str | Sequence[str] = ...,
+    check: bool = ...,
+    seed: int = ...,
+) -> Derivative | Any: ...
+@overload
+def diff(
+    text: str,
+    wrt: list[str] | tuple[str, ...],
+    *,
+    order: int | None = ...,
+    layout: Layout = ...,
+    shapes: str | Sequence[str] = ...,
+    check: bool = ...,
+    seed: int = ...,
+) -> Derivatives: ...
+def diff(
+    text: str,
+    wrt: str | Sequence[str] | None = None,
+    *,
+    order: int | None = None,
+    layout: Layout = "denominator",
+    shapes: str | Sequence[str] = (),
+    check: bool = True,
+    seed: int = DEFAULT_SEED,
+) -> Derivative | Derivatives:
+    """Differentiates an expression, and checks the formula against finite differences.
+
+    `wrt` may be left out when the text names the variable. A list of variables, or several in any other
+    way, gives a mapping from their names. `shapes` are declarations such as `"A: n x n symmetric"`.
+    Bad input raises `MatgradError`.
+    """
+    problem = request.read(text, wrt, shapes, layout)
+    derivatives = differentiate(problem, order, layout, seed if check else None)
+    return derivatives[0] if request.is_single(wrt, derivatives) else Derivatives(derivatives)

@@ -1,0 +1,76 @@
+"""`matgrad.evaluate`: the value of an expression or a derivative on users' data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from matgrad import calculus
+from matgrad.api import request
+from matgrad.api.diff import differentiate
+from matgrad.data.computing import compute
+from matgrad.data.values import real_array
+from matgrad.expr.build import Layout
+from matgrad.expr.nodes import Node
+from matgrad.expr.problem import Problem
+from matgrad.expr.walk import postorder
+from matgrad.verify.verdict import DEFAULT_SEED, Verdict
+
+
+class Evaluation(NamedTuple):
+    formula: Node
+    value: Any
+    # Of the formula, if the whole problem is a derivative.
+    verdict: Verdict
+
+
+def evaluate(
+    text: str,
+    values: Mapping[str, Any] | None = None,
+    *,
+    shapes: str | Sequence[str] = (),
+    layout: Layout = "denominator",
+) -> Any:
+    """The value of an expression, which may hold derivatives: a float or an array.
+
+    Vectors are 1-D, and a family's index comes first. Bad input raises `MatgradError`.
+    """
+    values = values or {}
+    problem = request.read(text, None, shapes, layout, ranks=ranks_of(values))
+    _, value, verdict = evaluate_problem(problem, values, layout, DEFAULT_SEED)
+    if verdict.status == "fail":
+        raise problem.error(f"the derivative failed its own check: {verdict.reason}")
+    return value
+
+
+def ranks_of(values: Mapping[str, Any]) -> dict[str, int]:
+    """What the data says about each name: a scalar, a vector or a matrix."""
+    ranks = {}
+    for name, value in values.items():
+        if callable(value):
+            continue
+        shape = value.shape if isinstance(value, np.ndarray) else real_array(name, value).shape
+        if len(shape) != 2 or 1 not in shape:
+            ranks[name.rstrip("_")] = len(shape)
+        elif not name[:1].isupper():
+            # One row or column is a vector. A capital may be a matrix all the same, so the text decides.
+            ranks[name.rstrip("_")] = sum(length > 1 for length in shape)
+    return ranks
+
+
+def evaluate_problem(
+    problem: Problem, values: Mapping[str, Any], layout: Layout, seed: int | None
+) -> Evaluation:
+    formula, verdict = request.expression_of(problem), Verdict("unchecked")
+    is_derivative = any(node.op in ("derivative", "differential") for node in postorder([formula]))
+    with problem.blamed():
+        if formula.op == "derivative" and problem.variables in ((), formula.args[1:]):
+            (derivative,) = differentiate(problem, None, layout, seed)
+            formula, verdict = derivative.graph, derivative.verdict
+        elif is_derivative:
+            formula = calculus.short_form(formula, problem)
+        return Evaluation(
+            formula, compute(formula, problem.symbols, values, is_derivative=is_derivative), verdict
+        )

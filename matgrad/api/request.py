@@ -1,0 +1,77 @@
+"""What a call of the API asks for: its problem, and the derivatives that are wanted of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from matgrad import documents
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.build import Layout
+from matgrad.expr.nodes import Node
+from matgrad.expr.problem import Problem
+from matgrad.notation.limits import HIGHEST_ORDER
+from matgrad.render.text import symbol_text
+
+# One text, several, or none.
+Texts = str | Sequence[str] | None
+
+
+def read(text: str, wrt: Texts, shapes: Texts, layout: Layout = "denominator", **more: Any) -> Problem:
+    if not isinstance(text, str):
+        raise MatgradError(f"expected an expression as text, not a {type(text).__name__}")
+    if layout not in get_args(Layout):
+        raise MatgradError(f"unknown layout {layout!r}: use {', '.join(get_args(Layout))}")
+    return documents.read(text, wrt=_listed(wrt), shapes=_listed(shapes), layout=layout, **more)
+
+
+def _listed(given: Texts) -> Sequence[str]:
+    return () if given is None else [given] if isinstance(given, str) else given
+
+
+def is_single(wrt: Texts, results: Sequence[object]) -> bool:
+    """Whether a call returns its one result. A list of variables always gives a mapping."""
+    return len(results) == 1 and (wrt is None or isinstance(wrt, str))
+
+
+def unwrap(target: Node) -> tuple[Node, int]:
+    """What a `derivative` node differentiates, and how often by its variable."""
+    expression, order = target.args[0], 1
+    while expression.op == "derivative" and expression.args[1] is target.args[1]:
+        expression, order = expression.args[0], order + 1
+    return expression, order
+
+
+def expression_of(problem: Problem) -> Node:
+    if problem.is_claim:
+        raise problem.error("this is a claim, not an expression: use `matgrad check`")
+    return problem.sides[0]
+
+
+def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node]:
+    """The `derivative` nodes that a problem asks for."""
+    expression, variables = expression_of(problem), problem.variables
+    if order is not None and not 1 <= order <= HIGHEST_ORDER:
+        raise problem.error(f"the order must be from 1 to {HIGHEST_ORDER}")
+    top = expression.args[0] if expression.op == "named" else expression
+    if top.op == "derivative" and (variables in ((), top.args[1:]) or len(problem.symbols) == 1):
+        # The text has named the variable, and `--wrt` at most repeats it.
+        (expression, written), variables = unwrap(top), top.args[1:]
+        if order is None or order == written:
+            return [top]
+        if order < written:
+            raise problem.error(f"the text asks for order {written}, not {order}")
+    if not problem.symbols:
+        raise problem.error("the expression has no variable")
+    if not variables:
+        names = ", ".join(map(symbol_text, problem.symbols))
+        raise problem.error(f"say which variable to differentiate by with --wrt: one of {names}")
+    return [_of_order(expression, variable, order or 1, layout) for variable in variables]
+
+
+def _of_order(expression: Node, variable: Node, order: int, layout: Layout) -> Node:
+    target = (build.derivative if order == 1 else build.hessian)(expression, variable, layout)
+    for _ in range(order - 2):
+        target = build.derivative(target, variable, layout)
+    return target

@@ -1,0 +1,1 @@
+"""The user's files and values, and formulas computed on them."""

@@ -1,0 +1,40 @@
+"""The value of a formula on users' data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from matgrad.data.values import checked_inputs
+from matgrad.errors import MatgradError
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node, Symbol
+from matgrad.numeric.program import Program, plan, run
+
+
+def compute(
+    formula: Node, symbols: Sequence[Symbol], values: Mapping[str, Any], *, is_derivative: bool = True
+) -> float | Array:
+    """A float, or an array whose leading axes are the free indices.
+
+    A derivative is a subgradient at a kink. Outside a function's domain the value is NaN.
+    """
+    inputs, sizes = checked_inputs(formula, symbols, values)
+    program = _program(formula, is_derivative, tuple(sizes.items()))
+    try:
+        with np.errstate(all="ignore"):
+            (value,) = run(program, inputs, sizes)
+    except np.linalg.LinAlgError as error:
+        raise MatgradError(f"the formula has no value here: {str(error).lower()}") from None
+    except MemoryError:
+        raise MatgradError("the result, or a step towards it, does not fit in memory") from None
+    return np.asarray(value, dtype=float) if program.results[0].rank else float(value)
+
+
+# An optimiser evaluates one formula many times.
+@lru_cache(maxsize=64)
+def _program(formula: Node, is_derivative: bool, sizes: tuple[tuple[str, int], ...]) -> Program:
+    return plan([], [formula], dict(sizes)) if is_derivative else plan([formula], [], dict(sizes))

@@ -1,0 +1,267 @@
+"""Shapes of the table's functions, from their signatures, and of norms and reductions along an axis."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from matgrad.expr import build, nodes
+from matgrad.expr.functions import FUNCTIONS, Function, call
+from matgrad.expr.nodes import Node, ShapeError
+from matgrad.expr.sizes import ONE, Shape, Size
+from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Along
+from matgrad.notation.build.arithmetic import combine, plain_names, require
+from matgrad.notation.source import Place, error
+from matgrad.notation.build.terms import Shaper, Term
+from matgrad.notation.tree import Tree
+
+_VECTOR_NORMS = {
+    0: "norm0",
+    1: "norm1",
+    2: "norm",
+    "F": "norm",
+    "inf": "norminf",
+    "*": "nucnorm",
+    "op": "specnorm",
+}
+Order = Term | str | int
+
+
+def function(shaper: Shaper, tree: Tree) -> Term:
+    choices, doubt = tree.data
+    args = [shaper.of[arg] for arg in tree.args]
+    chosen: Function = next(
+        (f for f in choices if (f.takes[0][1] == "1") == (args[0].kind != MATRIX)), choices[0]
+    )
+    if chosen.requires in ("symmetric", "spd"):
+        require(shaper, tree.args[0], chosen.requires)
+    if chosen.takes[0] == ("n", "n") and args[0].kind == SCALAR:
+        _refuse_scalars(tree, chosen)
+    if doubt == "numpy":
+        wanted = COLUMN if chosen.name in ("inner", "diagm") else MATRIX
+        if any(arg.kind != wanted or (arg.upright and wanted == COLUMN) for arg in args):
+            raise shaper.clash(
+                f"matgrad does not read NumPy's {chosen.prints_as or chosen.name} of {{}}", args[0]
+            )()
+    elif doubt and args[0].kind == MATRIX:
+        return _in_doubt(shaper, tree, chosen, args[0])
+    if chosen.name == "diagm" and args[0].kind == ROW:
+        args = [shaper.transposed(args[0])]
+    return apply(shaper, chosen, args, tree)
+
+
+def _refuse_scalars(tree: Tree, chosen: Function) -> None:
+    names = plain_names(tree.args[0])
+    if names and len(names) > 1 and not any(entity.is_declared or entity.kind != SCALAR for entity in names):
+        message = (
+            f"{chosen.name} needs a matrix; use capitals, or declare one, as in '{names[0].text}: n x n'"
+        )
+        raise error(message, tree.args[0])
+
+
+def _in_doubt(shaper: Shaper, tree: Tree, chosen: Function, matrix: Term) -> Term:
+    name, inside = chosen.name, matrix.place.quote
+    inside = (
+        inside[1:-1]
+        if isinstance(matrix.place, Tree) and matrix.place.bracketed and inside[0] in "({"
+        else inside
+    )
+    if tree.data.doubt == "axis":
+        if name != "logsumexp":
+            raise error(f"say which entries {name} is over, with axis=", tree)
+        return apply(
+            shaper,
+            chosen,
+            [shaper.term((matrix.shape[0] * matrix.shape[1], ONE), build.vec, (matrix,), tree)],
+            tree,
+        )
+    ambiguous = error(
+        f"write {name}m({inside}) for the matrix function, or {name}.({inside}) for entrywise", tree
+    )
+    if tree.data.doubt == "power":
+        raise ambiguous
+
+    def make(node: Node) -> Node:
+        if node.shape[0] is node.shape[1]:
+            raise ambiguous
+        return chosen(node)
+
+    return shaper.term(matrix.shape, make, (matrix,), tree)
+
+
+def apply(shaper: Shaper, chosen: Function, args: Sequence[Term], place: Place) -> Term:
+    name = chosen.prints_as or chosen.name
+    if chosen.entrywise:
+        in_code = shaper.resolver.scope.code
+        return combine(shaper, args, chosen, place, f"take {name} of", in_code and len(args) > 1)
+    shapes = [arg.shape for arg in args]
+    upright = chosen.rowwise and args[0].kind == COLUMN
+    if upright:
+        shapes = [shapes[0][::-1]]
+    known: dict[str, Size] = {"1": ONE}
+    for arg, shape, axes in zip(args, shapes, chosen.takes, strict=True):
+        for axis, size in zip(axes, shape, strict=True):
+            if "*" not in axis and known.setdefault(axis, size) is not size:
+                if axes[0] == axes[1] != "1" and arg is args[0]:
+                    complaint = shaper.clash(f"{name} needs a square matrix, not {{}}", arg)
+                else:
+                    complaint = shaper.clash(f"{name} cannot take {' and '.join(['{}'] * len(args))}", *args)
+                shaper.sizes.unify(known[axis], size, complaint)
+    if all(axis in known for axis in chosen.gives):
+        shape = (known[chosen.gives[0]], known[chosen.gives[1]])
+        return shaper.term(shape[::-1] if upright else shape, chosen, args, place)
+    return shaper.term(_divided_shape(shaper, chosen, args), chosen, args, place)
+
+
+def _divided_shape(shaper: Shaper, chosen: Function, args: Sequence[Term]) -> Shape:
+    """For a signature with a product of sizes, which must be known by now."""
+    try:
+        return chosen(*[nodes.zeros(shaper.sizes.shape(arg.shape)) for arg in args]).shape
+    except ShapeError:
+        raise shaper.clash(f"{chosen.name} cannot take {' and '.join(['{}'] * len(args))}", *args)() from None
+
+
+def named(shaper: Shaper, name: str, place: Place, *args: Term) -> Term:
+    return apply(shaper, FUNCTIONS[name], args, place)
+
+
+def bars(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+    if inside.kind != MATRIX:
+        return named(shaper, "abs", tree, inside)
+    advice = f"; for absolute values write abs({inside.place.quote}), and for a norm use double bars"
+    complaint = shaper.clash(
+        "single bars are a determinant, which needs a square matrix, not {}", inside, advice=advice
+    )
+    shaper.sizes.unify(*inside.shape, complaint)
+    return named(shaper, "det", tree, inside)
+
+
+def pseudo_inverse(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+    if inside.kind != MATRIX:
+        text = inside.place.quote
+        raise error(f"write relu({text}) for the positive part, or pinv({text}) for the pseudo-inverse", tree)
+    return named(shaper, "pinv", tree, inside)
+
+
+def _order(shaper: Shaper, tree: Tree) -> Order:
+    if tree.op == "keyword":
+        return str(tree.data)
+    term = shaper.of[tree]
+    if term.value is not None and term.value < 0:
+        raise error("the order of a norm cannot be negative", tree)
+    return int(term.value) if term.value in (0, 1, 2) else term
+
+
+def norm(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+    orders = [_order(shaper, arg) for arg in tree.args[1:]]
+    text, style = inside.place.quote, tree.data
+    if len(orders) == 2:
+        return _entrywise_norm(shaper, _row_norms(shaper, inside, orders[0], tree), orders[1], tree)
+    order = orders[0] if orders else None
+    if isinstance(order, Term) and order.kind != SCALAR:
+        return _weighted(shaper, inside, order, tree)
+    has_two_axes = inside.kind == MATRIX or (style == "linalg" and (inside.kind == ROW or inside.upright))
+    if has_two_axes and order not in ("F", "*", "op"):
+        if style == "call" or (style == "bars" and order == 2):
+            message = (
+                f"this norm of a matrix is ambiguous; write ||{text}||_F, ||{text}||_1 or specnorm({text})"
+            )
+            raise error(message, tree)
+        if style == "linalg" and order is not None:
+            return _operator_norm(shaper, inside, order, tree)
+    return _entrywise_norm(shaper, inside, 2 if order is None else order, tree)
+
+
+def _entrywise_norm(shaper: Shaper, inside: Term, order: Order, place: Place) -> Term:
+    if isinstance(order, Term):
+        return named(shaper, "pnorm", place, inside, order)
+    return named(shaper, _VECTOR_NORMS[order], place, inside)
+
+
+def _operator_norm(shaper: Shaper, matrix: Term, order: Order, place: Place) -> Term:
+    if order == 2:
+        return named(shaper, "specnorm", place, matrix)
+    if order not in (1, "inf"):
+        raise error("NumPy's norm of a matrix has the orders 1, 2, inf, 'fro' and 'nuc'", place)
+    sums = named(shaper, "colsum" if order == 1 else "rowsum", place, named(shaper, "abs", place, matrix))
+    return named(shaper, "max", place, sums)
+
+
+def _weighted(shaper: Shaper, vector: Term, weight: Term, place: Place) -> Term:
+    complaint = shaper.clash(
+        "a norm weighted by a matrix needs n x 1 and n x n, not {} and {}", vector, weight
+    )
+    if vector.kind != COLUMN:
+        raise complaint()
+    shaper.unify_shapes(weight.shape, (vector.shape[0], vector.shape[0]), complaint)
+    return shaper.term(
+        SCALAR_SHAPE, lambda x, a: call("sqrt", nodes.matmul(x.T, a, x)), (vector, weight), place
+    )
+
+
+def _row_norms(shaper: Shaper, matrix: Term, order: Order, place: Place) -> Term:
+    if order in (2, "F"):
+        return named(shaper, "rownorm", place, matrix)
+    if order in ("*", "op") or (isinstance(order, Term) and order.kind != SCALAR):
+        raise error("the norm of a row has a number or inf as its order", place)
+    sizes = named(shaper, "abs", place, named(shaper, "sign", place, matrix) if order == 0 else matrix)
+    if not isinstance(order, Term):
+        return named(shaper, "rowmax" if order == "inf" else "rowsum", place, sizes)
+
+    def make(entries: Node, p: Node) -> Node:
+        return call("rowsum", entries**p) ** (
+            nodes.number(Fraction(1) / p.data) if p.op == "number" else p**-1
+        )
+
+    return shaper.term((matrix.shape[0], ONE), make, (sizes, order), place)
+
+
+def along(shaper: Shaper, tree: Tree) -> Term:
+    how: Along = tree.data
+    inside = shaper.of[tree.args[0]]
+    order = _order(shaper, tree.args[1]) if len(tree.args) > 1 else 2
+    if inside.kind == SCALAR or (
+        inside.kind == COLUMN and not inside.upright and (how.axis != 1 or not how.keepdims)
+    ):
+        if how.axis == 1:
+            raise shaper.clash("axis=1 needs a matrix, not {}", inside)()
+        return (
+            _entrywise_norm(shaper, inside, order, tree)
+            if how.name == "norm"
+            else named(shaper, how.name, tree, inside)
+        )
+    if how.axis == 0 and how.name == "sum":
+        row = named(shaper, "colsum", tree, inside)
+        found = row if how.keepdims else shaper.transposed(row, tree)
+    else:
+        rows = inside if how.axis else shaper.transposed(inside)
+        if rows.kind == COLUMN and how.name not in ("sum", "mean"):
+            raise shaper.clash("this axis of {} has one entry", inside)()
+        found = _of_rows(shaper, how.name, rows, order, tree)
+        if how.axis == 0 and (how.keepdims or how.name.endswith("softmax")):
+            found = shaper.transposed(found, tree)
+    found.upright = how.keepdims
+    return found
+
+
+def _of_rows(shaper: Shaper, name: str, rows: Term, order: Order, place: Place) -> Term:
+    shape = (rows.shape[0], ONE)
+    if name == "norm":
+        return _row_norms(shaper, rows, order, place)
+    if name == "mean":
+        return shaper.term(
+            shape, lambda node: call("rowsum", node) / build.size(node.shape[1]), (rows,), place
+        )
+    if name == "min":
+        return shaper.term(shape, lambda node: -call("rowmax", -node), (rows,), place)
+    return named(shaper, {"sum": "rowsum", "max": "rowmax"}.get(name, name), place, rows)
+
+
+def generic(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+    name, order = tree.data
+    return shaper.term(inside.shape, lambda node: build.generic(name, node, order), (inside,), tree)

@@ -1,0 +1,1 @@
+"""Which names are scalars, vectors and matrices."""

@@ -1,0 +1,289 @@
+"""Text to tokens. Fonts, sizes and spacing end here, and every dialect gives the same tokens."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from matgrad.notation.lex import spellings
+from matgrad.notation.lex.spellings import ACCENTS, FONTS, GREEK, GREEK_LETTERS, SYMBOLS
+from matgrad.notation.limits import LONGEST_NAME
+from matgrad.notation.source import Place, Source, did_you_mean, error
+from matgrad.notation.vocabulary import function_names, is_function
+
+
+class Token(Place):
+    """`kind` is `word`, `name` (a word that is never split), `number`, `string`, or a symbol.
+
+    `side` is what the text says of a bracket: `open`, `close`, or `font` for a font's brace.
+    `partner` is the distance from an opening bracket to its closing one.
+    """
+
+    __slots__ = ("bold", "kind", "partner", "side", "spaced", "text")
+
+    def __init__(self, kind: str, text: str, source: Source, start: int, end: int) -> None:
+        self.kind, self.text, self.source, self.start, self.end = kind, text, source, start, end
+        self.spaced = self.bold = False
+        self.side = ""
+        self.partner = 0
+
+    def after(self, count: int) -> Token:
+        """What is left of a word or number without its first characters."""
+        text = self.text[count:]
+        kind = "number" if text[0] in "0123456789." else "word"
+        if kind == "word" and not text.isalnum():
+            raise error("cannot tell where this number ends; add braces or a space", self)
+        rest = Token(kind, text, self.source, min(self.start + count, self.end - 1), self.end)
+        rest.bold = self.bold
+        return rest
+
+
+NAMES = frozenset({"word", "name"})
+OPERAND_ENDS = NAMES | {"number", ")", "]", "}", "|)", "||)", ">)", "end", "'", "top", "dagger", "inf"}
+OPERAND_STARTS = NAMES | {"number", "(", "[", "{", "|(", "||(", "<(", "begin", "frac", "√", "sum", "∂", "∇"}
+
+# `%` could be a remainder, so it starts a comment only where it cannot be one.
+COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|(?<!%\*)%(?:%.*|[ \t]*(?:(?:[A-Za-z]\w|\w[ -][A-Za-z]{2}).*)?$)"
+INVISIBLE = r"[\u200b-\u200f\u2060-\u2064\ufeff\u00ad\ufe0f]"
+_PATTERN = re.compile(
+    rf"""(?P<constraint>\bs\.[ ]?t\.(?![A-Za-z])|\bsubject[ ]to\b)
+    |(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
+    |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
+    |(?P<string>(?<=[,=])[ ]*['"](?:fro|nuc|inf|Inf|sum|mean|all|F|C)['"])
+    |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9]))[ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
+    |(?P<space>(?:{COMMENT})|\s+|\\\r?$)
+    |(?P<number>(?:[0-9]+(?:\.(?![*/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<command>\\(?:[A-Za-z]+|.))
+    |(?P<superscript>⁻?[ᵀᵗ]|[{spellings.SUPERSCRIPTS}]+)
+    |(?P<subscript>[{spellings.SUBSCRIPTS}]+(?:,[{spellings.SUBSCRIPTS}]+)*)
+    |(?P<invisible>{INVISIBLE})
+    |(?P<symbol>%\*%|\.\.\.|\.[*/^']|\*\*|\|\||[=:<>!]=|.)""",
+    re.VERBOSE | re.MULTILINE,
+)
+_ARGUMENT = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
+_OTHER_LATEX = re.compile(r"\\[A-Za-z]{3}|\\[|,;]|[$]|[_^]\{")
+
+
+class _PlainCharacters(dict[int, str]):
+    """Maps each character to one character, so that places in the text stay as they are."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        is_variant = unicodedata.decomposition(character).startswith(("<font>", "<wide>"))
+        if character != "ℓ" and (is_variant or character in "µϵϑϕϱςΩ"):
+            character = unicodedata.normalize("NFKC", character).replace("ς", "σ")[0]
+        self[code] = spellings.LOOKALIKES.get(character, character)
+        return self[code]
+
+
+_PLAIN = _PlainCharacters()
+
+
+def plain(text: str) -> str:
+    return text if text.isascii() else text.translate(_PLAIN)
+
+
+def scan(source: Source) -> list[Token]:
+    return _Scanner(source).tokens()
+
+
+class _Scanner:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = plain(source.text)
+        self.found: list[Token] = []
+        self.at = 0
+        # The font of each open brace.
+        self.fonts = [""]
+        # What the commands before the next token say about it.
+        self.spaced = False
+        self.font = self.accent = self.side = ""
+        self.prefix_start: int | None = None
+
+    def tokens(self) -> list[Token]:
+        text, match = self.text, _PATTERN.match
+        while found := match(text, self.at):
+            start, self.at = found.span()
+            if found.lastgroup == "space":
+                self.spaced = True
+            elif found.lastgroup != "invisible":
+                getattr(self, f"_{found.lastgroup}")(found.group(), start)
+        if self.accent:
+            raise error("an accent needs a letter", self._place(len(text) - 1))
+        return self.found
+
+    def _place(self, start: int) -> Place:
+        return Place(self.source, start, self.at)
+
+    def _emit(self, kind: str, text: str, start: int) -> Token:
+        token = Token(kind, text, self.source, start, self.at)
+        token.spaced, self.spaced = self.spaced, False
+        token.bold = (self.font or self.fonts[-1]) in ("bold", "blackboard")
+        if self.prefix_start is not None:
+            token.start, token.side = self.prefix_start, self.side
+            self.prefix_start, self.font, self.side = None, "", ""
+        if self.accent and kind != "{":
+            if kind not in NAMES:
+                raise error("an accent needs a letter", token)
+            token.kind, token.text, self.accent = "name", f"{text}_{self.accent}", ""
+        self.found.append(token)
+        return token
+
+    def _prefix(self, start: int) -> None:
+        if self.prefix_start is None:
+            self.prefix_start = start
+
+    def _word(self, word: str, start: int) -> None:
+        font = self.font or self.fonts[-1]
+        if (self.font or self.accent) and not (word in GREEK or font == "text"):
+            # Without braces, a command takes one letter.
+            word, self.at = word[0], start + 1
+        if len(word) > LONGEST_NAME:
+            raise error(f"a word may have {LONGEST_NAME} characters at most", self._place(start))
+        typed = self.source.text[start]
+        if (font == "blackboard" and word in ("E", "C")) or typed in "𝔼ℂ":
+            cause = "matgrad works over the reals, not complex numbers"
+            raise error(cause if word == "C" else "write an expectation as a sum", self._place(start))
+        token = self._emit("name" if font == "text" and len(word) > 2 else "word", word, start)
+        token.bold = token.bold or _is_bold(typed)
+
+    def _accented(self, text: str, start: int) -> None:
+        letter, *marks = list(unicodedata.normalize("NFD", text))
+        if len(marks) != 1 or not (marks[0] in ACCENTS or marks[0] == spellings.VECTOR_ARROW):
+            raise error(f"cannot read the character {text}", self._place(start))
+        self.accent = ACCENTS.get(marks[0], "")
+        self._emit("name", GREEK_LETTERS.get(letter, letter), start).bold |= marks[0] not in ACCENTS
+
+    def _number(self, text: str, start: int) -> None:
+        self._emit("number", text, start).bold |= _is_bold(self.source.text[start])
+
+    def _constraint(self, text: str, start: int) -> None:
+        raise error(
+            "matgrad takes no constraints; add them to the objective with multipliers", self._place(start)
+        )
+
+    def _upto(self, text: str, start: int) -> None:
+        """The dots of `i = 1, ..., n`."""
+        self._emit(":", ":", start)
+
+    def _string(self, text: str, start: int) -> None:
+        self._emit("string", text.strip(" '\""), start)
+
+    def _superscript(self, text: str, start: int, mark: str = "^") -> None:
+        text = plain(unicodedata.normalize("NFKC", text)).replace("ᐟ", "/")
+        for piece in [mark, "{", *re.findall(r"[0-9]+|[A-Za-z]+|.", text), "}"]:
+            self._emit("number" if piece.isdigit() else "word" if piece.isalpha() else piece, piece, start)
+
+    def _subscript(self, text: str, start: int) -> None:
+        self._superscript(text, start, "_")
+
+    def _symbol(self, text: str, start: int) -> None:
+        if text == "{":
+            font = self.font
+            self._emit("{", text, start).side = "font" if font or self.accent else ""
+            self.fonts.append(font if font not in ("", "plain") else self.fonts[-1])
+        elif text == "}":
+            self._emit("}", text, start)
+            del self.fonts[max(1, len(self.fonts) - 1) :]
+        elif text == "." and self.side:
+            self.prefix_start, self.side = None, ""
+        elif text in SYMBOLS:
+            if text in ("\\lVert", "\\lvert", "\\rVert", "\\rvert") and not self.side:
+                self._prefix(start)
+                self.side = "open" if text[1] == "l" else "close"
+            self._emit(SYMBOLS[text], text, start)
+        elif text in GREEK_LETTERS:
+            self._emit("name", GREEK_LETTERS[text], start).bold |= _is_bold(self.source.text[start])
+        elif text in spellings.FRACTIONS:
+            self._emit("number", unicodedata.normalize("NFKC", text).replace("⁄", "/"), start)
+        elif text in spellings.IGNORED:
+            self.spaced = self.spaced or not text.startswith(("\\big", "\\Big", "\\!"))
+        elif text in spellings.UNSUPPORTED:
+            raise error(f"{text} is {spellings.UNSUPPORTED[text]}", self._place(start))
+        else:
+            shown = text if text.isprintable() else f"U+{ord(text[0]):04X}"
+            raise error(f"cannot read the character {shown}", self._place(start))
+
+    def _command(self, command: str, start: int) -> None:
+        word = command[1:]
+        letter = word.removeprefix("var").removeprefix("up") if word not in GREEK else word
+        if self._is_left_division(word):
+            self.at = start + 1
+            self._emit("\\", "\\", start)
+        elif word.isspace():
+            self.spaced = True
+        elif command in SYMBOLS or command in spellings.IGNORED or command in spellings.UNSUPPORTED:
+            self._symbol(command, start)
+        elif command in ACCENTS:
+            self._styling(command, start)
+        elif letter in GREEK or is_function(word) or word in ("arg", "argmin", "argmax"):
+            self._emit("name", letter if letter in GREEK else word, start)
+        elif word == "R":
+            self._emit("word", word, start)
+        elif word in ("begin", "end"):
+            self._environment(word, start)
+        else:
+            self._styling(command, start)
+
+    def _styling(self, command: str, start: int) -> None:
+        if command in spellings.IGNORED_WITH_ARGUMENT:
+            self._argument(start)
+            return
+        if command in spellings.BOLD_SWITCHES:
+            self.fonts[-1] = "bold"
+            return
+        if command in FONTS:
+            self.font = "bold" if self.font == "bold" else FONTS[command]
+            self.at += self.text.startswith("*", self.at)
+        elif command in ACCENTS:
+            self.accent = "_".join(filter(None, [ACCENTS[command], self.accent]))
+        elif command in spellings.OPENING_SIZES or command in spellings.CLOSING_SIZES:
+            self.side = "open" if command in spellings.OPENING_SIZES else "close"
+        else:
+            known = [
+                *SYMBOLS,
+                *FONTS,
+                *ACCENTS,
+                *(f"\\{name}" for name in [*sorted(GREEK), *function_names()]),
+            ]
+            raise error(f"unknown command {command}{did_you_mean(command, known)}", self._place(start))
+        self._prefix(start)
+
+    def _is_left_division(self, word: str) -> bool:
+        """MATLAB's `A\\b` and `A \\ b`, which LaTeX would read as a command and a space."""
+        is_short = len(word) <= 2 and word.isalpha() and word not in GREEK and not is_function(word)
+        return (
+            (word in " (" or (is_short and f"\\{word}" not in SYMBOLS))
+            and bool(self.found)
+            and self.found[-1].kind in OPERAND_ENDS
+            and not _OTHER_LATEX.search(self.text)
+            and f"\\{word}" not in spellings.IGNORED - {"\\("} | spellings.BOLD_SWITCHES
+            and f"\\{word}" not in {*spellings.UNSUPPORTED, *FONTS}
+        )
+
+    def _argument(self, start: int) -> str:
+        found = _ARGUMENT.match(self.text, self.at)
+        if not found:
+            raise error(f"{self._place(start).quote} needs an argument in braces", self._place(start))
+        self.at = found.end()
+        return found[1].strip()
+
+    def _environment(self, word: str, start: int) -> None:
+        name = self._argument(start).rstrip("*")
+        if word == "begin" and name in ("array", "alignat"):
+            self._argument(start)
+        if name in spellings.DISPLAYS:
+            return
+        if name not in spellings.MATRICES:
+            advice = "; write it with max, min or step" if name == "cases" else ""
+            raise error(f"cannot read the environment {name}{advice}", self._place(start))
+        bar = spellings.MATRICES[name]
+        if bar and word == "begin":
+            self._emit(bar, bar, start).side = "open"
+        self._emit(word, name, start)
+        if bar and word == "end":
+            self._emit(bar, bar, start).side = "close"
+
+
+def _is_bold(character: str) -> bool:
+    return not character.isascii() and ("BOLD" in unicodedata.name(character, "") or character == "𝟙")

@@ -1,0 +1,275 @@
+"""Tokens to a tree: the operators, from the loosest to the tightest."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from matgrad.errors import MatgradError
+from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
+from matgrad.notation.limits import DEEPEST_NESTING
+from matgrad.notation.parse import blocks, calls, prefixes, scripts
+from matgrad.notation.parse.cursor import Cursor
+from matgrad.notation.source import error
+from matgrad.notation.tree import Call, Tree
+from matgrad.notation.vocabulary import Vocabulary
+
+_PRODUCTS = frozenset({"*", "·", ".", ".*", "./", "⊗", "\\", "@"})
+# Between arrays, these signs may mean another product than the usual one.
+_LINKS = {"×": "×", "\\times": "×", "•": "•", "\\bullet": "•"}
+_IN_CODE = {"*": "*", ".*": "*", "/": "/", "./": "/", "·": "@"}
+
+
+def parse(tokens: list[Token], vocabulary: Vocabulary, code: bool = False) -> Tree:
+    """`code` asks for the NumPy dialect."""
+    parser = Parser(tokens, vocabulary, code)
+    tree = parser.expression()
+    if parser.accept("over"):
+        tree = parser.quotient(tree, parser.expression())
+    if parser.token.kind in ("<", ">"):
+        raise error(
+            "matgrad reads expressions and equations; a mask goes in brackets, as (z > 0)", parser.token
+        )
+    if parser.token.kind != "stop":
+        raise parser.unexpected()
+    return tree
+
+
+class Parser(Cursor):
+    def __init__(self, tokens: list[Token], vocabulary: Vocabulary, code: bool = False) -> None:
+        super().__init__(tokens, vocabulary, whole_words=code)
+        self.code = code
+        self.depth = 0
+        self.has_slash = any(token.kind == "/" for token in tokens)
+
+    def expression(self, first: Tree | None = None) -> Tree:
+        terms, subtracted = [first or self.term()], [False]
+        while self.token.kind in ("+", "-"):
+            subtracted.append(self.take().kind == "-")
+            terms.append(self.term())
+        return (
+            terms[0] if len(terms) == 1 else Tree("add", terms, (subtracted, self.code), terms[0], terms[-1])
+        )
+
+    def enclosed(self) -> Tree:
+        """What a bracket holds, which may be a mask such as `z > 0`."""
+        left = self.expression()
+        if self.token.kind not in ("<", ">", "over"):
+            return left
+        kind, right = self.take().kind, self.expression()
+        if kind == "over":
+            return self.quotient(left, right)
+        larger, smaller = (left, right) if kind == ">" else (right, left)
+        if not (smaller.op == "number" and smaller.data == 0):
+            larger = Tree("add", [larger, smaller], ([False, True], self.code), left, right)
+        return Tree("call", [larger], Call("step"), left, right)
+
+    def term(self) -> Tree:
+        # The factors that `*` has joined stay one run, so that a scalar among them just scales it.
+        factors, links = [self.signed()], [""]
+        while (kind := self.token.kind) in _PRODUCTS or (self.code and kind == "/"):
+            sign = self.take()
+            right = self.signed()
+            kind = _IN_CODE.get(kind, kind) if self.code else kind
+            if kind in ("*", "·", ".") and not (self.code and kind == "*"):
+                factors.append(right)
+                links.append(_LINKS.get(sign.text, "" if kind == "*" else "·"))
+            else:
+                left = _run(factors, links)
+                fraction = _fraction(left, right) if kind == "/" else None
+                factors, links = [fraction or Tree(kind, (left, right), None, left, right)], [""]
+        return _run(factors, links)
+
+    def signed(self) -> Tree:
+        if self.token.kind not in ("+", "-"):
+            return self.run()
+        return self.with_signs(whole_run=True)
+
+    def with_signs(self, whole_run: bool = False) -> Tree:
+        first, negative = self.token, False
+        while self.token.kind in ("+", "-"):
+            negative ^= self.take().kind == "-"
+        tree = self.run() if whole_run else self.factor()
+        return negated(tree, first) if negative else tree
+
+    def run(self) -> Tree:
+        factors, links = [self.factor()], [""]
+        while True:
+            if self.token.kind == "/" and not self.code:
+                self.take()
+                self._divide(factors, links)
+            elif self.token.kind in OPERAND_STARTS:
+                self._juxtapose(factors, links)
+            else:
+                return _run(_with_ones(factors, links), links)
+
+    def _juxtapose(self, factors: list[Tree], links: list[str]) -> None:
+        before, first = factors[-1], self.token
+        factor = self.factor()
+        are_digits = _is_literal(before) and first.kind == "number" and factor.op == "number"
+        if are_digits and factor.data != 1:
+            raise error("two numbers stand side by side; put an operator between them", before, factor)
+        factors.append(factor)
+        links.append("")
+
+    def _divide(self, factors: list[Tree], links: list[str]) -> None:
+        divisor = self.with_signs()
+        fraction = _fraction(factors[-1], divisor) if links[-1] != "/" else None
+        if fraction:
+            factors[-1] = fraction
+        else:
+            factors.append(divisor)
+            links.append("/")
+        if _is_literal(divisor) and self.token.kind in NAMES and not self.token.spaced:
+            factor = self.factor()
+            factors.append(Tree("glued", (factor,), divisor.quote, factor))
+            links.append("")
+
+    def quotient(self, top: Tree, bottom: Tree) -> Tree:
+        return _fraction(top, bottom) or Tree("run", (top, bottom), ("", "/"), top, bottom)
+
+    def factor(self) -> Tree:
+        self.descend()
+        tree = scripts.postfixes(self, self.operand())
+        self.depth -= 1
+        return tree
+
+    def descend(self) -> None:
+        self.depth += 1
+        # A level such as `\frac{..}` or `d(..)` descends twice.
+        if self.depth > 2 * DEEPEST_NESTING + 1:
+            raise self.too_deep()
+
+    def too_deep(self) -> MatgradError:
+        return error(f"an expression may nest {DEEPEST_NESTING} deep at most", self.token)
+
+    def operand(self) -> Tree:
+        token = self.token
+        kind = token.kind
+        if token.text == "norm" and self.peek().kind == "{":
+            self.take()
+            return scripts.norm(self)
+        if kind in NAMES or kind in ("sum", "∂", "∇"):
+            return prefixes.operator(self) or calls.name_or_call(self)
+        if kind == "number":
+            return self._literal()
+        if kind in ("(", "{"):
+            return self._group()
+        if kind in ("[", "begin"):
+            return blocks.block(self)
+        if kind == "||(":
+            return scripts.norm(self)
+        if kind in ("|(", "<("):
+            return self._bars_or_angles()
+        if kind == "frac":
+            return prefixes.leibniz_fraction(self) or self._frac()
+        if kind == "√":
+            return self._root()
+        raise self.unexpected()
+
+    def _literal(self) -> Tree:
+        bold, number = self.token.bold, self.number()
+        if self.code or number.data not in (0, 1) or not (bold or self.token.kind == "_"):
+            return number
+        if self.token.kind == "[" and not self.token.spaced and number.data:
+            return self.operand()
+        if self.token.kind == "_" and any(token.kind in ("<", ">") for token in self.inside(1)):
+            self.take()
+            return self.operand()
+        sizes = self.subscripts() if self.token.kind == "_" else ()
+        return Tree("filled", (), (int(number.data), sizes), number, self.last)
+
+    def _group(self) -> Tree:
+        opener = self.take()
+        closer = self.tokens[self.at - 1 + opener.partner]
+        tree = self.enclosed()
+        if self.token.kind == "," and opener.kind == "(":
+            return blocks.tuple_row(self, opener, tree)
+        if self.token is not closer:
+            raise self.unexpected()
+        return self.bracket(tree, opener)
+
+    def bracket(self, tree: Tree, opener: Token) -> Tree:
+        """Takes the closing bracket, and lets the tree's place include both."""
+        tree.start, tree.end, tree.bracketed = opener.start, self.take().end, True
+        return tree
+
+    def _bars_or_angles(self) -> Tree:
+        opener = self.take()
+        args = [self.expression()]
+        if opener.kind == "|(":
+            self.expect("|)")
+            if self.token.kind == "_" and self.peek().kind == "number":
+                raise error("a norm needs double bars, as in ||x||_1", opener.to(self.peek()))
+            return Tree("bars", args, None, opener, self.last)
+        if not self.accept(","):
+            raise error("an inner product has two parts, as in <A, B>", opener.to(self.token))
+        args.append(self.expression())
+        self.expect(">)")
+        if self.token.kind == "_":
+            if self.script()[0] not in ("F", "2"):
+                raise error("write a weighted inner product as x^T A y", self.token)
+            self.subscripts()
+        return Tree("call", args, Call("inner"), opener, self.last)
+
+    def argument(self) -> Tree:
+        """The argument of a LaTeX command: braces, or one character."""
+        token = self.token
+        self.descend()
+        if token.kind == "number" and token.text.isdigit():
+            tree = self.number(1)
+        elif token.kind in NAMES:
+            tree = self.name(1 if token.kind == "word" else None)
+        else:
+            tree = self.operand()
+        self.depth -= 1
+        return tree
+
+    def _frac(self) -> Tree:
+        command = self.take()
+        tree = self.quotient(self.argument(), self.argument())
+        tree.start, tree.bracketed = command.start, True
+        return tree
+
+    def _root(self) -> Tree:
+        command = self.take()
+        if command.text == "√" or self.token.kind != "[":
+            self.descend()
+            inside = self.operand() if command.text == "√" else self.argument()
+            self.depth -= 1
+            return Tree("call", (inside,), Call("sqrt"), command, inside)
+        degree, inside = self.operand(), self.argument()
+        exponent = self.quotient(Tree("number", (), Fraction(1), degree), degree)
+        return Tree("^", (inside, exponent), None, command, inside)
+
+
+def negated(tree: Tree, sign: Token) -> Tree:
+    if tree.op == "number":
+        return Tree("number", (), -tree.data, sign, tree)
+    return Tree("neg", (tree,), None, sign, tree)
+
+
+def _run(factors: list[Tree], links: list[str]) -> Tree:
+    return factors[0] if len(factors) == 1 else Tree("run", factors, links, factors[0], factors[-1])
+
+
+def _is_literal(tree: Tree) -> bool:
+    return tree.op == "number" and not tree.bracketed
+
+
+def _fraction(top: Tree, bottom: Tree) -> Tree | None:
+    """A quotient of two short literals is one number."""
+    if top.op != "number" or bottom.op != "number" or not bottom.data or top.end - top.start > 40:
+        return None
+    return Tree("number", (), top.data / bottom.data, top, bottom)
+
+
+def _with_ones(factors: list[Tree], links: list[str]) -> list[Tree]:
+    """Nobody writes the number 1 as a factor, so in `A 1` and `1 b^T` it is a vector."""
+    if len(factors) > 1:
+        for at, factor in enumerate(factors):
+            is_one = _is_literal(factor) and factor.data == 1 and factor.end - factor.start == 1
+            if is_one and "/" not in links[at : at + 2]:
+                following = factors[at + 1].op if at + 1 < len(factors) else ""
+                if at or following in ("transpose", "^t"):
+                    factors[at] = Tree("filled", (), (1, ()), factor)
+    return factors

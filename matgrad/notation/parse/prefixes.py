@@ -1,0 +1,324 @@
+"""Operators that stand before an expression: sums, derivatives and differentials."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
+from matgrad.notation.limits import HIGHEST_ORDER
+from matgrad.notation.parse import calls, scripts
+from matgrad.notation.source import error
+from matgrad.notation.tree import Range, Tree
+
+if TYPE_CHECKING:
+    from matgrad.notation.parse.operators import Parser
+
+# The numerator of `dy/dx` is looked for this many tokens before the slash.
+_LONGEST_NUMERATOR = 100
+_BRACKETS_WANTED = "put brackets round all that the derivative applies to"
+
+
+class Order(NamedTuple):
+    """How often a derivative is taken. A `transposed` variable asks for the numerator layout."""
+
+    times: int = 1
+    transposed: bool = False
+
+
+def operator(parser: Parser) -> Tree | None:
+    """The sum, derivative or differential that starts here, if one does."""
+    token = parser.token
+    if token.kind == "sum" or _is_sum_word(parser):
+        return _sum(parser)
+    if token.kind == "∇" or token.text == "nabla" or (token.text == "grad" and parser.peek().kind == "_"):
+        return _nabla(parser)
+    if not is_d(parser):
+        return None
+    if parser.has_slash and (slash := _leibniz_slash(parser)):
+        return _leibniz(parser, slash)
+    if token.kind == "∂" and parser.peek().kind == "_":
+        return _nabla(parser)
+    return _differential(parser) if token.kind == "∂" or _is_differential(parser) else None
+
+
+def _is_sum_word(parser: Parser) -> bool:
+    word, following, vocabulary = parser.token.text, parser.peek(), parser.vocabulary
+    if word in ("sum", "Sum"):
+        return following.kind == "_" and parser.peek(2).text != "squares"
+    if word != "Sigma" or "Sigma" in vocabulary.stems:
+        return False
+    if following.kind != "_":
+        return vocabulary.sigma_sums and following.kind in OPERAND_STARTS
+    return parser.token.side == "sum"
+
+
+def _sum(parser: Parser) -> Tree:
+    first = parser.take()
+    ranges, last = [Range("")], None
+    for _ in range(2):
+        if parser.token.kind == "_":
+            ranges = _ranges(parser)
+        elif parser.accept("^"):
+            last = _upper_bound(parser)
+    body = parser.term()
+    for letter, lower, upper in reversed(ranges):
+        body = Tree("sum", (body,), Range(letter, lower, upper or last), first, body)
+    return body
+
+
+def _upper_bound(parser: Parser) -> Tree:
+    token = parser.token
+    if token.kind == "number":
+        return parser.number()
+    if token.kind == "inf" or (token.kind == "{" and parser.peek().kind == "inf"):
+        raise error("a sum must have finitely many terms", token)
+    if token.kind not in NAMES:
+        return parser.operand()
+    # The bound of `sum_i^nx_i` is one letter, and a bracket after it belongs to the body.
+    return parser.name(len(parser.first_name()))
+
+
+def _ranges(parser: Parser) -> list[Range]:
+    mark = parser.take()
+    if parser.token.kind not in ("{", "("):
+        if parser.token.kind not in NAMES:
+            raise error("expected the index of the sum, as in sum_i", mark.to(parser.token))
+        word = parser.token.text
+        length = len(word) if parser.token.kind == "name" or word in ("ij", "ijk", "jk") else 1
+        letters = _letters(parser.token) if length > 1 else [word[0]]
+        parser.take_text(length)
+        if parser.token.kind == "=" and parser.peek().kind == "number":
+            parser.take()
+            return [Range(letter, parser.number()) for letter in letters[:1]]
+        return [Range(letter) for letter in letters]
+    closer = parser.peek(parser.take().partner - 1)
+    ranges: list[Range] = []
+    letters = []
+    while parser.token.kind in NAMES:
+        letters += _letters(parser.take())
+        if parser.accept("="):
+            lower = parser.expression()
+            upper = parser.expression() if parser.accept(":") else None
+            ranges, letters = ranges + [Range(letter, lower, upper) for letter in letters], []
+        if not parser.accept(","):
+            break
+    if parser.token is not closer or not (ranges or letters):
+        message = (
+            "a sum runs over a whole range, as in sum_i or sum_{i=1}^n; put a condition into a 0/1 weight"
+        )
+        raise error(message, mark.to(closer))
+    parser.take()
+    return ranges + [Range(letter) for letter in letters]
+
+
+def _letters(token: Token) -> list[str]:
+    return list(token.text) if token.kind == "word" and token.text.isalpha() else [token.text]
+
+
+def is_d(parser: Parser, ahead: int = 0) -> bool:
+    """Whether a token can be the `d` or `∂` of a derivative or differential."""
+    token = parser.peek(ahead) if ahead else parser.token
+    if token.kind == "∂":
+        return True
+    if token.kind != "word" or token.text[0] != "d" or parser.code:
+        return False
+    word, vocabulary = token.text, parser.vocabulary
+    if word == "d":
+        return True
+    if vocabulary.knows(word):
+        return False
+    rest = word[1:].rstrip("0123456789")
+    is_name = vocabulary.knows(rest) or vocabulary.knows(word[1:]) or rest in vocabulary.values
+    return is_name or vocabulary.first_name(word) == "d" or bool(re.fullmatch("(d[a-z]){2}", word))
+
+
+def _is_denominator(parser: Parser, ahead: int) -> bool:
+    ahead += parser.peek(ahead).kind == "("
+    if not is_d(parser, ahead):
+        return False
+    is_alone = parser.peek(ahead).text == "d"
+    return not is_alone or (parser.peek(ahead + 1).kind in NAMES and "d" not in parser.vocabulary.names)
+
+
+def _is_numerator(parser: Parser, ahead: int) -> bool:
+    if not is_d(parser, ahead):
+        return False
+    following = parser.peek(ahead + 1)
+    is_power = following.kind == "^" and "number" in (
+        parser.peek(ahead + 2).kind,
+        parser.peek(ahead + 3).kind,
+    )
+    return parser.peek(ahead).text != "d" or is_power or following.kind in OPERAND_STARTS | {"/", "}"}
+
+
+def _leibniz_slash(parser: Parser) -> int:
+    """How far ahead the slash of `df/dx` is, or 0."""
+    ahead = 1
+    while ahead < _LONGEST_NUMERATOR and _is_numerator(parser, 0):
+        token = parser.peek(ahead)
+        if token.kind == "/" and _is_denominator(parser, ahead + 1):
+            return ahead
+        ends = token.kind in ("+", "-", ",", ")", "]", "}", "stop") and parser.peek(ahead - 1).kind != "^"
+        if ends:
+            break
+        ahead += token.partner + 1
+    return 0
+
+
+def _take_d(parser: Parser) -> None:
+    parser.take_text(1) if parser.token.kind == "word" else parser.take()
+
+
+def _times(parser: Parser) -> int:
+    if parser.token.kind != "^":
+        return 1
+    text, count = parser.script()
+    if not (text.isdigit() and len(text) < 4 and 1 <= int(text) <= HIGHEST_ORDER):
+        raise error(f"a derivative has an order from 1 to {HIGHEST_ORDER}", parser.token.to(parser.peek()))
+    parser.take(count)
+    return int(text)
+
+
+def _leibniz(parser: Parser, ahead: int) -> Tree:
+    first, start = parser.token, parser.at
+    slash = parser.peek(ahead)
+    parser.tokens[parser.at + ahead] = Token("by", "/", slash.source, slash.start, slash.end)
+    _take_d(parser)
+    times = _times(parser)
+    top = None if parser.token.kind == "by" else parser.term()
+    parser.expect("by")
+    bracketed = parser.accept("(")
+    variables, order = _denominator(parser, times)
+    if bracketed:
+        parser.expect(")")
+    return _derivative(parser, top or _reach(parser, start), variables, order, first)
+
+
+def leibniz_fraction(parser: Parser) -> Tree | None:
+    first, start, top_brace = parser.token, parser.at, parser.peek()
+    if top_brace.kind not in ("{", "∂", "word"):
+        return None
+    bottom = top_brace.partner + 2
+    braced = top_brace.kind == "{"
+    if (
+        parser.peek(bottom).kind != "{"
+        or not is_d(parser, 1 + braced)
+        or not _is_denominator(parser, bottom + 1)
+    ):
+        return None
+    if braced and not _is_numerator(parser, 2):
+        return None
+    parser.take(1 + braced)
+    _take_d(parser)
+    times = _times(parser)
+    top = parser.expression() if braced and parser.token.kind != "}" else None
+    if braced:
+        parser.expect("}")
+    parser.expect("{")
+    variables, order = _denominator(parser, times)
+    parser.expect("}")
+    return _derivative(parser, top or _reach(parser, start), variables, order, first)
+
+
+def _denominator(parser: Parser, times: int) -> tuple[list[Tree], Order]:
+    variables: list[Tree] = []
+    transposed = False
+    while len(variables) < times and is_d(parser):
+        _take_d(parser)
+        repeats = _times(parser)
+        variable = _variable(parser)
+        if parser.token.kind == "'" or (parser.token.kind == "^" and parser.script()[0] in ("T", "top", "t")):
+            parser.take(1 if parser.token.kind == "'" else parser.script()[1])
+            transposed = True
+        variables += [variable] * (repeats * _times(parser))
+    if len(variables) != times:
+        raise error(f"a derivative of order {times} needs that many variables below", parser.last)
+    return variables, Order(times, transposed and times == 1)
+
+
+def _variable(parser: Parser) -> Tree:
+    token = parser.token
+    if token.kind not in NAMES or calls.function_ahead(parser):
+        return parser.operand()
+    is_pair = re.fullmatch("[a-z]d[a-z]", token.text)
+    return parser.name(1 if is_pair else None)
+
+
+def _nabla(parser: Parser) -> Tree:
+    start, first = parser.at, parser.take()
+    variables: list[Tree] = []
+    times = 1
+    for _ in range(2):
+        if parser.accept("_"):
+            variables = _nabla_variables(parser)
+        elif parser.token.kind == "^":
+            times = _times(parser)
+    if len(variables) > 1 and len(variables) != times:
+        raise error("take the derivative by one variable at a time, or use --wrt", first.to(parser.last))
+    return _derivative(parser, _reach(parser, start), variables, Order(times), first)
+
+
+def _nabla_variables(parser: Parser) -> list[Tree]:
+    if not parser.accept("{"):
+        return [_variable(parser)]
+    variables = [_variable(parser)]
+    while not parser.accept("}"):
+        parser.accept(",")
+        variables.append(_variable(parser))
+    return variables
+
+
+def _is_defined(parser: Parser) -> bool:
+    return parser.token.kind in NAMES and parser.first_name() in parser.vocabulary.defined
+
+
+def _reach(parser: Parser, start: int) -> Tree:
+    """What an operator such as `d/dx` applies to: a defined name, the next term, or the whole problem."""
+    if _is_defined(parser):
+        resume, is_nabla = (parser.at, parser.token), parser.tokens[start].kind == "∇"
+        name = parser.operand()
+        is_factor = parser.token.kind in OPERAND_STARTS or parser.token.kind in ("^", "'", "*", "/")
+        # `∇f(x)^T v` is customary, and `d/dx r^T r` is not settled by custom.
+        if not is_factor or (is_nabla and name.op == "user"):
+            return name
+        if parser.vocabulary.claim or start:
+            raise error(_BRACKETS_WANTED, parser.tokens[start].to(parser.token))
+        parser.at, parser.token = resume
+    term = parser.term()
+    if start or parser.token.kind not in ("+", "-"):
+        return term
+    if any(token.kind in ("∂", "∇") for token in parser.tokens[parser.at :]):
+        return term
+    # Alone, `d/dx x^2 + x` asks for the derivative of it all. In a claim, `d/dx (f) + x` adds x.
+    if term.bracketed == parser.vocabulary.claim:
+        return term if term.bracketed else parser.expression(term)
+    raise error(_BRACKETS_WANTED, parser.tokens[0].to(parser.token))
+
+
+def _derivative(parser: Parser, top: Tree, variables: list[Tree], order: Order, first: Token) -> Tree:
+    return Tree("derivative", (top, *variables), order, first, parser.last)
+
+
+def _is_differential(parser: Parser) -> bool:
+    vocabulary, following = parser.vocabulary, parser.peek()
+    if not vocabulary.differentials:
+        return False
+    if parser.token.text != "d" or (following.kind == "(" and not following.spaced):
+        return True
+    is_value = "d" in vocabulary.values or "d" in vocabulary.names or "d" in vocabulary.sizes
+    return following.kind in OPERAND_STARTS and not (is_value and following.spaced)
+
+
+def _differential(parser: Parser) -> Tree:
+    first = parser.token
+    _take_d(parser)
+    parser.descend()
+    inside = parser.operand()
+    parser.depth -= 1
+    text = parser.script()[0] if parser.token.kind == "^" else ""
+    is_bare = not inside.bracketed and (text.startswith("-") or (text.isdigit() and inside.op == "norm"))
+    if is_bare:
+        # Nobody inverts a direction: `dX^-1` is `d(X^-1)`.
+        inside = scripts.postfixes(parser, inside)
+    return Tree("differential", (inside,), None, first, inside)

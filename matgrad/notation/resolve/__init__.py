@@ -1,0 +1,1 @@
+"""Trees in which every name and call has its meaning."""

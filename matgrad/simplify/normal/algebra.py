@@ -1,0 +1,238 @@
+"""The normal form, which every other part of the simplifier works on.
+
+In it, like terms and powers are collected, scalars stand outside products, transposes sit on
+atoms, and shorthands are spelled out. Products are not multiplied out, so the user's grouping
+survives, and a defined name is an atom. The rules are in `products`, `chains`, `contractions`,
+`indexing` and `identities`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Index, Node, Rational, common_shape, make, number, ones, zeros
+from matgrad.expr.sizes import SCALAR, Size
+from matgrad.expr.walk import fresh_index, is_named, postorder, with_args
+from matgrad.simplify.normal import contractions, identities, matrix_products, products, selections
+from matgrad.simplify.normal.parts import UNIT, by_key, is_integer, is_uniform, peel, scale, split, terms_of
+
+# Properties that a variable loses as soon as it moves.
+CONSTRAINTS = frozenset({"orthogonal", "simplex", "onehot"})
+
+
+class Algebra:
+    """Builds normal forms. Its methods take normal forms; calling it takes any node.
+
+    `variables` are about to be differentiated by, so nothing is assumed of them that a small step
+    would break. `indices` are the user's, whose letters are preferred for sums. The `budget`
+    counts operands, so that a formula which keeps doubling is refused at the same point in every run.
+    """
+
+    def __init__(
+        self, variables: Collection[Node] = (), indices: Iterable[Index] = (), budget: float = math.inf
+    ) -> None:
+        self.moving = {name_of(variable) for variable in variables}
+        self.budget = budget
+        self._letters: dict[Size, list[Index]] = {}
+        for index in indices:
+            self._letters.setdefault(index.size, []).append(index)
+        self._normal: dict[Node, Node] = {}
+        self._transposed: dict[Node, Node] = {}
+        self._nonnegative: dict[Node, bool] = {}
+        self._products: dict[tuple[Node, ...], Node] = {}
+        self._chains: dict[tuple[Node, ...], Node] = {}
+
+    def __call__(self, root: Node) -> Node:
+        known = self._normal
+        if root not in known:
+            for node in postorder([root], known.__contains__):
+                if node not in known:
+                    result = known[node] = self.rebuild(node, [known[arg] for arg in node.args])
+                    if result.op != "named":
+                        known[result] = result
+        return known[root]
+
+    def rebuild(self, node: Node, args: Sequence[Node]) -> Node:
+        """The normal form of `node`'s operation on these arguments."""
+        match node.op:
+            case "add":
+                return self.add(*args)
+            case "mul":
+                return self.mul(*args)
+            case "matmul":
+                return self.matmul(*args)
+            case "transpose":
+                return self.transpose(args[0])
+            case "power":
+                return self.power(*args)
+            case "named":
+                return self._learn(node)
+            case "size":
+                return self.size(node.data)
+            case "part":
+                return selections.part(self, args[0], *node.data)
+            case "isum":
+                return selections.isum(self, node.data, args[0])
+            case "sum":
+                return contractions.total(self, args[0])
+            case "tr":
+                return contractions.trace(self, args[0])
+        return identities.rewrite(self, with_args(node, args)) if args else node
+
+    def map(self, root: Node, rule: Callable[[Node], Node]) -> Node:
+        """Applies `rule` to every node from the leaves up, keeping the form normal."""
+        done: dict[Node, Node] = {}
+        for node in postorder([root], is_named):
+            args = node.args if node.op == "named" else tuple([done[arg] for arg in node.args])
+            done[node] = rule(node if args == node.args else self.rebuild(node, args))
+        return done[root]
+
+    def add(self, *terms: Node) -> Node:
+        if len(terms) == 1:
+            return terms[0]
+        self._spend(terms)
+        shape = common_shape(terms)
+        totals: dict[Node, Rational] = {}
+        for given in terms:
+            for term in terms_of(given if given.shape == shape else self.mul(given, ones(shape))):
+                count, core = split(term)
+                totals[core] = totals.get(core, 0) + count
+        kept = [scale(totals[core], core) for core in sorted(totals, key=by_key) if totals[core]]
+        if len(kept) < 2:
+            return kept[0] if kept else zeros(shape)
+        if shape != SCALAR and all(is_uniform(term) for term in kept):
+            return self.mul(self.add(*(self.mul(*peel(term)[0]) for term in kept)), ones(shape))
+        return make("add", tuple(kept), None, shape)
+
+    def mul(self, *factors: Node) -> Node:
+        if len(factors) < 2:
+            return factors[0] if factors else UNIT
+        if factors not in self._products:
+            self._spend(factors)
+            self._products[factors] = products.multiply(self, factors)
+        return self._products[factors]
+
+    def power(self, base: Node, exponent: Node) -> Node:
+        return base if exponent is UNIT else products.power(self, base, exponent)
+
+    def matmul(self, *factors: Node) -> Node:
+        if len(factors) == 1:
+            return factors[0]
+        if factors not in self._chains:
+            self._spend(factors)
+            self._chains[factors] = matrix_products.multiply(self, factors)
+        return self._chains[factors]
+
+    def transpose(self, node: Node) -> Node:
+        if node.is_scalar:
+            return node
+        if node not in self._transposed:
+            self._transposed[node] = identities.transpose(self, node)
+        return self._transposed[node]
+
+    def _spend(self, operands: Sequence[Node]) -> None:
+        self.budget -= sum([len(operand.args) + 1 for operand in operands])
+        if self.budget < 0:
+            raise MatgradError("the formula grows too large; try a lower order, or a part of the expression")
+
+    def size(self, size: Size) -> Node:
+        terms = [
+            self.mul(number(count), *(build.size(Size.of(name)) for name in names))
+            for names, count in size.terms
+        ]
+        return self.add(number(0), *terms)
+
+    def body(self, name: Node) -> Node:
+        """The normal form of what a name stands for."""
+        return self(name.args[0])
+
+    def meaning(self, node: Node) -> Node:
+        """The node behind any names that are not variables."""
+        while node.op == "named" and node.data.name not in self.moving:
+            node = self.body(node)
+        return node
+
+    def _learn(self, name: Node) -> Node:
+        # Names arrive in order of dependence, so asking now keeps later recursion shallow.
+        self.is_nonnegative(name)
+        if name.shape[0] is name.shape[1]:
+            self.transpose(name)
+        return name
+
+    def has(self, node: Node, *properties: str) -> bool:
+        """Whether `node` is a symbol that is declared to have one of these properties."""
+        if node.op != "symbol":
+            return False
+        symbol = node.data[0]
+        usable = symbol.properties - CONSTRAINTS if symbol.name in self.moving else symbol.properties
+        return not usable.isdisjoint(properties)
+
+    def has_variable(self, root: Node) -> bool:
+        leaves = (node for node in postorder([root], is_named) if node.op in ("symbol", "named"))
+        return any(node.op == "named" or name_of(node) in self.moving for node in leaves)
+
+    def is_symmetric(self, node: Node) -> bool:
+        return node.shape[0] is node.shape[1] and self.transpose(node) is node
+
+    def is_diagonal(self, node: Node) -> bool:
+        if node.op in ("add", "matmul", "inv"):
+            return all(map(self.is_diagonal, node.args))
+        if node.op == "mul":
+            return any(map(self.is_diagonal, node.args))
+        return node.op in ("eye", "diagm") or self.has(node, "diagonal")
+
+    def rows_sum_to_one(self, node: Node) -> bool:
+        """Of a column vector: whether its entries do."""
+        node = self.meaning(node)
+        return node.op in ("softmax", "isrowmax") or self.has(node, "simplex", "onehot")
+
+    def is_nonnegative(self, node: Node) -> bool:
+        if node not in self._nonnegative:
+            self._nonnegative[node] = self._is_nonnegative(node)
+        return self._nonnegative[node]
+
+    def _is_nonnegative(self, node: Node) -> bool:
+        match node.op:
+            case "number":
+                return bool(node.data >= 0)
+            case "size" | "ones" | "eye" | "zeros":
+                return True
+            case "symbol":
+                return self.has(node, "positive")
+            case "named":
+                return node.data.name not in self.moving and self.is_nonnegative(self.body(node))
+            case "power":
+                base, exponent = node.args
+                return (is_integer(exponent) and exponent.data % 2 == 0) or self.is_nonnegative(base)
+            case "add" | "mul" | "matmul" | "transpose" | "part" | "sum" | "isum" | "max" | "diagm":
+                return all(map(self.is_nonnegative, node.args))
+            case "det":
+                return self.has(node.args[0], "spd")
+        return node.op in FUNCTIONS and FUNCTIONS[node.op].nonnegative
+
+    def letters(self, size: Size) -> list[Index]:
+        """The indices of this size so far, and at least two."""
+        first = self.letter(size, [])
+        self.letter(size, [first])
+        return list(self._letters[size])
+
+    def letter(self, size: Size, avoid: Collection[Index]) -> Index:
+        """The first index of this size that is not in use."""
+        names = {index.name for index in avoid}
+        letters = self._letters.setdefault(size, [])
+        for index in letters:
+            if index.name not in names:
+                return index
+        taken = names | {index.name for known in self._letters.values() for index in known}
+        letters.append(fresh_index(size, taken))
+        return letters[-1]
+
+
+def name_of(variable: Node) -> str:
+    """The name of the symbol or definition that a variable is, or is a part of."""
+    whole = variable.args[0] if variable.op == "part" else variable
+    return str(whole.data.name if whole.op == "named" else whole.data[0].name)

@@ -1,0 +1,119 @@
+"""Turns sums over entries into matrix notation: `sum_i a_i x_i` is `a^T x`."""
+
+from __future__ import annotations
+
+from matgrad.expr import build
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Index, Node, Pick, matmul, mul, ones
+from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.walk import postorder, with_args
+from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.identities import is_entrywise, outer_halves
+from matgrad.simplify.normal.parts import peel
+
+
+class _NotEntries(Exception):
+    """The index runs over something other than rows, columns or entries."""
+
+
+def vectorise(algebra: Algebra, root: Node) -> Node:
+    """Rewrites every sum that it can. Sums over families are kept, as the user wrote them."""
+    nodes = postorder([root])
+    if not any(node.op == "isum" for node in nodes):
+        return root
+    families: set[Size] = {size for node in nodes if node.op == "symbol" for size in node.data[0].axes}
+    if not any(_is_entry(node, families) for node in nodes):
+        return root
+    names: dict[Node, Node] = {}
+
+    def rewrite(node: Node) -> Node:
+        if node.op != "isum" or node.data.size in families:
+            return names.get(node, node)
+        try:
+            return algebra(_summed(algebra, node.data, node.args[0]))
+        except _NotEntries:
+            return node
+
+    def rewritten(node: Node) -> Node:
+        # Rewriting an inner sum can bring a factor out of the outer one, which then needs another pass.
+        while (result := algebra.map(node, rewrite)) is not node:
+            node = result
+        return node
+
+    for node in nodes:
+        if node.op == "named":
+            body = rewritten(algebra.body(node))
+            if body is not algebra.body(node):
+                names[node] = algebra(build.named(node.data, body))
+    return rewritten(root)
+
+
+def _is_entry(node: Node, families: set[Size]) -> bool:
+    if node.op != "part" or (node.args[0].op == "symbol" and node.args[0].data[0].indexed):
+        return False
+    return any(pick and pick.by and pick.by.size not in families for pick in node.data)
+
+
+def _summed(algebra: Algebra, index: Index, body: Node) -> Node:
+    if body.op == "add" and body.is_matrix:
+        return algebra.add(*(algebra(_summed(algebra, index, term)) for term in body.args))
+    scalars, core = peel(body)
+    halves = outer_halves(core)
+    if halves is None:
+        raise _NotEntries
+    column, row = algebra(mul(*scalars, halves[0])), algebra(halves[1])
+    return _stack(algebra, index, algebra.transpose(column)).T @ _stack(algebra, index, row)
+
+
+def _stack(algebra: Algebra, index: Index, row: Node) -> Node:
+    """The matrix that has this row or scalar for each value of the index."""
+
+    def stack(node: Node) -> Node:
+        return _stack(algebra, index, algebra.transpose(node) if node.is_column else node)
+
+    def repeated(node: Node) -> Node:
+        return stack(node) @ ones(row.shape) if node.is_scalar and not row.is_scalar else stack(node)
+
+    if index not in row.free:
+        return matmul(ones((index.size, ONE)), row)
+    if is_entrywise(row):
+        return with_args(row, [a if a.is_scalar and index not in a.free else repeated(a) for a in row.args])
+    if row.op == "part" or (row.op == "transpose" and row.args[0].op == "part"):
+        return _stack_part(index, row)
+    if row.op == "matmul":
+        return _stack_chain(algebra, index, row)
+    inner = row.args[0] if row.op == "transpose" else row
+    if inner.op == "named" and inner.data.name not in algebra.moving:
+        return stack(algebra.body(inner))
+    rowwise = {
+        "sum": "rowsum",
+        "norm": "rownorm",
+        "max": "rowmax",
+        "logsumexp": "logsumexp",
+        "softmax": "softmax",
+    }
+    if inner.op in rowwise and not inner.args[0].is_matrix:
+        return call(rowwise[inner.op], stack(inner.args[0]))
+    raise _NotEntries
+
+
+def _stack_part(index: Index, row: Node) -> Node:
+    node = row.args[0] if row.op == "transpose" else row
+    moving = [bool(pick) and pick.by == index for pick in node.data]
+    if index in node.args[0].free:
+        raise _NotEntries
+    picks = [Pick(p.start, index.size) if moves else p for p, moves in zip(node.data, moving, strict=True)]
+    whole = build.part(node.args[0], *picks)
+    if all(moving):
+        return call("diagonal", whole)
+    return whole if moving[0] else whole.T
+
+
+def _stack_chain(algebra: Algebra, index: Index, row: Node) -> Node:
+    first, *middle, last = row.args
+    if any(index in factor.free for factor in middle) or (index in last.free and not row.is_scalar):
+        raise _NotEntries
+    rows = matmul(_stack(algebra, index, first), *middle)
+    if index not in last.free:
+        return rows @ last
+    return call("rowsum", rows * _stack(algebra, index, algebra.transpose(last)))

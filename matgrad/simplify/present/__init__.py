@@ -1,0 +1,1 @@
+"""A normal form arranged as a person would write it."""

@@ -1,0 +1,301 @@
+"""Arranges a normal form as a person would write it: the order, the signs, the fractions, the shorthands."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import groupby
+
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.nodes import Node, Rational, add, matmul, ones
+from matgrad.expr.walk import with_args
+from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.contractions import mirror
+from matgrad.simplify.normal.identities import linear_positions
+from matgrad.simplify.normal.parts import (
+    UNIT,
+    as_power,
+    coefficient,
+    content,
+    factors_of,
+    peel,
+    primitive,
+    scale,
+    split,
+)
+from matgrad.simplify.present import shorthands
+from matgrad.simplify.present.length import Length, is_negative
+from matgrad.simplify.present.order import Order
+from matgrad.simplify.present.signs import positive_first, with_fewer_minuses, without_minus
+
+HALF = Fraction(1, 2)
+# A sign and an arranged expression, whose product is a normal form.
+Signed = tuple[int, Node]
+# The user's own wording is kept unless it is this much longer.
+WORDING_ALLOWANCE = 1.0
+# A + A^T is written with `sym` only for an A at least this long.
+SHORTEST_SYM = 8
+
+
+class Presenter:
+    def __init__(self, algebra: Algebra, written: Iterable[Node]) -> None:
+        self.algebra = algebra
+        self.measure = Length()
+        self._order = Order()
+        self._shown: dict[Node, Node] = {}
+        self._upright: dict[Node, Signed] = {}
+        self._cores: dict[Node, Signed] = {}
+        # What the user wrote: the sign of each sum, and the wording of what has no order to choose.
+        self._orientation: dict[Node, int] = {}
+        self._wording: dict[Node, Signed] = {}
+        self._uses_mean = False
+        ordered: set[Node] = set()
+        for node in written:
+            self._uses_mean |= node.op == "mean"
+            if node.op == "named" or not node.args:
+                continue
+            common, core = primitive(algebra(node))
+            if core.op == "add" and node.op == "add":
+                self._orientation.setdefault(core, 1 if common > 0 else -1)
+            if node.op in ("add", "mul") or not ordered.isdisjoint(node.args):
+                ordered.add(node)
+            elif common in (1, -1) and core.args and core.op not in ("named", "add"):
+                self._wording.setdefault(core, (int(common), node))
+
+    def __call__(self, node: Node) -> Node:
+        if not node.args or node.op == "named":
+            return node
+        if node not in self._shown:
+            common, core = primitive(node)
+            if node.op != "add":
+                shown = without_minus(self._term(common, core))
+            else:
+                sign = 1 if common > 0 else -1
+                shown = self._sum(node, is_users=self._orientation.get(core) == sign)
+                if abs(common) != 1 or not node.is_column:
+                    factored = without_minus(self._term(common, core))
+                    shown = (
+                        factored
+                        if self.measure(factored) + 0.3 * (abs(common) != 1) < self.measure(shown)
+                        else shown
+                    )
+            self._shown[node] = shown
+        return self._shown[node]
+
+    def length(self, node: Node) -> float:
+        """The length of a form as a part of a formula, where a sum needs brackets and a minus may cancel."""
+        shown = self(node)
+        has_minus = is_negative(shown.args[0] if shown.op == "add" else shown)
+        return self.measure(shown) + 0.1 * (shown.op == "add") - 0.95 * has_minus
+
+    def sign(self, core: Node) -> int:
+        """The sign with which a normal form that has no coefficient reads best."""
+        return self._core(core)[0]
+
+    def _term(self, count: Rational, core: Node) -> Node:
+        """A coefficient times a core, with whatever has a negative exponent as a divisor."""
+        if core.op in ("mul", "power") and core not in self._wording:
+            sign, above, below = self._fraction(core)
+        else:
+            sign, shown = self._core(core)
+            above, below = [] if core is UNIT else list(factors_of(shown)), []
+        if above and above[-1].op == "matmul":
+            # The 2 of `2 sym(A)` joins the coefficient.
+            counts, factors = zip(*map(split, above[-1].args), strict=True)
+            count, above = count * math.prod(counts), [*above[:-1], matmul(*factors)]
+        return shorthands.quotient(sign * count, above, below)
+
+    def _core(self, node: Node) -> Signed:
+        """The best wording of a normal form that has no coefficient."""
+        if not node.args or node.op == "named":
+            return 1, node
+        if node not in self._cores:
+            best = self._best_upright(node)
+            if not node.is_scalar and node.op != "transpose" and node.weight > 2:
+                best = self._better_transposed(node, best)
+            self._cores[node] = best
+        return self._cores[node]
+
+    def _best_upright(self, node: Node) -> Signed:
+        if node not in self._upright:
+            best, own = self._arrange(node), self._wording.get(node)
+            if own and self.measure(own[1]) <= self.measure(best[1]) + WORDING_ALLOWANCE:
+                best = own
+            self._upright[node] = best
+        return self._upright[node]
+
+    def _better_transposed(self, node: Node, upright: Signed) -> Signed:
+        """`(A B + B A)^T` for `B^T A^T + A^T B^T`, where that is clearly shorter."""
+        if node.is_column or node in self._orientation or upright == self._wording.get(node):
+            return upright
+        common, turned = primitive(self.algebra.transpose(node))
+        if turned is node or turned.op == "transpose" or turned.weight > node.weight + 1:
+            return upright
+        sign, shown = self._best_upright(turned)
+        # Books write `A^T B^T`, but `(x - y)^T` and `sigma(z)^T`.
+        is_usual = node.is_row or turned in self._orientation
+        margin = (
+            1.0
+            if node.op == "matmul"
+            else -1.2
+            if is_usual
+            else 0.0
+            if node.op in ("add", "mul", "kron")
+            else -0.1
+        )
+        if self.measure(shown.T) + margin < self.measure(upright[1]):
+            return sign * int(common), shown.T
+        return upright
+
+    def _arrange(self, node: Node) -> Signed:
+        match node.op:
+            case "add":
+                return self._difference(node)
+            case "mul" | "power":
+                sign, above, below = self._fraction(node)
+                return sign, shorthands.quotient(1, above, below)
+            case "matmul" if node.is_scalar:
+                sign, mirrored = mirror(self.algebra, node.args)
+                own, turned = self._chain(mirrored)
+                return min(self._chain(node.args), (sign * own, turned), key=self._reading_order)
+            case "matmul":
+                return self._chain(node.args)
+        sign, args, linear = 1, [], linear_positions(node)
+        for position, arg in enumerate(node.args):
+            if position in linear or (node.op in FUNCTIONS and FUNCTIONS[node.op].parity) or node.op == "inv":
+                common, core = primitive(arg)
+                own, shown = self._core(core) if abs(common) == 1 else (1, self(arg))
+                own *= int(common) if abs(common) == 1 else 1
+                sign *= 1 if node.op in FUNCTIONS and FUNCTIONS[node.op].parity == 1 else own
+                args.append(shown)
+            else:
+                args.append(self(arg))
+        return sign, shorthands.function(with_args(node, args))
+
+    def _reading_order(self, signed: Signed) -> tuple[object, ...]:
+        return self.measure(signed[1]), self._order.label(signed[1])
+
+    def _difference(self, node: Node) -> Signed:
+        """A sum or its negative, whichever reads better."""
+        if node in self._orientation:
+            sign = self._orientation[node]
+            return sign, self._sum(scale(sign, node), is_users=True)
+        terms = self._terms(node)
+        minus = sum(map(is_negative, terms))
+        constants = [term for term in node.args if split(term)[1].op in ("number", "ones", "eye")]
+        if 2 * minus == len(terms):
+            turn = coefficient(constants[0]) < 0 if constants else is_negative(terms[0])
+        else:
+            turn = 2 * minus > len(terms)
+        return (-1, self._sum(scale(-1, node))) if turn else (1, self._sum(node))
+
+    def _terms(self, node: Node) -> list[Node]:
+        """The terms in order. Matrices that share a fraction take it together: (A + A^T) / 2 - S."""
+        by_fraction: dict[Rational, list[Node]] = {}
+        for term in () if node.is_scalar else node.args:
+            if coefficient(term).denominator > 1:
+                by_fraction.setdefault(content([coefficient(term)]), []).append(term)
+        shared = [terms for terms in by_fraction.values() if 1 < len(terms) < len(node.args)]
+        parts = [split(term) for term in node.args if not any(term in terms for terms in shared)]
+        parts += [primitive(self.algebra.add(*terms)) for terms in shared]
+        return sorted((self._term(*part) for part in parts), key=self._order.of_term)
+
+    def _sum(self, node: Node, is_users: bool = False) -> Node:
+        terms = self._terms(node)
+        if not is_users:
+            return self._symmetrised(node, add(*positive_first(with_fewer_minuses(terms))))
+        # In what people write, the 1 comes first: 1 + exp(x), I + A.
+        is_one_plus = len(terms) == 2 and terms[1] in (ones(node.shape), build.eye(node.shape[0]))
+        return add(*positive_first(terms[::-1] if is_one_plus else terms))
+
+    def _symmetrised(self, node: Node, shown: Node) -> Node:
+        if node.shape[0] is not node.shape[1] or node.is_scalar or node.weight < 2 * SHORTEST_SYM:
+            return shown
+        present = set(node.args)
+        halves, rest = [], []
+        for term in node.args:
+            turned = self.algebra.transpose(term)
+            if turned is term or turned not in present:
+                rest.append(term)
+            elif (term.weight, term.key) < (turned.weight, turned.key):
+                halves.append(term)
+        if not halves:
+            return shown
+        common, half = primitive(self.algebra.add(*halves))
+        sign, inside = self._core(half)
+        if self.measure(inside) < SHORTEST_SYM:
+            return shown
+        terms = [shorthands.quotient(2 * sign * common, [call("sym", inside)], [])]
+        return add(*positive_first(terms + [self._term(*split(term)) for term in rest]))
+
+    def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
+        """The sign of a product, and the factors above and below the line."""
+        scalars, arrays = peel(node)
+        if node.is_row and arrays.op in ("mul", "power"):
+            # Entrywise products are written for columns.
+            own, column = self._core(primitive(turned := self.algebra.transpose(arrays))[1])
+            sign, above, below = self._fraction(self.algebra.mul(*scalars)) if scalars else (1, [], [])
+            return sign * own * int(primitive(turned)[0]), [*above, column.T], below
+        sign = 1
+        above = []
+        below = []
+        powers = list(map(as_power, self._with_mean(factors_of(node))))
+        for base, exponent in self._shared_exponents(powers):
+            downstairs = exponent.op == "number" and exponent.data < 0
+            own, shown = self._power(base, -exponent if downstairs else exponent)
+            sign *= own
+            (below if downstairs else above).extend(factors_of(shown) if shown.is_scalar else [shown])
+        for factors in (above, below):
+            factors.sort(key=self._order.of_factor)
+        return sign, above, below
+
+    def _with_mean(self, factors: Sequence[Node]) -> Sequence[Node]:
+        for factor in factors if self._uses_mean else ():
+            if factor.op == "sum":
+                share = factors_of(self.algebra(1 / build.size(factor.args[0].count)))
+                if all(part in factors for part in share):
+                    others = [other for other in factors if other is not factor and other not in share]
+                    return [call("mean", *factor.args), *others]
+        return factors
+
+    def _shared_exponents(self, powers: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+        """`sqrt(2 pi)`, and `(a / b)^p` for `a^p b^-p` with bases that are not negative."""
+        for base, exponent in powers:
+            two = next((power for power in powers if power[0].op == "number" and power[1] is exponent), None)
+            if base.op == "pi" and two:
+                rest = [power for power in powers if power[0] not in (base, two[0])]
+                return [(self.algebra.mul(two[0], base), exponent), *rest]
+            if exponent.op != "add" or not self.algebra.is_nonnegative(base):
+                continue
+            for other, opposite in powers:
+                if opposite is scale(-1, exponent) and other.is_scalar and self.algebra.is_nonnegative(other):
+                    rest = [power for power in powers if power[0] not in (base, other)]
+                    return [(self.algebra(base / other), exponent), *rest]
+        return powers
+
+    def _power(self, base: Node, exponent: Node) -> Signed:
+        if exponent is UNIT:
+            return self._core(base)
+        if exponent.op == "number" and exponent.data.denominator == 1:
+            whole = self._wording.get(base**exponent)
+            if whole and self.measure(whole[1]) <= self.length(base) + 1 + WORDING_ALLOWANCE:
+                return whole
+            sign, shown = self._core(base)
+            return sign ** (exponent.data % 2), shown**exponent
+        if exponent.op == "number":
+            return 1, call("sqrt", self(base)) if exponent.data == HALF else self(base) ** exponent
+        return 1, self(base) ** self(exponent)
+
+    def _chain(self, factors: Sequence[Node]) -> Signed:
+        sign = 1
+        shown: list[Node] = []
+        for factor, run in groupby(factors):
+            own, one = self._core(factor)
+            count = len(list(run))
+            sign *= own**count
+            if shown and shown[-1].op == one.op == "ones" and one.is_row:
+                one = ones((shown.pop().shape[0], one.shape[1]))
+            shown.append(shorthands.matrix_power(one, count))
+        return sign, shorthands.product(shown)

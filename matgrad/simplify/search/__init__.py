@@ -1,0 +1,1 @@
+"""The search for the shortest of the equal forms."""

@@ -1,0 +1,1 @@
+"""Numbers that know their errors: seeded draws, rounding estimates and more digits."""

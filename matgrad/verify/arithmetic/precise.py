@@ -1,0 +1,186 @@
+"""Arithmetic with as many digits as a close call needs.
+
+`Precise` is an array of mpmath numbers that answers NumPy's calls, so the kernels of the function
+table run on it unchanged. As with floats, a value outside a function's real domain is NaN.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from matgrad.expr import evaluate, kernels
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node
+from matgrad.verify.arithmetic.rounding import UNITS
+
+# An argument beyond 2 to this power raises OverflowError, since `exp` of it would take too long.
+LARGEST_EXPONENT = 5_000
+
+
+class Precise(np.ndarray):
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        ufunc = _ENTRYWISE.get(ufunc.__name__, ufunc) if method == "__call__" else ufunc
+        return _wrapped(getattr(ufunc, method)(*map(_plain, inputs), **options))
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        function = _LINEAR_ALGEBRA.get(function, function)
+        return _wrapped(function(*map(_plain, args), **options))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.view(np.ndarray) if isinstance(value, Precise) else value
+
+
+def _wrapped(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_wrapped, value))
+    if isinstance(value, mpmath.mpf):
+        value = np.array(value, dtype=object)
+    return value.view(Precise) if isinstance(value, np.ndarray) and value.dtype == object else value
+
+
+def _real(function: Callable[..., Any], arity: int = 1) -> Any:
+    def value(*args: Any) -> Any:
+        if any(mpmath.isnormal(arg) and mpmath.mag(arg) > LARGEST_EXPONENT for arg in args):
+            raise OverflowError
+        try:
+            result = mpmath.mpmathify(function(*args))
+        except (ZeroDivisionError, ValueError):
+            return mpmath.nan
+        return result if isinstance(result, mpmath.mpf) else mpmath.nan
+
+    return np.frompyfunc(value, arity, 1)
+
+
+_ENTRYWISE = {
+    **{name: _real(getattr(mpmath, name)) for name in ("exp", "log", "log1p", "expm1", "sqrt", "sign")},
+    **{name: _real(getattr(mpmath, name)) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    "log2": _real(lambda x: mpmath.log(x, 2)),
+    "log10": _real(mpmath.log10),
+    "divide": _real(operator.truediv, 2),
+    "power": _real(mpmath.power, 2),
+    "reciprocal": _real(lambda x: 1 / x),
+    "heaviside": _real(lambda x, at_zero: (mpmath.sign(x) + 1) / 2 if x else at_zero, 2),
+    "maximum": _real(lambda a, b: (a + b + abs(a - b)) / 2 if mpmath.isnan(a + b) else max(a, b), 2),
+    "minimum": _real(lambda a, b: (a + b - abs(a - b)) / 2 if mpmath.isnan(a + b) else min(a, b), 2),
+}
+
+
+def _stacked(function: Callable[[Any], Any], like: Callable[[Array], Any]) -> Callable[..., Any]:
+    """A function of one mpmath matrix, for a stack. Its results have the shapes of those of `like`."""
+
+    def each(stack: Array, **_: Any) -> Any:
+        models = like(np.eye(*stack.shape[-2:]))
+        several = isinstance(models, tuple)
+        shapes = [np.shape(model) for model in (models if several else [models])]
+        outputs = [np.full(stack.shape[:-2] + shape, mpmath.nan, dtype=object) for shape in shapes]
+        for position in np.ndindex(stack.shape[:-2]):
+            if not all(map(mpmath.isfinite, stack[position].flat)):
+                continue
+            try:
+                results = function(mpmath.matrix(stack[position].tolist()))
+            except (ZeroDivisionError, ValueError, TypeError):
+                # mpmath raises each of these for some singular or indefinite matrix.
+                continue
+            for output, result, shape in zip(outputs, results if several else [results], shapes, strict=True):
+                entries = result.tolist() if isinstance(result, mpmath.matrix) else result
+                output[(*position, ...)] = np.array(entries, dtype=object).reshape(shape)
+        return tuple(outputs) if several else outputs[0]
+
+    return each
+
+
+def _determinant(matrix: Any) -> Any:
+    try:
+        return mpmath.mpf(mpmath.det(matrix))
+    except TypeError:
+        # mpmath finds no pivot in a column of zeros.
+        return mpmath.mpf(0)
+
+
+def _signed_logdet(stack: Array) -> tuple[Array, Array]:
+    determinant = np.linalg.det(_wrapped(stack))
+    return np.sign(determinant), np.log(abs(determinant))
+
+
+def _pseudo_inverse(matrix: Any) -> Any:
+    left, values, right = mpmath.svd_r(matrix)
+    floor = max(values) * mpmath.sqrt(mpmath.eps)
+    return right.T * mpmath.diag([1 / value if value > floor else 0 for value in values]) * left.T
+
+
+def _matrix_power(stack: Array, exponent: int) -> Array:
+    return _stacked(lambda matrix: matrix**exponent, np.asarray)(stack)
+
+
+def _eigen(matrix: Any) -> Any:
+    return mpmath.eigsy((matrix + matrix.T) / 2)
+
+
+_LINEAR_ALGEBRA: dict[Any, Callable[..., Any]] = {
+    np.linalg.inv: _stacked(mpmath.inverse, np.linalg.inv),
+    np.linalg.pinv: _stacked(_pseudo_inverse, np.linalg.pinv),
+    np.linalg.det: _stacked(_determinant, np.linalg.det),
+    np.linalg.slogdet: _signed_logdet,
+    np.linalg.cholesky: _stacked(mpmath.cholesky, np.linalg.cholesky),
+    np.linalg.eigh: _stacked(_eigen, np.linalg.eigh),
+    np.linalg.eigvalsh: _stacked(lambda matrix: _eigen(matrix)[0], np.linalg.eigvalsh),
+    np.linalg.svd: _stacked(mpmath.svd_r, lambda a: np.linalg.svd(a, full_matrices=False)),
+    np.linalg.svdvals: _stacked(lambda a: mpmath.svd_r(a, compute_uv=False), np.linalg.svdvals),
+    np.linalg.matrix_power: _matrix_power,
+    np.linalg.norm: lambda x, axis: np.sqrt(_wrapped(np.sum(x * x, axis=axis))),
+}
+
+_expm = _stacked(mpmath.expm, np.asarray)
+
+
+def _dexpm(a: Array, e: Array) -> Array:
+    n = a.shape[-1]
+    return _expm(_plain(kernels.upper_blocks(a, e)))[..., :n, n:]
+
+
+# SciPy's functions cannot be redirected as NumPy's can.
+_FROM_SCIPY: dict[str, Callable[..., Array]] = {"expm": _expm, "dexpm": _dexpm}
+_to_numbers = np.frompyfunc(mpmath.mpf, 1, 1)
+
+
+class Digits:
+    """Evaluates with this many decimal digits, inside `with arithmetic.active()`."""
+
+    # With digits to spare, a margin can be so wide that one replica is enough.
+    margin = 1e10
+
+    def __init__(self, digits: int, lost: int = 0) -> None:
+        """`lost` more digits are carried, for a slope that is that much smaller than its values."""
+        self.digits = digits + lost
+        self.resolution = mpmath.mpf(10) ** -digits
+        with self.active():
+            self.jitter = 1 + self.lift(UNITS[:2, :211]) * mpmath.mpf(10) ** -self.digits
+
+    def active(self) -> AbstractContextManager[Any]:
+        context: AbstractContextManager[Any] = mpmath.workdps(self.digits + 1)
+        return context
+
+    def lift(self, values: Array) -> Array:
+        return _wrapped(values if values.dtype == object else _to_numbers(values))
+
+    def apply(self, node: Node, args: list[Array], point: evaluate.Point) -> Array:
+        if node.op == "number":
+            return self.lift(np.array([[mpmath.mpf(node.data.numerator) / node.data.denominator]]))
+        function = FUNCTIONS.get(node.op)
+        if function and function.exact:
+            exact = function.exact
+            value = _real(lambda *x: exact(mpmath, *x), len(args))(*map(_plain, args)) if args else None
+            return self.lift(value if args else np.array([[exact(mpmath)]]))
+        if node.op in _FROM_SCIPY:
+            return self.lift(_FROM_SCIPY[node.op](*evaluate.aligned(node, args)))
+        return self.lift(evaluate.apply(node, args, point))

@@ -1,0 +1,158 @@
+"""Checks a claim as it was read: each `==` of its chain, up to the first that is false."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from matgrad import calculus, documents
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.nodes import Node, Pick
+from matgrad.expr.problem import Problem
+from matgrad.expr.sizes import axes_of, describe
+from matgrad.expr.walk import free_indices, postorder
+from matgrad.render.text import to_text, where
+from matgrad.verify.claims.hints import Mistake, find_hint
+from matgrad.verify.claims.results import ClaimResult
+from matgrad.verify.judge.checks import check_equality
+from matgrad.verify.judge.derivatives import (
+    Worked,
+    deciding_side,
+    equality,
+    is_pending,
+    verify_derivatives,
+    verify_equal,
+)
+from matgrad.verify.judge.trial import Equality
+from matgrad.verify.verdict import DEFAULT_SEED, Verdict
+
+
+def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
+    if not problem.is_claim:
+        raise problem.error("this is an expression, not a claim: write `a == b`, or give --expect")
+    problem = _by_entries(problem)
+    with problem.blamed():
+        verdicts = _verdicts(problem, seed)
+        if verdicts and verdicts[-1].status == "fail":
+            return _failed(problem, len(verdicts), verdicts[-1], seed)
+        if problem.misfit:
+            return _failed(problem, max(1, problem.misfit.side), None, seed)
+    for step, verdict in enumerate(verdicts, 1):
+        if verdict.status != "pass":
+            return dataclasses.replace(result_of(problem, verdict, step), step=step)
+    return result_of(problem, max(verdicts, key=lambda verdict: verdict.rel_error or 0), 0)
+
+
+def _by_entries(problem: Problem) -> Problem:
+    """Beside a scalar with free indices, a vector or a matrix stands for its entry at those indices."""
+    entry = next((side for side in problem.sides if side.is_scalar and side.free), None)
+
+    def picked(side: Node) -> Node:
+        indices = [index for index in free_indices(entry) if index not in side.free] if entry else []
+        fits = indices and tuple(index.size for index in indices) == axes_of(side.shape)
+        return build.part(side, *map(Pick.at, indices)) if fits else side
+
+    return dataclasses.replace(problem, sides=tuple(map(picked, problem.sides)))
+
+
+def _verdicts(problem: Problem, seed: int) -> list[Verdict]:
+    """Those of the steps whose shapes fit, up to the first that fails."""
+    verdicts = []
+    for left, right in itertools.pairwise(problem.sides):
+        verdicts.append(verify_equal(left, right, seed, deciding_side(problem.sides)))
+        if verdicts[-1].status == "fail":
+            break
+    return verdicts
+
+
+def result_of(problem: Problem, verdict: Verdict, side: int) -> ClaimResult:
+    """A verdict, placed at one side of the claim."""
+    spans = problem.side_spans
+    place = MatgradError("", spans[side], text=problem.text, first_line=problem.line)
+    example = verdict.counterexample
+    return ClaimResult(
+        verdict.status,
+        claim=problem.text[spans[0].start : spans[-1].end].strip(),
+        line=place.line,
+        column=place.column or 1,
+        rel_error=verdict.rel_error,
+        counterexample=example,
+        reason=f"`{example.undefined}` has no value at a point of the claim's domain"
+        if example and example.undefined
+        else verdict.reason,
+        sizes=verdict.sizes,
+        steps=len(spans) - 1,
+    )
+
+
+def _failed(problem: Problem, step: int, verdict: Verdict | None, seed: int) -> ClaimResult:
+    """With no verdict, the step is that of the misfit."""
+    sides, misfit = problem.sides, None if verdict else problem.misfit
+    deciding = deciding_side(sides) if sides else None
+    if misfit:
+        wrong_side, truth, claimed = misfit.side, deciding, misfit.node
+    elif sides[step] is deciding and sides[step - 1] is not deciding:
+        wrong_side, truth, claimed = step - 1, sides[step], sides[step - 1]
+    else:
+        wrong_side, truth, claimed = step, sides[step - 1], sides[step]
+
+    def holds_with(statements: Sequence[str]) -> bool:
+        return _holds_up_to(_by_entries(documents.reread(problem, statements)), step, seed)
+
+    ends = {0: "the left side", 1: "the right side"} if len(problem.side_spans) == 2 else {}
+    subject = ends.get(wrong_side, f"side {wrong_side + 1}")
+    trial = _trial(truth, claimed, deciding) if truth and claimed and deciding else None
+    verdict = verdict or Verdict("fail", reason=misfit.error.message if misfit else "")
+    clash = verdict.reason if not (truth and claimed) else _clash(subject, truth, claimed)
+    hint = find_hint(Mistake(problem, seed, truth, subject, trial, holds_with, clash))
+    result = result_of(problem, verdict, wrong_side)
+    is_reached = deciding in sides[: step + 1]
+    result = with_correct(result, deciding, problem, seed) if deciding and is_reached else result
+    return dataclasses.replace(result, step=step, hint=hint)
+
+
+def _clash(subject: str, truth: Node, claimed: Node) -> str:
+    if truth.shape == claimed.shape:
+        return ""
+    return f"{subject} has the shape {describe(claimed.shape)}, and should have {describe(truth.shape)}"
+
+
+def _trial(left: Node, right: Node, deciding: Node) -> Equality | None:
+    """None if calculus has no formula for a derivative in it."""
+    try:
+        return equality(left, right, deciding, Worked([left, right, deciding]))
+    except MatgradError:
+        return None
+
+
+def _holds_up_to(problem: Problem, step: int, seed: int) -> bool:
+    if len(problem.sides) <= step:
+        return False
+    left, right, deciding = *problem.sides[step - 1 : step + 1], deciding_side(problem.sides)
+    trial = _trial(left, right, deciding) if left.shape == right.shape else None
+    if trial is None or check_equality(dataclasses.replace(trial, hasty=True), seed).status == "fail":
+        return False
+    return verify_equal(left, right, seed, deciding).status == "pass"
+
+
+def with_correct(result: ClaimResult, side: Node, problem: Problem, seed: int) -> ClaimResult:
+    """Adds the formula of a side that holds derivatives, if there is one and it passes its own check."""
+    if not any(map(is_pending, postorder([side]))):
+        return result
+    try:
+        formula = calculus.short_form(side, problem)
+    except MatgradError:
+        return result
+    if _verify_formula(side, formula, seed).status != "pass":
+        return result
+    return dataclasses.replace(result, correct=to_text(formula), where=where(formula))
+
+
+def _verify_formula(side: Node, formula: Node, seed: int) -> Verdict:
+    return (
+        verify_derivatives([(side, formula)], seed)[0]
+        if is_pending(side)
+        else verify_equal(side, formula, seed)
+    )

@@ -1,0 +1,185 @@
+"""A person's own function as one side of a comparison."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import inspect
+import runpy
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from matgrad.errors import MatgradError
+from matgrad.expr import build
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.sizes import ONE, axes_of
+from matgrad.expr.walk import free_indices
+from matgrad.numeric.inputs import function_name
+from matgrad.verify.arithmetic.rounding import dimensions
+from matgrad.verify.points.sampling import Space
+
+# The relative error allowed to code that computes in each precision.
+SLACK = {"float64": 1e-10, "float32": 2e-5}
+# Python reserves `lambda`, so people spell it otherwise.
+_ALIASES = dict.fromkeys(("lam", "lamb", "lambd", "lamda", "lmbd", "lmbda", "lmda"), "lambda")
+_HIGHEST_ORDER = 3
+
+
+def load_function(spec: str) -> Callable[..., Any]:
+    """The function that `FILE:FUNCTION` or `package.module:FUNCTION` names. This runs that file."""
+    place, _, name = spec.rpartition(":")
+    if not place or not name:
+        raise MatgradError(f"write the function as FILE:FUNCTION, such as model.py:grad, not {spec!r}")
+    is_file = place.endswith(".py") or Path(place).is_file()
+    if is_file and not Path(place).is_file():
+        raise MatgradError(f"there is no file {place}")
+    # As when Python runs a script, the file can import its neighbours.
+    folder = str(Path(place).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            names = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
+    except (Exception, SystemExit) as error:
+        raise MatgradError(f"loading {place} raised {_describe(error)}") from error
+    first, *rest = name.split(".")
+    function = names.get(first)
+    for attribute in rest:
+        function = getattr(function, attribute, None)
+    if not callable(function):
+        known = ", ".join(key for key, value in names.items() if inspect.isfunction(value)) or "none"
+        raise MatgradError(f"{place} has no function {name}; its functions are: {known}")
+    found: Callable[..., Any] = function
+    return found
+
+
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+class WrongResult(Exception):
+    """What came back cannot be compared. `shape` is its shape, if it is an array."""
+
+    def __init__(self, message: str, shape: tuple[int, ...] | None = None) -> None:
+        super().__init__(message)
+        self.shape = shape
+
+
+class External:
+    """Calls a function with arguments matched by name, and remembers how it behaved."""
+
+    def __init__(self, function: Callable[..., Any], names: Sequence[str], output: int, outputs: int) -> None:
+        """It may take these `names`. Of its `outputs` results, the one numbered `output` is compared."""
+        self.function, self.output, self.outputs = function, output, outputs
+        self.name = getattr(function, "__name__", "<lambda>").replace("<lambda>", "the function")
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):
+            raise MatgradError(f"the parameters of {self.name} have no names; wrap it in a lambda") from None
+        self.takes = self._matched(parameters, names)
+        self.positional = [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY and p.name in self.takes]
+        self.precision = "float64"
+        self.mutated: dict[str, None] = {}
+        self.errors: dict[str, None] = {}
+
+    def _matched(self, parameters: Sequence[inspect.Parameter], names: Sequence[str]) -> dict[str, str]:
+        """The name in the problem of each parameter that gets an argument."""
+        loosely = {name.replace("_", ""): name for name in names}
+        takes: dict[str, str] = {}
+        for parameter in parameters:
+            bare = parameter.name.replace("_", "")
+            match = parameter.name if parameter.name in names else loosely.get(bare) or _ALIASES.get(bare, "")
+            if parameter.kind is parameter.VAR_KEYWORD:
+                takes |= {name: name for name in names if name not in takes.values()}
+            elif parameter.kind is not parameter.VAR_POSITIONAL and match in names:
+                takes[parameter.name] = match
+            elif parameter.kind is not parameter.VAR_POSITIONAL and parameter.default is parameter.empty:
+                known = ", ".join(names)
+                raise MatgradError(f"{self.name} takes {parameter.name}, which is none of the names {known}")
+        return takes
+
+    def symbol_like(self, node: Node) -> tuple[Node, dict[Symbol, Callable[[Space, Array], Array]]]:
+        """A node for the function's result, in the shape of `node`, and what computes it."""
+        indices = free_indices(node)
+        symbol = Symbol(f"{self.name}(...)", node.shape, axes=tuple(index.size for index in indices))
+        result = build.symbol(symbol, *indices)
+        return result, {symbol: lambda space, coordinates: self._results(result, space, coordinates)}
+
+    def _results(self, like: Node, space: Space, coordinates: Array) -> Array:
+        results = np.full((1, len(coordinates), *dimensions(like, space.sizes)), np.nan)
+        for row, own in enumerate(coordinates):
+            arguments = _arguments(space, own)
+            try:
+                returned = self._call(arguments)
+            except (Exception, SystemExit) as error:
+                self.errors[_describe(error)] = None
+            else:
+                results[0, row] = self._as_array(returned, like, space).reshape(results.shape[2:])
+        return results
+
+    def _call(self, available: Mapping[str, Any]) -> Any:
+        given = {parameter: available[name] for parameter, name in self.takes.items()}
+        copies = {
+            key: value.copy() if isinstance(value, np.ndarray) else value for key, value in given.items()
+        }
+        keywords = {key: value for key, value in copies.items() if key not in self.positional}
+        # Standard output carries the results, so what the function prints must go elsewhere.
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr):
+            returned = self.function(*(copies[key] for key in self.positional), **keywords)
+        for key, value in given.items():
+            if isinstance(value, np.ndarray) and not np.array_equal(value, copies[key], equal_nan=True):
+                self.mutated[key] = None
+        return returned
+
+    def _as_array(self, returned: Any, like: Node, space: Space) -> Array:
+        returned = self._chosen(returned)
+        try:
+            value = np.asarray(returned.detach() if hasattr(returned, "detach") else returned)
+        except (TypeError, ValueError):
+            value = np.asarray(None)
+        if value.dtype.kind not in "biuf":
+            what = "complex numbers" if value.dtype.kind == "c" else f"a {type(returned).__name__}"
+            raise WrongResult(
+                f"{self.name} returned {'None' if returned is None else what}, not real numbers"
+            )
+        full = dimensions(like, space.sizes)
+        expected = full[: len(full) - 2 + len(axes_of(like.shape))]
+        is_flat_row = like.shape[0] is ONE and value.shape == full[:-2] + full[-1:]
+        if value.shape != expected and not is_flat_row:
+            at = ", ".join(f"{name} = {size}" for name, size in space.sizes.items() if not name.isdigit())
+            message = f"{self.name} returned the shape {value.shape}, not {expected}"
+            raise WrongResult(message + f", with {at}" * bool(at), value.shape)
+        if value.dtype.kind == "f" and value.dtype.itemsize < 8:
+            self.precision = "float32"
+        return value
+
+    def _chosen(self, returned: Any) -> Any:
+        if self.outputs == 1:
+            # SciPy's optimisers take functions that return the value and the gradient.
+            is_pair = isinstance(returned, tuple) and len(returned) == 2 and np.ndim(returned[0]) == 0
+            return returned[1] if is_pair and np.ndim(returned[1]) else returned
+        if not isinstance(returned, tuple | list) or len(returned) != self.outputs:
+            raise WrongResult(f"{self.name} should return a tuple of {self.outputs}, one for each variable")
+        return returned[self.output]
+
+
+def argument_names(symbols: Sequence[Symbol], generics: Sequence[str], sizes: Sequence[str]) -> list[str]:
+    functions = [function_name(name, order) for name in generics for order in range(_HIGHEST_ORDER)]
+    return list(dict.fromkeys([*(symbol.name for symbol in symbols), *functions, *sizes]))
+
+
+def _arguments(space: Space, coordinates: Array) -> dict[str, Any]:
+    """Everything that a function may ask for at one point, with vectors 1-D and scalars as floats."""
+    arguments: dict[str, Any] = dict(space.sizes)
+    for name, wave in space.waves.items():
+        arguments |= {function_name(name, order): wave.derivative(order) for order in range(_HIGHEST_ORDER)}
+    for symbol, value in zip(space.symbols, space.point(coordinates).values.values(), strict=True):
+        value = value.reshape(value.shape[: value.ndim - 2 + len(axes_of(symbol.shape))])
+        arguments[symbol.name] = value if value.ndim else float(value)
+    return arguments

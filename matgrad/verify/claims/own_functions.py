@@ -1,0 +1,114 @@
+"""Checks a person's own function against the verified derivative."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from matgrad.expr.nodes import Node
+from matgrad.expr.problem import Problem
+from matgrad.expr.walk import postorder, symbols_in
+from matgrad.numeric.inputs import size_names
+from matgrad.render.text import to_text
+from matgrad.verify.claims.equations import result_of, with_correct
+from matgrad.verify.claims.external import SLACK, External, WrongResult, argument_names
+from matgrad.verify.claims.hints import Hint, Mistake, find_hint
+from matgrad.verify.claims.results import ClaimResult
+from matgrad.verify.judge.checks import check_equality
+from matgrad.verify.judge.derivatives import Worked, domain_of
+from matgrad.verify.judge.trial import Equality
+from matgrad.verify.points import stand_ins
+from matgrad.verify.verdict import Verdict
+
+
+def check_targets(
+    problem: Problem, targets: Sequence[Node], function: Callable[..., Any], seed: int
+) -> ClaimResult:
+    """The result for the first of these derivatives that the function gets wrong, or else for the last."""
+    order = postorder(targets)
+    generics = list(dict.fromkeys(node.data[0] for node in order if node.op == "generic"))
+    names = argument_names(symbols_in(targets), generics, size_names(targets))
+    for output, target in enumerate(targets):
+        result = _check_target(problem, target, External(function, names, output, len(targets)), seed)
+        if not result:
+            break
+    return result
+
+
+def _check_target(problem: Problem, target: Node, external: External, seed: int) -> ClaimResult:
+    worked = Worked([target])
+    graphs = domain_of(target, worked)
+    hint = None
+    if objection := worked.objection(seed):
+        verdict = Verdict("undecided", reason=f"the derivative could not be confirmed: {objection.reason}")
+    else:
+        variants = stand_ins.nearest_variants(graphs)
+        outcomes = []
+        for variant in variants:
+            outcomes.append(_compare(problem, target, variant, external, seed))
+            if outcomes[-1][0].status == "pass":
+                break
+        verdict, hint = outcomes[-1 if outcomes[-1][0].status == "pass" else 0]
+        notes = _notes(verdict, external, graphs[0], shrunk=variants[0] != graphs)
+        verdict = dataclasses.replace(verdict, reason="; ".join(notes))
+    result = result_of(problem, verdict, 0)
+    claim = f"{to_text(target)} == {external.name}({', '.join(external.takes)})"
+    result = dataclasses.replace(result, claim=claim, hint=hint, step=None if result else 1, steps=1)
+    return with_correct(result, target, problem, seed) if result.status == "fail" else result
+
+
+def _compare(
+    problem: Problem, target: Node, graphs: Sequence[Node], external: External, seed: int
+) -> tuple[Verdict, Hint | None]:
+    """`graphs` are the exact derivative, and then what else decides the domain."""
+    exact = graphs[0]
+    try:
+        trial, verdict = _trial(exact, graphs, external, seed)
+    except WrongResult as wrong:
+        verdict = Verdict("fail", reason=str(wrong))
+        if wrong.shape is None:
+            return verdict, None
+        try:
+            trial, _ = _trial(exact.T, graphs, external, seed)
+        except WrongResult:
+            return verdict, Hint("shape", str(wrong))
+        trial = dataclasses.replace(trial, left=exact)
+        return verdict, find_hint(Mistake(problem, seed, target, "its result", trial, misfit=str(wrong)))
+    if verdict.status != "fail":
+        return verdict, None
+    return verdict, find_hint(Mistake(problem, seed, target, "its result", trial))
+
+
+def _trial(exact: Node, domain: Sequence[Node], external: External, seed: int) -> tuple[Equality, Verdict]:
+    """The precision that the function works in shows only once it has been called."""
+    result, computes = external.symbol_like(exact)
+    while True:
+        precision = external.precision
+        trial = Equality(exact, result, domain, external=computes, slack=SLACK[precision])
+        verdict = check_equality(trial, seed)
+        if external.precision == precision:
+            return trial, verdict
+
+
+def _notes(verdict: Verdict, external: External, exact: Node, shrunk: bool) -> Iterator[str]:
+    name, example = external.name, verdict.counterexample
+    if example and verdict.rel_error is None:
+        yield (
+            f"{name} raised {next(iter(external.errors))}"
+            if external.errors
+            else f"{name} returned NaN or inf"
+        )
+    elif example:
+        yield f"{name} differs from the derivative"
+    elif verdict.reason:
+        yield verdict.reason
+    unused = [symbol.name for symbol in symbols_in([exact]) if symbol.name not in external.takes.values()]
+    if unused and example:
+        yield f"the derivative depends on {', '.join(unused)}, which {name} does not take"
+    if external.mutated:
+        yield f"{name} changes its argument {', '.join(external.mutated)} in place, so it was given copies"
+    if external.precision == "float32":
+        yield f"{name} returns float32, so only about 4 digits were compared"
+    if shrunk:
+        yield "the declared sizes are too large to run, so the largest were replaced by small ones"

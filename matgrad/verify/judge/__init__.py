@@ -1,0 +1,1 @@
+"""Comparisons of two graphs, or of a formula with finite differences, and their verdicts."""

@@ -1,0 +1,153 @@
+"""Checks of graphs that hold derivatives and differentials, at any depth."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from functools import cached_property
+
+from matgrad.calculus.deriver import Deriver
+from matgrad.errors import MatgradError
+from matgrad.expr.nodes import Node
+from matgrad.expr.sizes import describe
+from matgrad.expr.walk import postorder, symbols_in, transform, with_args
+from matgrad.verify.judge.checks import Pair, check_equality, check_slopes
+from matgrad.verify.judge.trial import Equality, with_same_indices
+from matgrad.verify.points import stand_ins
+from matgrad.verify.verdict import DEFAULT_SEED, Verdict
+
+
+def is_pending(node: Node) -> bool:
+    """Whether this is a derivative or a differential that is not yet worked out."""
+    return node.op in ("derivative", "differential")
+
+
+class Worked:
+    """Graphs with their derivatives worked out by calculus, which `objection` then checks."""
+
+    def __init__(self, context: Sequence[Node]) -> None:
+        """`context` holds all the graphs. Calculus must know what else will be differentiated by."""
+        self.context = context
+        # Each derivative that was met, with those inside it already worked out, and its formula.
+        self.formulas: dict[Node, Node] = {}
+
+    def __call__(self, roots: Sequence[Node]) -> list[Node]:
+        return transform(roots, self._rule) if any(map(is_pending, postorder(roots))) else list(roots)
+
+    @cached_property
+    def _deriver(self) -> Deriver:
+        return Deriver(self.context)
+
+    def _rule(self, node: Node, args: list[Node]) -> Node:
+        node = with_args(node, args)
+        if is_pending(node) and node not in self.formulas:
+            self.formulas[node] = self._deriver.work(self._deriver.name.outline([node])[0])
+        return self.formulas.get(node, node)
+
+    def objection(self, seed: int) -> Verdict | None:
+        """The verdict on a formula that finite differences do not confirm, if there is one."""
+        verdicts = _confirmed(list(self.formulas.items()), seed)
+        unconfirmed = [verdict for verdict in verdicts if verdict.status != "pass"]
+        return min(unconfirmed, key=lambda verdict: verdict.status != "fail", default=None)
+
+
+def verify_derivatives(pairs: Sequence[Pair], seed: int = DEFAULT_SEED) -> list[Verdict]:
+    """Whether each formula is the derivative, or the differential, that is paired with it.
+
+    The finite differences run on the expression as given. A derivative inside it is first worked out,
+    and checked in the same way.
+    """
+    worked = Worked([node for pair in pairs for node in pair])
+    plain = iter(worked([node for derivative, formula in pairs for node in (*derivative.args, formula)]))
+    ready = [(with_args(node, [next(plain) for _ in node.args]), next(plain)) for node, _ in pairs]
+    objection = worked.objection(seed)
+    if objection:
+        reason = f"in an inner derivative, {objection.reason}"
+        return [dataclasses.replace(objection, entries=(), reason=reason)] * len(pairs)
+    verdicts = iter(_confirmed([pair for pair in ready if not _mismatch(*pair)], seed))
+    return [_mismatch(*pair) or next(verdicts) for pair in ready]
+
+
+def _confirmed(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
+    verdicts = check_slopes(pairs, seed)
+    return [
+        v if v.status == "pass" else _by_size(pair, seed) or v
+        for pair, v in zip(pairs, verdicts, strict=True)
+    ]
+
+
+def _by_size(pair: Pair, seed: int) -> Verdict | None:
+    """A pass for a formula that has a large size folded into its numbers, as 370000 is 0.37 n.
+
+    The derivative is worked out and confirmed for any size, and then compared with the real size put in.
+    """
+    general = stand_ins.shrunk(pair, "follow") if stand_ins.large_sizes(pair) else None
+    literal = general and stand_ins.shrunk(pair, "stay")
+    if not general or not literal:
+        return None
+    try:
+        exact, *needs = domain_of(general[0], Worked(general[:1]))
+    except MatgradError:
+        return None
+    (verdict,) = check_slopes([(general[0], exact)], seed)
+    real = stand_ins.with_real_counts(exact)
+    agrees = real.free == literal[1].free and check_equality(Equality(real, literal[1], [real, *needs]), seed)
+    return verdict if agrees and agrees.status == verdict.status == "pass" else None
+
+
+def _mismatch(left: Node, right: Node) -> Verdict | None:
+    if left.shape == right.shape:
+        return None
+    return Verdict("fail", reason=f"the shapes differ: {describe(left.shape)} and {describe(right.shape)}")
+
+
+def domain_of(side: Node, work: Worked) -> list[Node]:
+    """What must have a value for a side to have one: the derivative of `log(x)` needs `log(x)`."""
+    return work([side, *(node.args[0] for node in postorder([side]) if is_pending(node))])
+
+
+def equality(left: Node, right: Node, deciding: Node, work: Worked) -> Equality:
+    """The trial of two sides on the domain of a third, or of one of them."""
+    (left, *left_needs), (right, *right_needs) = domain_of(left, work), domain_of(right, work)
+    left, right = with_same_indices(left, right)
+    return Equality(left, right, domain_of(deciding, work), [*left_needs, *right_needs])
+
+
+def deciding_side(sides: Sequence[Node]) -> Node:
+    """The side whose domain a claim is about: the first with a derivative, or else with a symbol."""
+    with_derivatives = (side for side in sides if any(map(is_pending, postorder([side]))))
+    return next(itertools.chain(with_derivatives, (side for side in sides if symbols_in([side])), sides))
+
+
+def verify_equal(left: Node, right: Node, seed: int = DEFAULT_SEED, deciding: Node | None = None) -> Verdict:
+    """Whether two graphs are equal wherever the deciding one has a value."""
+    if mismatch := _mismatch(left, right):
+        return mismatch
+    deciding = deciding or deciding_side([left, right])
+    # A derivative that stands alone can be held against finite differences with no help from calculus.
+    direct = (deciding, right if deciding is left else left)
+    stands_alone = is_pending(deciding) and deciding in (left, right) and direct[1].free <= deciding.free
+    worked = Worked([left, right, deciding])
+    try:
+        exact = check_equality(equality(left, right, deciding, worked), seed)
+    except MatgradError:
+        if not stands_alone:
+            raise
+        return verify_derivatives([direct], seed)[0]
+    if stands_alone:
+        measured = verify_derivatives([direct], seed)[0]
+        if measured.status == exact.status == "fail":
+            return exact
+        if exact.status != "fail":
+            return measured if exact.status != measured.status else _merged(measured, exact)
+    objection = worked.objection(seed)
+    if objection is None:
+        return exact
+    if stands_alone:
+        return measured
+    return Verdict("undecided", reason=f"a derivative in it could not be confirmed: {objection.reason}")
+
+
+def _merged(measured: Verdict, exact: Verdict) -> Verdict:
+    return dataclasses.replace(measured, rel_error=exact.rel_error) if measured.status == "pass" else measured

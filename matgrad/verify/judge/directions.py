@@ -1,0 +1,121 @@
+"""Graphs for moving the variable of a derivative, and for the slope that a formula then predicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from matgrad.expr import build
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Index, Node, Pick, Symbol, add, matmul
+from matgrad.expr.sizes import ONE, SCALAR
+from matgrad.expr.walk import free_indices, rename_indices, transform, with_args
+from matgrad.verify.judge.trial import with_same_indices
+
+
+class Move(NamedTuple):
+    """A symbol or a defined name, and how fast it moves."""
+
+    target: Node
+    velocity: Node
+
+
+class Slope(NamedTuple):
+    """As the targets move, `expression` should change at the rate `predicted`."""
+
+    expression: Node
+    moves: tuple[Move, ...]
+    predicted: Node
+    # The symbol of the arbitrary direction. A differential has the problem's own directions instead.
+    direction: Symbol | None = None
+    # Symbols that single out one value of an index each.
+    selectors: tuple[Symbol, ...] = ()
+
+
+def slope_of(node: Node, formula: Node, label: str) -> Slope:
+    """What it means for `formula` to be this derivative or differential. `label` is in no other name."""
+    if node.op == "differential":
+        expression, predicted = with_same_indices(node.args[0], formula)
+        return Slope(expression, tuple(map(Move, node.args[1::2], node.args[2::2])), predicted)
+    expression, variable = node.args
+    indices = free_indices(variable)
+    symbol = Symbol(f"direction {label}", variable.shape, axes=tuple(index.size for index in indices))
+    direction, selectors = build.symbol(symbol, *indices), []
+    # In grad(f_i, x_i) only f_i may answer to x_i, so one member moves and one value is watched.
+    for index in (index for index in indices if index in expression.free):
+        selectors.append(Symbol(f"member {index.name} {label}", (index.size, ONE), frozenset({"onehot"})))
+        chosen = build.part(build.symbol(selectors[-1]), Pick.at(index))
+        expression, direction = build.isum(index, chosen * expression), chosen * direction
+    expression, predicted = with_same_indices(
+        expression, _summed(indices, _applied(node, formula, direction))
+    )
+    return Slope(expression, (_move(variable, direction),), predicted, symbol, tuple(selectors))
+
+
+def _summed(indices: Iterable[Index], body: Node) -> Node:
+    for index in indices:
+        body = build.isum(index, body)
+    return body
+
+
+def _applied(derivative: Node, formula: Node, direction: Node) -> Node:
+    """The formula as a linear map, applied to a direction."""
+    expression, layout = derivative.args[0], derivative.data
+    if expression.is_scalar:
+        return call("inner", formula.T if layout == "numerator" else formula, direction)
+    jacobian = formula.T if layout == "denominator" else formula
+    return build.reshape(matmul(jacobian, build.vec(direction)), expression.shape)
+
+
+def _move(variable: Node, direction: Node) -> Move:
+    """The move of the whole that the variable is part of, kept within its kind.
+
+    The formula is applied to the direction as it was, so it must be the symmetric or diagonal part.
+    """
+    while variable.op == "part":
+        whole, (rows, columns) = variable.args[0], variable.data
+        left = [build.selector(whole.shape[0], rows)] if rows else []
+        right = [build.selector(whole.shape[1], columns).T] if columns else []
+        placed = matmul(*left, direction, *right)
+        variable, direction = (
+            whole,
+            _summed((i for i in free_indices(variable) if i not in whole.free), placed),
+        )
+    properties = variable.data[0].properties if variable.op == "symbol" else frozenset()
+    if "diagonal" in properties:
+        direction = direction * build.eye(variable.shape[0])
+    elif properties & {"symmetric", "spd"}:
+        direction = (direction + direction.T) / 2
+    return Move(variable, direction)
+
+
+def moved(slopes: Sequence[Slope]) -> tuple[Node, list[Symbol]]:
+    """The expression that these slopes share, with each one's targets moved for a time of its own."""
+    times = [Symbol(f"time {number}", SCALAR) for number in range(len(slopes))]
+    moves: dict[object, list[tuple[Move, Symbol]]] = {}
+    for slope, time in zip(slopes, times, strict=True):
+        # A differential may list several members of one family, which all mean the same move.
+        for identity, move in {_identity(move.target): move for move in slope.moves}.items():
+            moves.setdefault(identity, []).append((move, time))
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        shifts = []
+        for (target, velocity), time in moves.get(_identity(node), ()):
+            renaming = {
+                old: new for old, new in zip(_indices(target), _indices(node), strict=True) if old != new
+            }
+            shifts.append(build.symbol(time) * (rename_indices(velocity, renaming) if renaming else velocity))
+        return add(with_args(node, args), *shifts)
+
+    return transform([slopes[0].expression], rule)[0], times
+
+
+def _indices(node: Node) -> tuple[Index, ...]:
+    return tuple(node.data[1] if node.op == "symbol" else node.data.indices)
+
+
+def _identity(node: Node) -> object:
+    """What the members of a family have in common, as have a definition and its simplified copies."""
+    if node.op == "symbol":
+        return node.data[0]
+    return node.data.name if node.op == "named" and not node.data.generated else node

@@ -1,0 +1,55 @@
+"""Points on the edge of a domain, where a right formula may have no value."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import numpy as np
+
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node
+from matgrad.verify.arithmetic.rounding import Program
+from matgrad.verify.judge.trial import Batch
+from matgrad.verify.points.steering import domain_bound
+
+
+def at_zero(domain: Program, batch: Batch) -> Array:
+    """Where a root, a norm or a determinant of the expression is zero, so that its derivative is 0/0."""
+    found = np.zeros(len(batch), dtype=bool)
+    for node in domain.order:
+        function = FUNCTIONS.get(node.op)
+        is_reduction = function and function.differential and function.gives[1] == "1"
+        if is_reduction or (domain_bound(node, domain) and _reaches_its_bound(node)):
+            value, error = batch.estimate(node)
+            found |= (abs(value) <= error).any(axis=1)
+        elif function and function.requires == "invertible":
+            # An adjugate has a value at a singular matrix, but its derivative is written with the inverse.
+            determinant = call("det", node.args[0])
+            values = Program([determinant]).replicated(batch.point, batch.arithmetic)
+            value, error = dataclasses.replace(batch, values=values).estimate(determinant)
+            found |= (abs(value) <= error).any(axis=1)
+    return found
+
+
+def within_rounding_of_a_bound(whole: Program, batch: Batch) -> Array:
+    """Where rounding alone decides whether a value exists, as for `sqrtm(X^T X)` with a wide X."""
+    bounds = [
+        bound for node in whole.order if (bound := domain_bound(node, whole)) and _reaches_its_bound(node)
+    ]
+    values = Program(bound.node for bound in bounds).replicated(batch.point, batch.arithmetic)
+    levels, found = dataclasses.replace(batch, values=values), np.zeros(len(batch), dtype=bool)
+    for bound in bounds:
+        level, error = levels.estimate(bound.node)
+        distance = np.minimum(abs(level - bound.low), abs(level - bound.high))
+        found |= ((distance <= error) & (error > 0)).any(axis=1)
+    return found
+
+
+def _reaches_its_bound(node: Node) -> bool:
+    """Whether this operation has a value at the end of its domain, as a root has and a logarithm has not."""
+    function = FUNCTIONS.get(node.op)
+    if function is None or function.domain is None:
+        return True
+    return function.entrywise and math.isfinite(function.value(float(function.domain[0])))

@@ -1,0 +1,214 @@
+"""Finds the points of a trial: in its domain, at several sizes, and on both sides of every kink."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Symbol
+from matgrad.expr.walk import postorder, symbols_in
+from matgrad.verify.arithmetic.draws import Draws
+from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, Program, flat, is_finite, needs_symmetry
+from matgrad.verify.judge.coverage import Coverage
+from matgrad.verify.judge.trial import Batch, Trial
+from matgrad.verify.points.sampling import Space, landmarks_in
+from matgrad.verify.points.size_choices import MOST_WORK, Cost, cost_of, size_choices
+from matgrad.verify.points.steering import Bound, Steering, domain_bound
+
+# The most points in one search for remote places, and the most steps that a search takes.
+_REMOTE_POINTS = 20
+_STEPS = 24
+# Up to this magnitude, `1 - tanh(x)^2` and its like keep half their digits.
+_ORDINARY = 10
+
+
+class Explorer:
+    def __init__(self, trial: Trial, seed: int, closely: bool = False) -> None:
+        self.trial, self.seed, self.draws = trial, seed, Draws(seed)
+        self.domain = Program(trial.domain)
+        self.bounds = list(
+            dict.fromkeys(filter(None, (domain_bound(node, self.domain) for node in self.domain.order)))
+        )
+        order = postorder([*trial.domain, *trial.subjects])
+        self.coverage = Coverage(order, closely)
+        self.program = Program([*trial.domain, *trial.subjects, *self.coverage.nodes])
+        supplied = set(trial.supplied)
+        symbols = dict.fromkeys(node.data[0] for node in order if node.op == "symbol")
+        self.symbols: list[Symbol] = [symbol for symbol in symbols if symbol not in supplied]
+        self.generics = list(dict.fromkeys(node.data for node in order if node.op == "generic"))
+        self.landmarks = landmarks_in(order)
+        # Three choices of sizes, or two batches if there is nothing to choose.
+        self.choices_needed = 3
+        self.least_cost: Cost | None = None
+        self._closely, self._is_visited = closely, False
+
+    def batches(self) -> Iterator[Batch]:
+        """Points at one choice of sizes after another."""
+        for attempt, (sizes, cost) in enumerate(size_choices(self.program.order, self.seed)):
+            self.least_cost = min(cost, self.least_cost or cost)
+            if not sizes:
+                self.choices_needed = 2
+            if cost.total > MOST_WORK or (not sizes and attempt > 3):
+                continue
+            space = Space(self.symbols, self.generics, sizes, cost, self.draws, bounded=attempt % 3 == 1)
+            coordinates = space.draw(max(2, 2 * MOST_WORK // cost.total), self.landmarks)
+            batch = self.batch(space, self._into_domain(space, coordinates, attempt), FLOATS)
+            yield batch
+            if not self._is_visited:
+                self._assume_symmetry(batch)
+                self._avoid_overflow(batch)
+
+    def batch(
+        self,
+        space: Space,
+        coordinates: Array,
+        arithmetic: Arithmetic,
+        supplied: Mapping[str, Array] | None = None,
+    ) -> Batch:
+        point = space.point(coordinates[None], arithmetic)
+        supplied = supplied or self.trial.supply(space, coordinates, arithmetic)
+        point = dataclasses.replace(point, values={**point.values, **supplied})
+        return Batch(space, coordinates, point, self.program.replicated(point, arithmetic), arithmetic)
+
+    def visited(self, batch: Batch, usable: Array, steered: bool = False) -> None:
+        """Notes what the usable points of a batch reach.
+
+        Saturation can hide a kink, so a close search counts a random point only if it is ordinary.
+        """
+        if self._closely and not steered and (usable & self.is_ordinary(batch)).any():
+            usable = usable & self.is_ordinary(batch)
+        self._is_visited = True
+        self.coverage.record(batch, usable)
+
+    def remote_batches(self, batch: Batch, usable: Array) -> Iterator[Batch]:
+        """Points steered from the usable ones of a batch to what no point has reached yet."""
+        ordinary = usable & self.is_ordinary(batch) if self.coverage.missing else usable
+        for turn in range(3):
+            wishes = self._wishes()
+            if not wishes:
+                return
+            # Every other search starts from an ordinary point, if there is one.
+            pools = [ordinary if ordinary.any() else usable, usable]
+            starts = [self._start_for(own[0], batch, pools[(k + turn) % 2]) for k, own in enumerate(wishes)]
+            bounds = [[*self.bounds, *own] for own in wishes]
+            steered = self._steer(batch.space, batch.coordinates[starts], bounds, _STEPS)
+            # Where floats are coarse, a search can end exactly on a kink.
+            steered *= 1 + 1e-13 * self.draws.away_from_zero(*steered.shape)
+            missing = len(self.coverage.missing)
+            yield self.batch(batch.space, steered, FLOATS)
+            if len(self.coverage.missing) == missing <= _REMOTE_POINTS // 2:
+                return
+
+    def extremes(self, batch: Batch) -> Array:
+        """At each point, the largest argument of a function that may overflow, saturate or oscillate."""
+        largest = np.zeros(len(batch))
+        for node in self.program.order:
+            function = FUNCTIONS.get(node.op)
+            is_curved = function and (function.rowwise or (function.entrywise and not function.kink))
+            if node.op == "generic" or (function and is_curved and not function.domain):
+                largest = np.fmax(largest, abs(batch.plain(node.args[0])).max(axis=1))
+        return largest
+
+    def is_ordinary(self, batch: Batch) -> Array:
+        """The points at which even careless code neither overflows nor saturates."""
+        return self.extremes(batch) < _ORDINARY
+
+    def overflows(self, batch: Batch) -> bool:
+        return any(np.isinf(batch.values[node]).any() for node in self.domain.order)
+
+    def why_no_points(self) -> str:
+        if self.least_cost is None:
+            return "no values of the sizes were found that fit every part"
+        if self.least_cost.total > MOST_WORK:
+            work = f"{self.least_cost.total:.1e}"
+            return f"too large to check: a point takes {work} numbers, over the limit of {MOST_WORK:.0e}"
+        if any(map(needs_symmetry, self.domain.order)):
+            return (
+                "no point was found where the expression is defined; a matrix function needs symmetric input"
+            )
+        return "no point was found where the expression is defined"
+
+    def _into_domain(self, space: Space, coordinates: Array, attempt: int) -> Array:
+        """Moves each point to a nearby one in the domain, so that all parts of the domain get some."""
+        if not self.bounds:
+            return coordinates
+        outside = self._outside(space, coordinates)
+        coordinates[outside] = self._steer(space, coordinates[outside], [self.bounds] * len(outside), 5)
+        outside = self._outside(space, coordinates) if len(coordinates) - len(outside) < 2 else outside
+        if len(coordinates) - len(outside) >= 2:
+            return coordinates
+        # Hundreds of bounds are more than a search can meet, but large positive values often do.
+        growth = np.geomspace(1, 1e4, len(outside))[:, None]
+        positive = (1 + abs(space.draws.normal(len(outside), coordinates.shape[1]))) * growth
+        inside = np.setdiff1d(np.arange(len(outside)), self._outside(space, positive))[:3]
+        coordinates[outside[inside]] = positive[inside]
+        outside = np.delete(outside, inside)
+        if attempt < 4 and (not len(inside) or coordinates.shape[1] <= 100):
+            coordinates[outside] = self._steer(
+                space, coordinates[outside], [self.bounds] * len(outside), _STEPS
+            )
+        return coordinates
+
+    def _outside(self, space: Space, coordinates: Array) -> Array:
+        values, batch = self.domain.plain(space.point(coordinates)), (len(coordinates),)
+        entries = [flat(node, values[node], space.sizes, batch) for node in self.trial.domain]
+        return np.flatnonzero(~is_finite(np.concatenate(entries, axis=1)).all(axis=1))
+
+    def _steer(
+        self, space: Space, coordinates: Array, bounds: Sequence[Sequence[Bound]], steps: int
+    ) -> Array:
+        """Steers as many of the points, for as many steps, as their cost allows."""
+        if not len(coordinates):
+            return coordinates
+        nodes = dict.fromkeys(bound.node for own in bounds for bound in own)
+        affordable = MOST_WORK // (100 * cost_of(postorder(nodes), space.sizes).total)
+        rows = max(1, min(affordable, len(coordinates)))
+        steps = min(steps, 1 + 8 * affordable // rows)
+        return np.concatenate(
+            [Steering(space, bounds[:rows]).steer(coordinates[:rows], steps), coordinates[rows:]]
+        )
+
+    def _wishes(self) -> list[list[Bound]]:
+        """Bounds for each point of a search: every missing place alone, and then several at once."""
+        missing = self.draws.sample(
+            self.coverage.missing, min(len(self.coverage.missing), _REMOTE_POINTS // 2)
+        )
+        if not missing:
+            return []
+        # Perhaps only one entry can get there, as in `step(softmax(x) - 0.9)`.
+        wishes = [[bound] for bound in missing]
+        wishes += [
+            [bound._replace(entry=self.draws.randrange(60))] for bound in missing if bound.entry is None
+        ]
+        for _ in range(2 * (len(missing) > 1)):
+            self.draws.shuffle(missing)
+            wishes.append(list({bound.node: bound for bound in missing}.values()))
+        return wishes
+
+    def _start_for(self, wish: Bound, batch: Batch, usable: Array) -> int:
+        """The usable point that is nearest to fulfilling a wish."""
+        levels = batch.plain(wish.node)
+        distances = np.nan_to_num(abs(levels), nan=math.inf).min(axis=1)
+        return int(np.where(usable, distances, np.inf).argmin())
+
+    def _avoid_overflow(self, batch: Batch) -> None:
+        """Floats know `exp(x + 2000)` only where its argument is moderate."""
+        for node in self.domain.order:
+            if node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise and np.isinf(batch.plain(node)).any():
+                self.bounds.append(Bound(node.args[0], -_ORDINARY, _ORDINARY))
+
+    def _assume_symmetry(self, batch: Batch) -> None:
+        """With `eigmax(A + t B)`, the domain is where `A` and `B` are symmetric, declared so or not."""
+        unmet = [node for node in self.domain.order if needs_symmetry(node) and not batch.defines(node).any()]
+        under = set(symbols_in(node.args[0] for node in unmet))
+        self.symbols = [
+            symbol._replace(properties=symbol.properties | {"symmetric"})
+            if symbol in under and symbol.shape[0] is symbol.shape[1]
+            else symbol
+            for symbol in self.symbols
+        ]

@@ -1,0 +1,149 @@
+"""What the judge asks of a comparison, and the comparison of two graphs entry by entry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from matgrad.expr import build
+from matgrad.expr.evaluate import Point
+from matgrad.expr.kernels import Array
+from matgrad.expr.nodes import Node, Pick, Symbol, mul, ones
+from matgrad.expr.sizes import ONE
+from matgrad.expr.walk import free_indices
+from matgrad.verify.arithmetic.rounding import Arithmetic, Values, flat, is_finite, or_zero
+from matgrad.verify.points.sampling import Space
+
+# The relative error bound that replicas give for a short, well-conditioned calculation.
+_USUAL_ERROR = 1e-13
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Points at one choice of sizes, with the replicated value of every node."""
+
+    space: Space
+    coordinates: Array
+    point: Point
+    values: Values
+    arithmetic: Arithmetic
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def estimate(self, node: Node) -> tuple[Array, Array]:
+        """The node's entries at each point, and a bound on the rounding error of each."""
+        value = self._replicas(node)
+        return value[0], self.arithmetic.margin * or_zero(abs(value[1:] - value[0])).max(axis=0)
+
+    def plain(self, node: Node) -> Array:
+        """The node's entries at each point."""
+        return self._replicas(node)[0]
+
+    def _replicas(self, node: Node) -> Array:
+        return flat(node, self.values[node], self.space.sizes, (len(self.arithmetic.jitter), len(self)))
+
+    def defines(self, node: Node) -> Array:
+        """The points at which the node has a value."""
+        return is_finite(self.plain(node)).all(axis=1)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Two things that should agree within a tolerance. The arrays have a row for each point."""
+
+    truth: Array
+    claimed: Array
+    tolerance: Array
+    # A column for each formula on trial: the magnitude of its part in what is compared.
+    parts: Array
+
+
+def with_same_indices(first: Node, second: Node) -> tuple[Node, Node]:
+    """Each graph, repeated for every value of the free indices that only the other has."""
+
+    def repeated(node: Node, other: Node) -> Node:
+        lacking = [index for index in free_indices(other) if index not in node.free]
+        return mul(*(build.part(ones((index.size, ONE)), Pick.at(index)) for index in lacking), node)
+
+    return repeated(first, second), repeated(second, first)
+
+
+class Trial(Protocol):
+    # Points are taken from where these have values.
+    @property
+    def domain(self) -> Sequence[Node]: ...
+
+    # These must have values there too.
+    @property
+    def subjects(self) -> Sequence[Node]: ...
+
+    # The symbols whose values `supply` gives, which are not sampled.
+    @property
+    def supplied(self) -> Sequence[Symbol]: ...
+
+    # How many formulas are on trial.
+    @property
+    def count(self) -> int: ...
+
+    # Whether it can be read in precise arithmetic.
+    @property
+    def refinable(self) -> bool: ...
+
+    # The relative error that is allowed on top of the rounding that can be estimated.
+    @property
+    def slack(self) -> float: ...
+
+    def supply(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Mapping[str, Array]: ...
+    def read(self, batch: Batch) -> Reading: ...
+
+
+@dataclass(frozen=True)
+class Equality:
+    """The trial of `left == right`, for graphs of one shape that hold no derivatives."""
+
+    left: Node
+    right: Node
+    domain: Sequence[Node]
+    # More that must be defined wherever `domain` is.
+    also_defined: Sequence[Node] = ()
+    # Symbols that stand for the results of a person's code, and what computes them at some points.
+    external: Mapping[Symbol, Callable[[Space, Array], Array]] = field(default_factory=dict)
+    slack: float = 0.0
+    # A first look, in floats alone.
+    hasty: bool = False
+
+    count = 1
+
+    @property
+    def graphs(self) -> list[Node]:
+        return [self.left, self.right, *self.domain, *self.also_defined]
+
+    def on(self, graphs: Sequence[Node]) -> Equality:
+        """The same trial with other versions of its `graphs`."""
+        left, right, *rest = graphs
+        cut = len(self.domain)
+        return replace(self, left=left, right=right, domain=rest[:cut], also_defined=rest[cut:])
+
+    @property
+    def subjects(self) -> Sequence[Node]:
+        return (self.left, self.right, *self.also_defined)
+
+    @property
+    def supplied(self) -> Sequence[Symbol]:
+        return tuple(self.external)
+
+    @property
+    def refinable(self) -> bool:
+        return not (self.external or self.hasty)
+
+    def supply(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Mapping[str, Array]:
+        return {symbol.name: compute(space, coordinates) for symbol, compute in self.external.items()}
+
+    def read(self, batch: Batch) -> Reading:
+        (left, left_error), (right, right_error) = batch.estimate(self.left), batch.estimate(self.right)
+        magnitude = or_zero(abs(left)).max(axis=1, keepdims=True)
+        # Code that is allowed a larger error may also lose that much more to ill-conditioning.
+        tolerance = (left_error + right_error) * (1 + self.slack / _USUAL_ERROR) + self.slack * magnitude
+        return Reading(left, right, tolerance, magnitude)

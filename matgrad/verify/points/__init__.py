@@ -1,0 +1,1 @@
+"""Where a check looks: sizes, values, and the search for telling points."""
