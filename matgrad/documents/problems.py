@@ -6,25 +6,35 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from itertools import chain, islice
 from operator import length_hint
 
+from matgrad.documents.expected import with_expected
 from matgrad.documents.lines import sources, whole_sources
 from matgrad.errors import MatgradError
 from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
-from matgrad.notation.expecting import claim_text
+from matgrad.notation import settled
+from matgrad.notation.context import Context
+from matgrad.notation.dialects import DialectName
 from matgrad.notation.lex.brackets import split, tokenize
-from matgrad.notation.lex.lexer import NAMES, scan
+from matgrad.notation.lex.lexer import NAMES, Tokens, scan
 from matgrad.notation.limits import LONGEST_PROBLEM, room_to_recurse
+from matgrad.notation.parse.names import whole_name
 from matgrad.notation.parse.operators import parse
-from matgrad.notation.parse.statements import Definition, Goal, Line, read_line, whole_name
-from matgrad.notation.reading import Options, Reading
-from matgrad.notation.resolve.scope import Context, Scope
+from matgrad.notation.parse.problem import parse_problem
+from matgrad.notation.parse.sorting import read_line
+from matgrad.notation.reading import Options, Reading, Request, read_problem
+from matgrad.notation.resolve.indices import letters_in
+from matgrad.notation.resolve.resolver import name_of
+from matgrad.notation.resolve.table import Data, written
 from matgrad.notation.source import Place, Source, error
-from matgrad.notation.tree import Tree, postorder
-from matgrad.notation.vocabulary import Vocabulary, Written
+from matgrad.notation.statements import Definition, Goal, Line
+from matgrad.notation.survey.problem import survey
+from matgrad.notation.survey.vocabulary import Vocabulary
+from matgrad.notation.tree import Tree, Written, postorder
 
 
 def read(
@@ -34,15 +44,16 @@ def read(
     shapes: Sequence[str] = (),
     expect: str | None = None,
     layout: Layout = "denominator",
-    ranks: Mapping[str, int] | None = None,
+    data: Data | None = None,
+    dialect: DialectName | None = None,
 ) -> Problem:
     """The one problem of a text.
 
     `wrt` names the variables and `shapes` adds declarations. With `expect`, the problem is the claim that
-    the derivative equals it. `ranks` says that a name is a scalar, vector or matrix (0, 1, 2).
+    the derivative equals it. `data` has the shape of each value that comes with the problem.
     """
     found = []
-    for problem in _problems(whole_sources(text), _options(wrt, shapes, layout, ranks), expect):
+    for problem in _problems(whole_sources(text), _options(wrt, shapes, layout, data, dialect), expect):
         if isinstance(problem, MatgradError):
             raise problem
         found.append(problem)
@@ -66,24 +77,38 @@ def read_lines(
     shapes: Sequence[str] = (),
     expect: str | None = None,
     layout: Layout = "denominator",
-    ranks: Mapping[str, int] | None = None,
+    data: Data | None = None,
+    dialect: DialectName | None = None,
     unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
     """Each problem of a file as soon as its last line has arrived, or the error in its place.
 
     At the end, `unused` gets the line and name of each definition that no problem mentions.
     """
-    options = _options(wrt, shapes, layout, ranks)
+    options = _options(wrt, shapes, layout, data, dialect)
     results = _problems(sources(lines), options, expect, unused)
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
 
+def _reading(problem: Problem) -> Reading:
+    assert isinstance(problem, Reading)
+    return problem
+
+
 def reread(problem: Problem, shapes: Sequence[str]) -> Problem:
     """The same problem with further declarations or definitions, such as `A: symmetric`."""
-    reading: Reading = problem.reading
-    options = replace(reading.options, shapes=[*reading.options.shapes, *map(read_line, map(Source, shapes))])
+    request = _reading(problem).request
+    more = [read_line(Source(text), Context()) for text in shapes]
     with room_to_recurse():
-        return Reading(reading.shared, reading.line, reading.goal, options).problem()
+        return read_problem(
+            replace(request, options=replace(request.options, shapes=[*request.options.shapes, *more]))
+        )
+
+
+def alternatives(problem: Problem) -> list[Problem]:
+    """The claim with each other size that a letter of its answer may be, as the n of `2/n`."""
+    with room_to_recurse():
+        return list(_reading(problem).alternatives())
 
 
 def read_formulas(
@@ -93,12 +118,10 @@ def read_formulas(
 
     `where` holds the definitions that matgrad added. A formula has the shape and indices of its `like`.
     """
-    reading: Reading = problem.reading
     with room_to_recurse():
-        definitions = [
-            Definition(_name(head), None, tokenize(Source(body)), []) for head, body in where.items()
-        ]
-        return reading.formulas([tokenize(Source(text)) for text in texts], definitions, likes)
+        definitions = [Definition(_name(head), None, tokenize(Source(body))) for head, body in where.items()]
+        sides = [tokenize(Source(text)) for text in texts]
+        return settled.read_formulas(_reading(problem).context, sides, definitions, likes)
 
 
 def names_in(text: str) -> list[str]:
@@ -107,7 +130,7 @@ def names_in(text: str) -> list[str]:
     for closing in ("", ")", "))", "||", "||)", ")||", "}", "]", ")))", "|"):
         try:
             with room_to_recurse():
-                return _names_of([read_line(source) for source in whole_sources(text + closing)])
+                return _names_of(whole_sources(text + closing))
         except MatgradError:
             continue
     try:
@@ -117,35 +140,35 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(word for word in words if len(word.rstrip("0123456789")) == 1 and word != "T"))
 
 
-def _names_of(lines: Sequence[Line]) -> list[str]:
-    context = Context()
-    for line in lines:
-        context.add(line)
-    scope = Scope(context, ())
-    sides = [side for line in lines if line.goal for side in line.goal.sides]
-    definitions = [definition for definition in context.definitions.values() if not definition.alias]
-    scope.survey(sides, definitions)
-    trees = [scope.parse(side) for side in sides] + [scope.body(definition) for definition in definitions]
-    names: list[Written] = [tree.data for tree in postorder(trees) if tree.op == "name"]
-    names += [definition.name for definition in definitions if definition.parameters is None]
-    texts = [
-        name.stem_text if set("".join(name.subscripts)) & scope.vocabulary.indices else name.text
-        for name in names
-    ]
-    return [text for text in dict.fromkeys(texts) if text != "I" and text not in scope.vocabulary.sizes]
+def _names_of(found: Sequence[Source]) -> list[str]:
+    context, sides = Context(), list[Tokens]()
+    for source in found:
+        line = read_line(source, context)
+        context = context.after(line)
+        sides += line.goal.sides if line.goal else ()
+    parsed = parse_problem(sides, survey(context, sides, context.definitions.values()))
+    trees = postorder([*parsed.sides, *parsed.bodies.values()])
+    names: list[Written] = [tree.data for tree in trees if tree.op == "name"]
+    names += [definition.name for definition in parsed.bodies if definition.parameters is None]
+    texts = [name.stem_text if _is_indexed(name, parsed.vocabulary) else name.text for name in names]
+    return [text for text in dict.fromkeys(texts) if text != "I" and text not in parsed.vocabulary.sizes]
+
+
+def _is_indexed(name: Written, vocabulary: Vocabulary) -> bool:
+    return any(letter in vocabulary.indices for place in name.places for letter in letters_in(place))
 
 
 def _options(
-    wrt: Sequence[str], shapes: Sequence[str], layout: Layout, ranks: Mapping[str, int] | None
+    wrt: Sequence[str], shapes: Sequence[str], layout: Layout, data: Data | None, dialect: DialectName | None
 ) -> Options:
     with room_to_recurse():
         variables = [variable for text in wrt for variable in _variables(text)]
-        keys = {}
-        for text, rank in (ranks or {}).items():
+        known = {}
+        for text, shape in (data or {}).items():
             # A data file may hold arrays under words that are no names.
             with suppress(MatgradError):
-                keys[_name(text).data.key] = rank
-        return Options(variables, [_shapes_line(text) for text in shapes], layout, keys)
+                known[_name(text).data.text] = shape
+        return Options(variables, [_shapes_line(text) for text in shapes], layout, known, dialect or "")
 
 
 def _name(text: str) -> Tree:
@@ -172,7 +195,7 @@ def _variables(text: str) -> Iterator[Tree]:
 
 
 def _shapes_line(text: str) -> Line:
-    line = read_line(Source(text))
+    line = read_line(Source(text), Context())
     place = Place(line.source, 0, len(text))
     if line.definitions:
         name, _, shape = place.quote.partition("=")
@@ -200,13 +223,16 @@ def _minding_case(
 
 def _declared_in_another_case(problem: Problem) -> MatgradError | None:
     """The error for a declaration of `a` among the options, where the problem has only `A`."""
-    reading: Reading = problem.reading
-    stems = {entity.name.stem: entity for entity in reading.resolver.entities.values()}
-    declared = {d.name.stem: d for line in reading.options.shapes for d in line.declarations}
-    others = {stem.lower(): entity for stem, entity in stems.items() if entity.used and stem not in declared}
+    reading = _reading(problem)
+    declared = {d.name.stem: d for line in reading.request.options.shapes for d in line.declarations}
+    others = {stem.lower(): text for stem, text in reading.stems.items() if stem not in declared}
     for stem, declaration in declared.items():
-        if stem not in stems and stem not in reading.scope.definitions and stem.lower() in others:
-            name, other = declaration.name.text, others[stem.lower()].name.text
+        if (
+            stem not in reading.stems
+            and stem not in reading.request.context.definitions
+            and stem.lower() in others
+        ):
+            name, other = declaration.name.text, others[stem.lower()]
             failure = error(f"{name} is not in the expression; did you mean {other}?", declaration.head)
             failure.first_line = problem.line
             return failure
@@ -224,20 +250,19 @@ def _problems(
     # While no line has been a problem, the definitions may turn out to be the problems.
     waiting: list[Line] | None = []
     for source in found:
-        result: Problem | MatgradError
+        result: Reading | MatgradError
         try:
             with room_to_recurse():
-                line = read_line(source)
+                line = read_line(source, shared)
                 if line.goal is None:
-                    shared = shared.copy() if waiting is None else shared
-                    shared.add(line)
+                    shared = shared.after(line)
                     unmentioned |= dict.fromkeys(line.definitions, source.line)
                     if waiting is not None:
                         waiting.append(line)
                     continue
                 waiting = None
                 result = _problem(shared, line, line.goal, options, expect)
-                for definition in result.reading.mentioned:
+                for definition in result.mentioned:
                     unmentioned.pop(definition, None)
         except MatgradError as failure:
             # A line that cannot be read may have mentioned any of them.
@@ -267,36 +292,52 @@ def _definitions_as_problems(
         yield failure
         return
     unused = [(line, d) for line, d in definitions if not {d.name.key, d.name.stem} & used]
-    context, upcoming = Context(), iter(lines)
     for line, definition in unused or definitions[:1]:
-        is_replaced = shared.definitions[definition.name.key] is not definition
-        while is_replaced and definition is not context.definitions.get(definition.name.key):
-            context.add(next(upcoming))
-        variables = definition.variables or definition.parameters or []
-        goal = Goal([definition.body], variables, definition.head.to(definition.body[-1]))
+        is_replaced = shared.definitions[definition.name.key].head.source is not line.source
+        context = reduce(Context.after, lines[: lines.index(line)], Context()) if is_replaced else shared
+        # The steps of a function are the definitions of its problem, and its name is free for one of them.
+        others = [other for other in line.definitions if other is not definition or not definition.steps]
+        line = replace(line, definitions=(*others, *definition.steps))
+        place = definition.head.to(definition.body[-1])
+        goal = Goal(
+            (definition.body,), place, definition.parameters or (), definition.optimised, definition.language
+        )
         try:
             with room_to_recurse():
-                result = _problem((context if is_replaced else shared).copy(), line, goal, options, expect)
+                result = _problem(_without(context, definition), line, goal, options, expect)
         except MatgradError as failure:
             yield failure
         else:
             yield result
 
 
+def _without(context: Context, definition: Definition) -> Context:
+    others = {key: other for key, other in context.definitions.items() if other is not definition}
+    return replace(context, definitions=others) if definition.steps else context
+
+
 def _used_names(context: Context, definitions: Sequence[Definition], options: Options) -> set[str]:
-    scope = Scope(context, options.variables)
-    scope.survey([], definitions)
+    context = reduce(Context.after, options.shapes, context)
+    variables, others = [*map(name_of, options.variables)], [*map(written, options.data)]
+    parsed = parse_problem(
+        [], survey(context, [], definitions, variables=variables, others=others, language=options.dialect)
+    )
     used: set[str] = set()
     for definition in definitions:
-        start = len(scope.vocabulary.seen)
-        scope.body(definition)
-        for name in scope.vocabulary.seen[start:]:
-            is_indexed = bool(set("".join(name.subscripts)) & scope.vocabulary.indices)
-            used |= {name.key, name.stem} if is_indexed or name.stem in context.definitions else {name.key}
+        local = {name_of(p).key for p in definition.parameters or ()} | {
+            step.name.key for step in definition.steps
+        }
+        bodies = [parsed.bodies[part] for part in (definition, *definition.steps) if part in parsed.bodies]
+        for tree in postorder(bodies, as_written=True):
+            name = tree.data if tree.op == "name" else tree.data[0] if tree.op == "user" else None
+            if name and name.key not in local:
+                is_member = _is_indexed(name, parsed.vocabulary) or name.stem in context.definitions
+                used |= {name.key, name.stem} if is_member else {name.key}
+                used |= {*letters_in(*name.places[:1] or [None])} & context.definitions.keys()
     return used
 
 
-def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: str | None) -> Problem:
+def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: str | None) -> Reading:
     try:
         return _problem_or_claim(shared, line, goal, options, expect)
     except MatgradError as failure:
@@ -309,11 +350,7 @@ def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: 
 
 def _problem_or_claim(
     shared: Context, line: Line, goal: Goal, options: Options, expect: str | None
-) -> Problem:
-    problem = Reading(shared, line, goal, options).problem()
-    if expect is None:
-        return problem
-    line = read_line(Source(claim_text(problem, goal, options.variables, expect), problem.line))
-    if line.goal is None:
-        raise problem.error("the expected formula is empty")
-    return Reading(shared, line, line.goal, options).problem()
+) -> Reading:
+    request = Request(shared, line, goal, options)
+    problem = read_problem(request)
+    return problem if expect is None else read_problem(with_expected(request, problem, expect))

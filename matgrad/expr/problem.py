@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from matgrad.errors import MatgradError, Span
 from matgrad.expr.nodes import Node, Symbol
@@ -40,8 +39,10 @@ class Problem:
     # Where a node was first written.
     spans: Mapping[Node, Span] = field(default_factory=dict)
     misfit: Misfit | None = None
-    # The notation's own record, with which it reads further text in this problem's scope.
-    reading: Any = field(default=None, repr=False, compare=False)
+    # Each choice that custom made, and each property that a function imposed.
+    assumed: tuple[str, ...] = ()
+    # The free indices that name one member, as the k of `w_k` beside `sum_j`. They may be given values.
+    picked: frozenset[str] = frozenset()
 
     @property
     def is_claim(self) -> bool:

@@ -1,4 +1,4 @@
-"""The notation: text to expression graphs.
+"""The notation: text to expression graphs. Each stage returns a value.
 
-lex -> parse -> resolve -> infer -> build
+lex -> survey -> parse -> resolve -> infer -> build
 """

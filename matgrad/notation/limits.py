@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from matgrad.errors import MatgradError
+from matgrad.expr.sizes import Size
+from matgrad.notation.source import Place, error
 
 LONGEST_PROBLEM = 131_072
 DEEPEST_NESTING = 2_000
@@ -19,10 +21,20 @@ LARGEST_SIZE = 10**12
 # Terms and factors of a size such as `m n + p`.
 LONGEST_SIZE = 64
 HIGHEST_ORDER = 8
+# Terms of a sum over members that are defined one by one.
+LONGEST_UNROLLED_SUM = 500
 LONGEST_NAME = 200
 
 # Parsing and resolving recurse, through Python frames only, so the C stack does not grow.
 _FRAMES = 250_000
+
+
+def checked_size(size: Size, at: Place) -> Size:
+    if sum(len(names) + 1 for names, _ in size.terms) > LONGEST_SIZE:
+        raise error("this size has too many terms", at)
+    if any(abs(count) > LARGEST_SIZE for _, count in size.terms):
+        raise error(f"a size may be {LARGEST_SIZE:.0e} at most", at)
+    return size
 
 
 @contextmanager

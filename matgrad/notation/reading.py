@@ -1,33 +1,35 @@
-"""Reads one problem, and later the formulas that matgrad prints for it."""
+"""Takes one problem through the stages, and later the formulas that matgrad prints for it."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice, permutations
 
 from matgrad.errors import MatgradError, Span
-from matgrad.expr import build
 from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Index, Node, ShapeError
-from matgrad.expr.problem import Misfit, Problem
-from matgrad.expr.sizes import Size, axes_of
-from matgrad.expr.walk import free_indices, postorder
-from matgrad.notation import tree as trees
-from matgrad.notation.build import shaping
-from matgrad.notation.build.symbols import as_variable, not_in_expression
-from matgrad.notation.build.terms import Shaper, Term
-from matgrad.notation.lex.lexer import Token
-from matgrad.notation.parse.statements import Definition, Goal, Line
-from matgrad.notation.resolve.entities import SCALAR, Binder
-from matgrad.notation.resolve.resolver import Resolver
-from matgrad.notation.resolve.scope import Context, Scope
-from matgrad.notation.source import error
-from matgrad.notation.tree import Tree
-from matgrad.notation.vocabulary import Written
+from matgrad.expr.nodes import Node
+from matgrad.expr.problem import Problem
+from matgrad.expr.sizes import Size
+from matgrad.expr.walk import postorder, symbols_in
+from matgrad.notation import settled
+from matgrad.notation.build.problem import Built, Wanted, build_problem
+from matgrad.notation.context import Context
+from matgrad.notation.infer.superscripts import powers
+from matgrad.notation.parse.problem import Parsed, parse_problem
+from matgrad.notation.resolve.entities import Resolved
+from matgrad.notation.resolve.resolver import name_of, resolve_problem
+from matgrad.notation.resolve.table import Data, written
+from matgrad.notation.source import Place, Source, error
+from matgrad.notation.statements import Definition, Goal, Line
+from matgrad.notation.survey.problem import Survey, survey
+from matgrad.notation.survey.vocabulary import Vocabulary
+from matgrad.notation.tree import Order, Tree, like
 
 # Unused definitions are built so that answers can use their names, unless a file has more than this.
 _MOST_SPARE_DEFINITIONS = 50
+_MOST_ALTERNATIVES = 12
 
 
 @dataclass(frozen=True)
@@ -35,253 +37,172 @@ class Options:
     variables: Sequence[Tree] = ()
     shapes: Sequence[Line] = ()
     layout: Layout = "denominator"
-    ranks: Mapping[str, int] = field(default_factory=dict)
+    data: Data = field(default_factory=dict)
+    dialect: str = ""
 
 
-class Reading:
-    """The side with a derivative, or else the first, settles every size. The others must fit it."""
+@dataclass(frozen=True)
+class Request:
+    """All that a reading follows from. `letters` has the sizes that an answer's own letters stand for."""
 
-    def __init__(self, shared: Context, line: Line, goal: Goal, options: Options) -> None:
-        self.shared, self.line, self.goal, self.options = shared, line, goal, options
-        context = shared.copy()
-        context.add(line)
-        for extra in options.shapes:
-            context.add(extra, strict=True)
-        self.wanted = list(options.variables or goal.variables)
-        self.scope = Scope(context, self.wanted)
-        self.scope.vocabulary.claim = len(goal.sides) > 1
-        for name in options.ranks:
-            self.scope.vocabulary.learn(Written.of(name))
-        self.resolver = Resolver(self.scope, options.ranks, self.wanted)
-        self.shaper = Shaper(self.resolver, options.layout)
-        self.shaper.names_sizes = lambda: shaping.name_sizes(self.shaper)
+    shared: Context
+    line: Line
+    goal: Goal
+    options: Options
+    letters: Mapping[str, Size] = field(default_factory=dict)
 
-    def problem(self) -> Problem:
-        scope = self.scope
-        scope.survey(self.goal.sides, self.line.definitions)
-        self.mentioned = list(scope.surveyed)
-        written = [scope.parse(tokens) for tokens in self.goal.sides]
-        for definition in scope.surveyed:
-            if not definition.alias:
-                scope.body(definition)
-        self.resolver.prepare()
-        terms, misfit, variables = self._shape_sides(written)
-        variable_nodes = self._variable_nodes(variables)
-        sides, misfit = self._side_nodes(terms, misfit)
-        spans = self._spans()
-        order = postorder(sides)
-        return Problem(
-            text=self.line.source.text,
-            line=self.line.source.line,
-            sides=tuple(sides),
-            side_spans=tuple(Span(tokens[0].start, tokens[-1].end) for tokens in self.goal.sides),
-            variables=self._variables_in(variable_nodes, order, misfit),
-            symbols=tuple(dict.fromkeys(node.data[0] for node in order if node.op == "symbol")),
-            definitions=self._definitions(),
-            names=frozenset(self._names()),
-            spans=spans,
-            misfit=misfit,
-            reading=self,
+    @property
+    def context(self) -> Context:
+        context = self.shared.after(self.line)
+        for extra in self.options.shapes:
+            context = context.after(extra, strict=True)
+        return context
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Problem):
+    """A problem with the request that gave it, and the context in which its names are settled."""
+
+    request: Request = field(repr=False, compare=False)
+    context: Context = field(repr=False, compare=False)
+    # The definitions that it mentions, and the text of each stem that it uses.
+    mentioned: tuple[Definition, ...] = field(repr=False, compare=False)
+    stems: Mapping[str, str] = field(repr=False, compare=False)
+    # The preference that gave each name its kind, where the text left a choice.
+    rules: Mapping[str, str] = field(repr=False, compare=False)
+    # The letters that only its answer has, and the sizes that they might be.
+    open_letters: tuple[str, ...] = field(repr=False, compare=False)
+    open_sizes: tuple[Size, ...] = field(repr=False, compare=False)
+
+    def alternatives(self) -> Iterator[Reading]:
+        """The readings in which the answer's own letters are other sizes."""
+        letters = self.open_letters[: len(self.open_sizes)]
+        for sizes in islice(permutations(self.open_sizes, len(letters)), _MOST_ALTERNATIVES * bool(letters)):
+            with suppress(MatgradError):
+                yield read_problem(replace(self.request, letters=dict(zip(letters, sizes, strict=True))))
+
+
+def read_problem(request: Request) -> Reading:
+    context, goal, options = request.context, request.goal, request.options
+    _refuse_optimum(goal, options.variables)
+    found, resolved = _resolved(request, context)
+    places = [tokens[0].to(tokens[-1]) for tokens in goal.sides]
+    built = build_problem(resolved, Wanted(options.layout, places, bool(options.variables), request.letters))
+    shaper, source = built.shaper, request.line.source
+    own = {
+        d: term.node for d, tree in resolved.defined.items() if (term := shaper.of.get(tree)) and term.node
+    }
+    symbols = tuple(symbols_in(built.sides))
+    sizes = {*shaper.sizes.given_names, *(slot.entity.text for slot in shaper.slots.values() if slot.size)}
+    known = settled.context_of([*built.sides, *built.variables], own.values(), sizes, resolved.generics)
+    spare = settled.spare_definitions(known, context, _spare(context, request.line, own), resolved.indices)
+    text, side_spans = _claim_text(source, goal, places)
+    shift = side_spans[0].start + len("grad(") * bool(goal.expected_by) - places[0].start
+    spans: dict[Node, Span] = {}
+    for term in shaper.made:
+        if term.node is not None and term.place.source is source and term.node not in spans:
+            start = term.place.start + shift * (term.place.start >= places[0].start)
+            spans[term.node] = Span(start, start + term.place.end - term.place.start)
+    slots = shaper.slots.values()
+    return Reading(
+        text=text,
+        line=source.line,
+        sides=built.sides,
+        side_spans=side_spans,
+        variables=built.variables,
+        symbols=symbols,
+        definitions=(*own.values(), *spare),
+        names=resolved.names | sizes | {symbol.name for symbol in symbols},
+        spans=spans,
+        misfit=built.misfit,
+        assumed=(*resolved.notes, *shaper.notes),
+        picked=resolved.picked | _picked(built),
+        request=request,
+        context=settled.with_definitions(known, spare),
+        mentioned=found.definitions,
+        stems={
+            slot.entity.name.stem: slot.entity.name.text
+            for slot in slots
+            if slot.entity.used or slot.entity.is_variable
+        },
+        rules={slot.entity.text: slot.rule for slot in slots if slot.rule},
+        open_letters=built.letters,
+        open_sizes=built.sizes,
+    )
+
+
+def _claim_text(source: Source, goal: Goal, places: Sequence[Place]) -> tuple[str, tuple[Span, ...]]:
+    """A problem and its expected formula are shown as one claim. The text is for messages, and is not read."""
+    if places[-1].source is source:
+        return source.text, tuple(Span(place.start, place.end) for place in places)
+    left, right = (place.source.text[place.start : place.end] for place in places)
+    left = f"grad({left}, {goal.expected_by.quote})" if goal.expected_by else left
+    before, after = source.text[: min(goal.place.start, places[0].start)], source.text[places[0].end :]
+    middle = len(before) + len(left)
+    return f"{before}{left} == {right}{after}", (
+        Span(len(before), middle),
+        Span(middle + 4, middle + 4 + len(right)),
+    )
+
+
+def _resolved(request: Request, context: Context) -> tuple[Survey, Resolved]:
+    """A superscript is first a label. If that makes it a scalar, the text is read again with it a power."""
+    goal, options = request.goal, request.options
+    variables = list(options.variables or goal.variables)
+    own = [context.definitions[definition.name.key] for definition in request.line.definitions]
+    start = Vocabulary(claim=len(goal.sides) > 1, differentials=len(goal.sides) > 1 and not goal.expected_by)
+    while True:
+        found = survey(
+            context,
+            goal.sides,
+            own,
+            variables=[name_of(variable) for variable in variables],
+            others=[written(name) for name in options.data],
+            language=options.dialect or goal.language,
+            start=start,
         )
-
-    def _shape_sides(self, written: list[Tree]) -> tuple[list[Term], Misfit | None, list[tuple[Tree, Tree]]]:
-        resolver, shaper = self.resolver, self.shaper
-        deciding = _deciding_side(written)
-        shaper.declared_sizes = {entity.text for entity in resolver.entities.values() if entity.size}
-        main = resolver.resolve(written[deciding])
-        own = set(resolver.entities.values())
-        self._fix_sizes()
-        roots = [main if at == deciding else resolver.resolve(tree) for at, tree in enumerate(written)]
-        variables = [(tree, resolver.variable(tree)) for tree in self.wanted]
-        others = [root for root in roots if root is not main]
-        # A lone letter that only other sides have may be a size as matgrad names it: the m of `2/m X^T r`.
-        later = [
-            e for e in resolver.entities.values() if e not in own and len(e.text) == 1 and not e.is_declared
-        ]
-        shaper.taken = self._names() - {entity.text for entity in later if not entity.is_variable}
-        shaper.taken |= shaper.declared_sizes
-        needed = shaping.needed_as_arrays(shaper, others) if others else []
-        first = self.deciding = shaping.shape(shaper, main, needed=needed, is_whole=True)
-        shaping.name_sizes(shaper)
-        like = shaper.final_shape(first.shape)
-        for entity in later:
-            if entity.text in shaper.sizes.given_names and not entity.size and entity not in needed:
-                entity.size, entity.kind = Size.of(entity.text), SCALAR
-        shaper.loose_sizes = {
-            str(e.size): Size.of(e.text) for e in resolver.entities.values() if e.size and "?" in str(e.size)
-        }
-        terms: list[Term] = []
-        for at, root in enumerate(roots):
-            try:
-                terms.append(first if root is main else shaping.shape(shaper, root, like))
-            except ShapeError as failure:
-                shaper.reaches, shaper.sizes.waiting = [], []
-                return terms, Misfit(at, failure), variables
-            shaping.name_sizes(shaper)
-        return terms, None, variables
-
-    def _side_nodes(self, terms: list[Term], misfit: Misfit | None) -> tuple[list[Node], Misfit | None]:
-        due = shaping.node_of(self.deciding)
-        sides: list[Node] = []
-        for at, (term, tokens) in enumerate(zip(terms, self.goal.sides, strict=False)):
-            try:
-                node = shaping.node_of(term)
-            except ShapeError as failure:
-                return sides, Misfit(at, failure)
-            if not _are_comparable(node, due):
-                shape, other = self.shaper.describe(term), self.shaper.describe(self.deciding)
-                marks = (tokens[0].to(tokens[-1]), shape), (self.deciding.place, other)
-                message = f"this side is {shape}, and the other is {other}"
-                return sides, Misfit(at, error(message, *marks, kind=ShapeError), node)
-            sides.append(node)
-        return sides, misfit
-
-    def _fix_sizes(self) -> None:
-        """The sizes that the deciding side names are as fixed as declared ones."""
-        for entity in self.resolver.entities.values():
-            if entity.size and "?" in str(entity.size):
-                self.shaper.sizes.values[str(entity.size)] = Size.of(entity.text)
-                self.shaper.declared_sizes.add(entity.text)
-
-    def _variable_nodes(self, variables: list[tuple[Tree, Tree]]) -> list[tuple[Tree, Node]]:
-        found = []
-        for written, tree in variables:
-            is_absent = tree.op == "variable" and not self._occurs(tree.data.name.key)
-            if is_absent and not self.options.variables and len(variables) > 1:
-                continue
-            found.append((written, as_variable(shaping.node_of(shaping.shape(self.shaper, tree)), tree)))
-        if self.options.variables:
-            varying = {node.data[0] for node in postorder([node for _, node in found]) if node.op == "symbol"}
-            self.shaper.varying = lambda node: node.data[0] in varying
-        return found
-
-    def _occurs(self, key: str) -> bool:
-        return any(entity.shape for (name, _), entity in self.resolver.entities.items() if name == key)
-
-    def _variables_in(
-        self, variables: list[tuple[Tree, Node]], order: list[Node], misfit: Misfit | None
-    ) -> tuple[Node, ...]:
-        present = {_identity(node) for node in order}
-        for written, node in variables:
-            if (
-                _identity(node) not in present
-                and not misfit
-                and (self.options.variables or len(variables) == 1)
-            ):
-                raise not_in_expression(self.shaper, written)
-        if variables:
-            return tuple(dict.fromkeys(node for _, node in variables if _identity(node) in present or misfit))
-        symbols = {node.data[0] for node in order if node.op == "symbol"}
-        if len(symbols) != 1:
-            return ()
-        only = symbols.pop()
-        return (
-            build.symbol(
-                only, *[Index(letter, axis) for letter, axis in zip("ijklrs", only.axes, strict=False)]
-            ),
+        resolved = resolve_problem(
+            _with_expected(parse_problem(goal.sides, found), goal), context, variables, options.data
         )
-
-    def _spans(self) -> dict[Node, Span]:
-        source = self.line.source
-        spans: dict[Node, Span] = {}
-        for term in self.shaper.made:
-            if term.node is not None and term.place.source is source and term.node not in spans:
-                spans[term.node] = Span(term.place.start, term.place.end)
-        return spans
-
-    def _definitions(self) -> tuple[Node, ...]:
-        shaper, definitions = self.shaper, self.scope.definitions.values()
-        spare = definitions if len(definitions) <= _MOST_SPARE_DEFINITIONS else self.line.definitions
-        for definition in list(spare):
-            if definition.parameters is None and not definition.alias:
-                self._build_spare(definition)
-        terms = [shaper.of.get(tree) for tree in self.resolver.defined.values() if tree]
-        return tuple(term.node for term in terms if term and term.node)
-
-    def _build_spare(self, definition: Definition) -> None:
-        """A definition that the problem does not use is left out if it does not fit the problem."""
-        try:
-            if definition not in self.scope.surveyed:
-                self.scope.survey([], [definition])
-            tree = self.resolver.definition(definition)
-            if tree not in self.shaper.of:
-                self.shaper.taken |= self._names()
-                shaping.shape(self.shaper, tree)
-            shaping.node_of(self.shaper.of[tree])
-        except MatgradError:
-            self.shaper.reaches, self.shaper.sizes.waiting = [], []
-
-    def _names(self) -> set[str]:
-        vocabulary = self.scope.vocabulary
-        entities = self.resolver.entities.values()
-        names = {entity.text for entity in entities} | {entity.name.key for entity in entities}
-        names |= vocabulary.names | vocabulary.functions | vocabulary.indices | vocabulary.stems
-        return names | self.shaper.sizes.given_names | self.resolver.free.keys()
-
-    def formulas(
-        self, sides: Sequence[list[Token]], where: Sequence[Definition], likes: Sequence[Node]
-    ) -> list[Node]:
-        """Reads printed formulas with the problem's symbols and sizes, and leaves the problem as it was."""
-        scope = self.scope.fork()
-        scope.definitions |= {definition.name.key: definition for definition in where}
-        scope.define(where)
-        resolver = self.resolver.fork(scope)
-        shaper = copy.copy(self.shaper)
-        shaper.resolver, shaper.of, shaper.made = resolver, dict(shaper.of), []
-        vocabulary = scope.vocabulary
-        vocabulary.printed, vocabulary.layers, vocabulary.implicit = True, False, set()
-        for entity in list(resolver.entities.values()):
-            if entity.size or entity.symbol:
-                vocabulary.learn(
-                    entity.name if not entity.arity else entity.name._replace(subscripts=(), text=entity.text)
-                )
-            if entity.size:
-                vocabulary.sizes.add(entity.text)
-        for name in sorted(shaper.sizes.given_names - vocabulary.sizes):
-            vocabulary.sizes.add(name)
-            resolver.declare_size(name, self.goal.place)
-        vocabulary.indices |= {index.name for like in likes for index in like.free}
-        vocabulary.indices |= {
-            letter for d in where for item in d.name.subscripts if not item.isdigit() for letter in item
-        }
-        scope.survey(sides, where)
-        written = [scope.parse(tokens) for tokens in sides]
-        for definition in where:
-            scope.body(definition)
-        resolver.prepare()
-        found = []
-        for tree, like in zip(written, likes, strict=True):
-            resolver.free = {index.name: Binder(index.name, size=index.size) for index in free_indices(like)}
-            found.append(shaping.node_of(shaping.shape(shaper, resolver.resolve(tree), like.shape)))
-        return found
+        more = powers(resolved) - start.powers
+        if not more:
+            return found, resolved
+        start = replace(start, powers=start.powers | more)
 
 
-def _deciding_side(sides: Sequence[Tree]) -> int:
-    if len(sides) == 1:
-        return 0
-    inside = [trees.postorder([side]) for side in sides]
-    for at, parts in enumerate(inside):
-        if any(_differentiates(tree) for tree in parts):
-            return at
-    is_symbolic = [any(tree.op == "name" and tree.data.stem != "I" for tree in parts) for parts in inside]
-    return is_symbolic.index(True) if True in is_symbolic else 0
+def _with_expected(parsed: Parsed, goal: Goal) -> Parsed:
+    if goal.expected_by is None:
+        return parsed
+    expression, expected = parsed.sides
+    return replace(
+        parsed, sides=(like(expression, "derivative", (expression, goal.expected_by), Order()), expected)
+    )
 
 
-def _differentiates(tree: Tree) -> bool:
-    is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
-    return is_call or tree.op in ("derivative", "differential")
+def _refuse_optimum(goal: Goal, variables: Sequence[Tree]) -> None:
+    """By its own variable, `min_w f` asks for the gradient of `f`. By another, it is an optimum."""
+    optimised = {name_of(variable).stem for variable in goal.optimised}
+    for variable in variables if optimised else ():
+        if name_of(variable).stem not in optimised:
+            name = goal.optimised[0].quote
+            advice = f"matgrad does not differentiate through an optimum; leave it out to hold {name} fixed"
+            raise error(f"this is an optimum over {name}, and {advice}", goal.place)
 
 
-def _identity(node: Node) -> object:
-    """What a variable is, whatever its indices or entries."""
-    node = node.args[0] if node.op == "part" else node
-    return node.data[0] if node.op in ("symbol", "named") else None
+def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list[Definition]:
+    definitions = context.definitions.values()
+    spare = definitions if len(definitions) <= _MOST_SPARE_DEFINITIONS else line.definitions
+    return [d for d in spare if d not in own and d.parameters is None and not d.alias]
 
 
-def _are_comparable(first: Node, second: Node) -> bool:
-    """A scalar with free indices stands for the vector or matrix of its values."""
-    for entry, whole in ((first, second), (second, first)):
-        own = [index.size for index in free_indices(entry) if index not in whole.free]
-        if entry.is_scalar and own and tuple(own) == axes_of(whole.shape):
-            return True
-    return first.shape == second.shape
+def _picked(built: Built) -> set[str]:
+    """The free index of a member that is the variable, where a sum runs over the same family."""
+    members = [variable for variable in built.variables if variable.op == "symbol" and variable.free]
+    order = postorder(built.sides[:1]) if members and len(built.sides) == 1 else []
+    summed = {node.data[0] for node in order if node.op == "symbol" and not node.free <= built.sides[0].free}
+    return {
+        index.name
+        for member in members
+        if member.data[0] in summed
+        for index in member.free & built.sides[0].free
+    }

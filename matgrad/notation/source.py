@@ -40,6 +40,9 @@ class Place:
         return Place(self.source, self.start, last.end if last.source is self.source else self.end)
 
 
+# For what matgrad makes up, which no error points at.
+NOWHERE = Place(Source(""), 0, 0)
+
 Mark = Place | tuple[Place, str]
 
 

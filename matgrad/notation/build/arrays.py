@@ -1,4 +1,4 @@
-"""Shapes of constant arrays, blocks, reshapes and parts."""
+"""Shapes of constant arrays, blocks and reshapes, and sizes as numbers."""
 
 from __future__ import annotations
 
@@ -7,39 +7,75 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 
-from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
-from matgrad.expr.nodes import Node, Pick, ShapeError
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, ZERO, Shape, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
-from matgrad.notation.parse.declarations import checked_size
-from matgrad.notation.resolve.entities import COLUMN, END, MATRIX, ROW, SCALAR, Binder, Position
-from matgrad.notation.infer.kinds import fills_a_block
-from matgrad.notation.build.products import size_product
-from matgrad.notation.source import Place, error
 from matgrad.notation.build.terms import Shaper, Term
+from matgrad.notation.infer.kinds import fills_a_block
+from matgrad.notation.limits import checked_size
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
+from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
-from matgrad.notation.build.unknowns import lone_unknown
-
-WHOLE = Position(ZERO, None, END)
 
 
-def _size(shaper: Shaper, given: Size | Tree | None) -> Size:
-    if isinstance(given, Tree):
-        return _measure(shaper, given)
-    return shaper.sizes.fresh() if given is None else given
+def _size(shaper: Shaper, given: Size | None) -> Size:
+    return shaper.sizes.fresh() if given is None else shaper.sizes.value(given) if given.names else given
 
 
-def _entries(shaper: Shaper, shape: Shape, place: Place) -> Size:
+def size_product(shaper: Shaper, first: Size, second: Size, place: Place) -> Size:
+    size = checked_size(first * second, place)
+    if ONE not in (first, second):
+        shaper.sizes.parts[size] = ("*", (first, second))
+    return size
+
+
+def entries(shaper: Shaper, shape: Shape, place: Place) -> Size:
     """In `vec`, the columns vary slowest, like the left factor of a Kronecker product."""
     return size_product(shaper, shape[1], shape[0], place)
 
 
 def _measure(shaper: Shaper, tree: Tree) -> Size:
-    inside = shaper.of[tree.args[0]]
-    if tree.data is None or (inside.kind == COLUMN and tree.data == -1):
-        return _entries(shaper, inside.shape, tree)
-    return inside.shape[int(tree.data)]
+    inside, axis = shaper.of[tree.args[0]], tree.data
+    if axis is None or (axis == -1 and inside.rank == 1) or (axis in ("first", "longest") and inside.kind != MATRIX):
+        return entries(shaper, inside.shape, tree)
+    if axis == "longest" and not shaper.same(*inside.shape):
+        raise error("the length of a matrix is that of its longer side; write size(A, 1) or size(A, 2)", tree)
+    if axis == 1 and inside.rank == 1 and shaper.dialect.language == "python":
+        raise shaper.clash("axis 1 needs a matrix, not {}", inside)()
+    return inside.shape[0 if isinstance(axis, str) else int(axis)]
+
+
+def as_size(shaper: Shaper, tree: Tree) -> Size | None:
+    """A scalar that must be a whole number, so that its names become sizes. None if it cannot be one."""
+    value, slot = shaper.of[tree].value, shaper.slot_of(tree)
+    if value is not None:
+        return Size.of(int(value)) if value.denominator == 1 else None
+    if tree.op == "count":
+        return _measure(shaper, tree)
+    if slot and slot.kind == SCALAR and not slot.entity.arity:
+        if not slot.size and not slot.entity.is_variable and slot in shaper.new:
+            slot.size = Size.of(slot.entity.text)
+        return slot.size
+    if tree.op not in ("add", "neg", "run", "*", "use", "defined") or (tree.op == "run" and "/" in tree.data):
+        return None
+    total = ZERO if tree.op == "add" else Size.of(-1 if tree.op == "neg" else 1)
+    for at, arg in enumerate(tree.args):
+        if (size := as_size(shaper, arg)) is None:
+            return None
+        total = total + size * (-1 if tree.data[0][at] else 1) if tree.op == "add" else total * size
+        total = checked_size(total, tree)
+    return total
+
+
+def measure(shaper: Shaper, tree: Tree) -> Term:
+    """Settles the unknown that stands for a size such as `len(x)`."""
+    size = as_size(shaper, tree.args[0])
+    if size is None:
+        raise error("expected a size: a whole number, a name, or a sum or product of those", tree)
+    shaper.sizes.values[str(tree.data)] = size
+    return shaper.of[tree.args[0]]
 
 
 def size_term(shaper: Shaper, size: Size, place: Place) -> Term:
@@ -73,23 +109,53 @@ def filling(shaper: Shaper, value: int, shape: Shape, place: Place) -> Term:
 def filled(shaper: Shaper, tree: Tree) -> Term:
     value, given = tree.data
     sizes = [_size(shaper, size) for size in given]
-    found = filling(shaper, value, (sizes[0], sizes[1] if len(sizes) > 1 else ONE), tree)
-    found.upright = len(sizes) > 1
-    return found
+    return filling(shaper, value, (sizes[0], sizes[1] if len(sizes) > 1 else ONE), tree).with_rank(len(sizes))
 
 
 def like(shaper: Shaper, tree: Tree) -> Term:
     model = shaper.of[tree.args[0]]
-    found = filling(shaper, tree.data, model.shape, tree)
-    found.upright = model.upright
-    return found
+    return filling(shaper, tree.data, model.shape, tree).with_rank(model.rank)
+
+
+def ranked(shaper: Shaper, tree: Tree) -> Term:
+    """What a library's function takes with this many axes only, or with None one or two."""
+    inside, rank = shaper.of[tree.args[0]], tree.data
+    is_thin = rank is None and inside.rank == 2 and inside.kind != MATRIX
+    if is_thin or (inside.rank != rank and not (rank is None and inside.rank)):
+        wanted = {0: "a scalar", 1: "a 1-D vector", 2: "a matrix"}.get(rank, "a 1-D vector or a matrix")
+        raise shaper.clash(f"matgrad reads this call for {wanted} only, not {{}}", inside)()
+    return inside
+
+
+def squeeze(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+    if inside.kind == ROW and tree.data in (None, 0):
+        return shaper.transposed(inside, tree).with_rank(1)
+    return shaper.ranked(inside, 1, tree) if inside.kind == COLUMN and tree.data != 0 else inside
+
+
+def unpacked(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+    complaint = shaper.clash(f"{{}} does not unpack into {tree.data} values", inside)
+    shaper.sizes.unify(inside.shape[0], Size.of(tree.data), complaint)
+    return inside
+
+
+def onehot(shaper: Shaper, tree: Tree) -> Term:
+    scores, units = (shaper.of[arg] for arg in tree.args)
+    shaper.unify_shapes(scores.shape, units.shape, shaper.clash("scores of {} do not fit labels of {}", scores, units))
+    return units
+
+
+def pi(shaper: Shaper, tree: Tree) -> Term:
+    return shaper.term(SCALAR_SHAPE, FUNCTIONS["pi"], (), tree)
 
 
 def vec(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
     if tree.data and inside.kind == MATRIX:
         inside = shaper.transposed(inside)
-    return shaper.term((_entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
+    return shaper.term((entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
 
 
 def reshape(shaper: Shaper, tree: Tree) -> Term:
@@ -97,8 +163,12 @@ def reshape(shaper: Shaper, tree: Tree) -> Term:
     given, row_major = tree.data
     sizes = [_size(shaper, size) for size in given]
     shape = (sizes[0], sizes[1] if len(sizes) > 1 else ONE)
+    slot = shaper.slot_of(tree.args[0])
+    if slot and slot.entity.data_shape and not (shape[0].names or shape[1].names):
+        for size, length in zip(inside.shape, slot.entity.data_shape, strict=False):
+            shaper.sizes.attempt(size, Size.of(length))
     complaint = shaper.clash("this shape does not have the entries of {}", inside)
-    shaper.sizes.unify(_entries(shaper, inside.shape, tree), _entries(shaper, shape, tree), complaint)
+    shaper.sizes.unify(entries(shaper, inside.shape, tree), entries(shaper, shape, tree), complaint)
 
     def make(node: Node) -> Node:
         rows, columns = shaper.final_shape(shape)
@@ -107,9 +177,7 @@ def reshape(shaper: Shaper, tree: Tree) -> Term:
             return build.reshape(node, (columns, rows)).T
         return build.reshape(node, (rows, columns))
 
-    found = shaper.term(shape, make, (inside,), tree)
-    found.upright = len(sizes) > 1 and row_major
-    return found
+    return shaper.term(shape, make, (inside,), tree).with_rank(len(sizes) if row_major else 1)
 
 
 def block(shaper: Shaper, tree: Tree) -> Term:
@@ -152,7 +220,7 @@ def block(shaper: Shaper, tree: Tree) -> Term:
 def stack(shaper: Shaper, tree: Tree) -> Term:
     """NumPy's stacks differ in what they make of a vector."""
     cells = list(tree.args)
-    is_flat = [shaper.of[cell].kind in (SCALAR, COLUMN) and not shaper.of[cell].upright for cell in cells]
+    is_flat = [shaper.of[cell].rank < 2 for cell in cells]
     is_rows = tree.data == "vstack" or (
         tree.data == "list" and any(shaper.of[c].kind != SCALAR for c in cells)
     )
@@ -166,8 +234,7 @@ def stack(shaper: Shaper, tree: Tree) -> Term:
     is_vector = not is_rows and tree.data != "column_stack" and all(is_flat)
     is_tall = is_rows or is_vector or tree.data == "concatenate"
     found = block(shaper, Tree("block", cells, [1] * len(cells) if is_tall else [len(cells)], tree))
-    found.upright = not is_vector
-    return found
+    return found.with_rank(1 if is_vector else 2)
 
 
 def _total(shaper: Shaper, sizes: Sequence[Size], place: Place) -> Size:
@@ -175,158 +242,6 @@ def _total(shaper: Shaper, sizes: Sequence[Size], place: Place) -> Size:
     if len(sizes) > 1:
         shaper.sizes.parts[total] = ("+", tuple(sizes))
     return total
-
-
-def index(shaper: Shaper, tree: Tree) -> Term:
-    inside = shaper.of[tree.args[0]]
-    positions, code = tree.data
-    if None in positions:
-        if inside.kind != COLUMN or list(positions) not in ([WHOLE, None], [None, WHOLE], [None]):
-            raise error("matgrad reads a new axis in x[:, None] and x[None, :] only", tree)
-        found = shaper.term(inside.shape, lambda node: node, (inside,), tree)
-        found.upright = True
-        return found if positions[0] else shaper.transposed(inside, tree)
-    if code and len(positions) == 1 and (inside.kind == ROW or inside.upright):
-        positions = (positions[0], WHOLE)
-    if inside.kind == MATRIX and len(positions) == 1:
-        if positions[0] == WHOLE and not code:
-            return shaper.term((_entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
-        is_packed = tree.quote[-1:] in "0123456789}" and not code
-        positions = (positions[0], WHOLE) if code else unpacked(positions[0]) if is_packed else positions
-    found = part(shaper, inside, positions, tree)
-    if code and found.kind == ROW and positions[0].length is None:
-        found = shaper.transposed(found, tree)
-    found.upright = code and len(positions) == 2 and all(position.length for position in positions)
-    return found
-
-
-def unpacked(position: Position) -> tuple[Position, ...]:
-    """The row and column of `A_12`."""
-    row, column = divmod((position.start.constant or 0) + 1, 10)
-    if position.binder or not (1 <= row <= 9 and column):
-        return (position,)
-    return Position(Size.of(row - 1)), Position(Size.of(column - 1))
-
-
-def part(shaper: Shaper, whole: Term, positions: Sequence[Position], place: Place) -> Term:
-    if len(positions) == 1 and whole.kind != MATRIX:
-        positions = (WHOLE, positions[0]) if whole.kind == ROW else (positions[0], WHOLE)
-    if len(positions) != 2:
-        advice = "; write A[i, j], A[i, :] or A[:, j]" if whole.kind == MATRIX else ""
-        raise shaper.clash(
-            f"{len(positions)} indices do not fit {{}}".replace("1 indices do", "one index does"),
-            whole,
-            advice=advice,
-        )()
-    placed = [_on_axis(position, axis) for position, axis in zip(positions, whole.shape, strict=True)]
-    lengths = [position.length or ONE for position in placed]
-    if any(length.constant is not None and length.constant < 1 for length in lengths):
-        raise error("this slice is empty", place)
-
-    def make(node: Node) -> Node:
-        picks = [
-            Pick(
-                shaper.final(p.start),
-                shaper.final(p.length or ONE),
-                shaper.index(p.binder) if p.binder else None,
-            )
-            for p in placed
-        ]
-        return build.part(node, picks[0], picks[1])
-
-    found = shaper.term((lengths[0], lengths[1]), make, (whole,), place)
-    for given, position, axis in zip(positions, placed, whole.shape, strict=True):
-        if position.binder:
-            shaper.size_of(position.binder)
-        if given != WHOLE:
-            shaper.reaches.append((axis, position, found))
-    return found
-
-
-def start_of(position: Position) -> Size:
-    """Where a position is when its index has its first value."""
-    binder = position.binder
-    return (
-        position.start
-        if not binder or binder.shift is None or binder.from_zero
-        else position.start + binder.shift
-    )
-
-
-def _on_axis(position: Position, axis: Size) -> Position:
-    ends = {"$end": axis}
-    length = position.length and position.length.substitute(ends)
-    return Position(start_of(position).substitute(ends), position.binder, length)
-
-
-def settle_positions(shaper: Shaper) -> None:
-    """Gives an axis the size that its positions reach, and an index the range that fits its axes."""
-    sizes, reaches = shaper.sizes, shaper.reaches
-    shaper.reaches = []
-    by_binder: dict[Binder, list[tuple[Size, Position, Term]]] = {}
-    for reach in reaches:
-        binder = reach[1].binder
-        if binder and binder.count is None:
-            by_binder.setdefault(binder, []).append(reach)
-    _stretch_axes(
-        shaper,
-        [r for r in reaches if r[1].binder not in by_binder and (r[1].binder or _end(shaper, r[1]).names)],
-    )
-    for binder, uses in by_binder.items():
-        last = max(position.start.constant or 0 for _, position, _ in uses)
-        for axis, position, term in uses:
-            count = axis - (last if position.start.constant is not None else position.start)
-            sizes.unify(shaper.size_of(binder), count, partial(_outside, shaper, axis, position, term))
-    numbered = {sizes.value(size): entity for size, entity in shaper.numbered.items()}
-    reached = [(numbered.get(sizes.value(reach[0])), reach) for reach in reaches]
-    # `x[1]` alone does not shrink x to a scalar.
-    _stretch_axes(shaper, [r for entity, r in reached if entity and not (entity.used and r[1].start is ZERO)])
-    for axis, position, term in reaches:
-        end = _end(shaper, position)
-        room = sizes.value(axis) - end
-        is_beyond = any(factor < 0 for names, factor in room.terms if names or not room.names)
-        if is_beyond or (sizes.value(position.start).constant or 0) < 0:
-            raise _outside(shaper, axis, position, term)
-
-
-def _end(shaper: Shaper, position: Position) -> Size:
-    return shaper.sizes.value(
-        position.start + (shaper.size_of(position.binder) if position.binder else position.length or ONE)
-    )
-
-
-def _stretch_axes(shaper: Shaper, reaches: Sequence[tuple[Size, Position, Term]]) -> None:
-    longest: dict[str, Size] = {}
-    for axis, position, _ in reaches:
-        name, end = lone_unknown(shaper.sizes.value(axis)), _end(shaper, position)
-        if name and name not in end.names:
-            more = end - longest.setdefault(name, end)
-            if (
-                more.terms
-                and more.terms[0][1] > 0
-                and all(factor > 0 for names, factor in more.terms if names)
-            ):
-                longest[name] = end
-        elif lone_unknown(end) and not position.start.terms:
-            # A bound that only this side names, such as the n of `sum_{i=1}^n`, is the axis.
-            shaper.sizes.attempt(end, axis)
-    for name, end in longest.items():
-        if end is ONE:
-            shaper.sizes.values[name] = ONE
-        else:
-            shaper.sizes.attempt(Size.of(name), end)
-
-
-def _outside(shaper: Shaper, axis: Size, position: Position, term: Term) -> MatgradError:
-    shaper.names_sizes()
-    start, end, size = (
-        shaper.final(position.start) + 1,
-        shaper.final(_end(shaper, position)),
-        shaper.final(axis),
-    )
-    span = f"positions {start} to {end}" if start is not end else f"position {start}"
-    advice = "; counting starts at 1, except in code with a prefix such as np." if start is ZERO else ""
-    return error(f"this takes {span} of an axis of size {size}{advice}", term.place, kind=ShapeError)
 
 
 def number(shaper: Shaper, tree: Tree) -> Term:

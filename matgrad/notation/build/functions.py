@@ -1,6 +1,7 @@
 """Shapes of the table's functions, from their signatures, and of norms and reductions along an axis."""
 
 from __future__ import annotations
+from matgrad.errors import MatgradError
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,8 +11,9 @@ from matgrad.expr.functions import FUNCTIONS, Function, call
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, Shape, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
-from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Along
-from matgrad.notation.build.arithmetic import combine, plain_names, require
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
+from matgrad.notation.build.arithmetic import combine, plain_names
+from matgrad.notation.build.properties import require
 from matgrad.notation.source import Place, error
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.tree import Tree
@@ -35,25 +37,31 @@ def function(shaper: Shaper, tree: Tree) -> Term:
         (f for f in choices if (f.takes[0][1] == "1") == (args[0].kind != MATRIX)), choices[0]
     )
     if chosen.requires in ("symmetric", "spd"):
-        require(shaper, tree.args[0], chosen.requires)
+        require(shaper, tree.args[0], chosen.requires, chosen.name)
     if chosen.takes[0] == ("n", "n") and args[0].kind == SCALAR:
-        _refuse_scalars(tree, chosen)
-    if doubt == "numpy":
-        wanted = COLUMN if chosen.name in ("inner", "diagm") else MATRIX
-        if any(arg.kind != wanted or (arg.upright and wanted == COLUMN) for arg in args):
-            raise shaper.clash(
-                f"matgrad does not read NumPy's {chosen.prints_as or chosen.name} of {{}}", args[0]
-            )()
-    elif doubt and args[0].kind == MATRIX:
+        _refuse_scalars(shaper, tree, chosen)
+    if doubt == "columns or all" and args[0].kind == MATRIX:
+        raise columns_or_all(shaper, tree)
+    if doubt in ("power", "trace") and args[0].kind == MATRIX:
         return _in_doubt(shaper, tree, chosen, args[0])
     if chosen.name == "diagm" and args[0].kind == ROW:
         args = [shaper.transposed(args[0])]
     return apply(shaper, chosen, args, tree)
 
 
-def _refuse_scalars(tree: Tree, chosen: Function) -> None:
-    names = plain_names(tree.args[0])
-    if names and len(names) > 1 and not any(entity.is_declared or entity.kind != SCALAR for entity in names):
+def columns_or_all(shaper: Shaper, tree: Tree) -> MatgradError:
+    name, inside = tree.data.functions[0].name, tree.args[0].quote
+    if shaper.dialect.language == "python":
+        advice = f"write np.{name}({inside}) for all entries, or np.{name}({inside}, axis=0)"
+        return error(f"Python's own {name} does not take all entries of a matrix; {advice}", tree)
+    advice = f"write {name}({inside}, 'all') or {name}({inside}, 1), or add --dialect matlab or maths"
+    return error(f"MATLAB's {name} takes each column, and matgrad's all entries; {advice}", tree)
+
+
+def _refuse_scalars(shaper: Shaper, tree: Tree, chosen: Function) -> None:
+    slots = plain_names(shaper, tree.args[0])
+    names = [slot.entity for slot in slots]
+    if len(slots) > 1 and not any(slot.entity.is_declared or slot.kind != SCALAR for slot in slots):
         message = (
             f"{chosen.name} needs a matrix; use capitals, or declare one, as in '{names[0].text}: n x n'"
         )
@@ -67,18 +75,10 @@ def _in_doubt(shaper: Shaper, tree: Tree, chosen: Function, matrix: Term) -> Ter
         if isinstance(matrix.place, Tree) and matrix.place.bracketed and inside[0] in "({"
         else inside
     )
-    if tree.data.doubt == "axis":
-        if name != "logsumexp":
-            raise error(f"say which entries {name} is over, with axis=", tree)
-        return apply(
-            shaper,
-            chosen,
-            [shaper.term((matrix.shape[0] * matrix.shape[1], ONE), build.vec, (matrix,), tree)],
-            tree,
-        )
-    ambiguous = error(
-        f"write {name}m({inside}) for the matrix function, or {name}.({inside}) for entrywise", tree
-    )
+    advice = f"write {name}m({inside}) for the matrix function, or"
+    if f"{name}m" not in FUNCTIONS:
+        advice = f"matgrad has no {name} of a whole matrix; write"
+    ambiguous = error(f"{advice} {name}.({inside}) for entrywise", tree)
     if tree.data.doubt == "power":
         raise ambiguous
 
@@ -93,11 +93,11 @@ def _in_doubt(shaper: Shaper, tree: Tree, chosen: Function, matrix: Term) -> Ter
 def apply(shaper: Shaper, chosen: Function, args: Sequence[Term], place: Place) -> Term:
     name = chosen.prints_as or chosen.name
     if chosen.entrywise:
-        in_code = shaper.resolver.scope.code
+        in_code = shaper.dialect.language == "python"
         return combine(shaper, args, chosen, place, f"take {name} of", in_code and len(args) > 1)
     shapes = [arg.shape for arg in args]
-    upright = chosen.rowwise and args[0].kind == COLUMN
-    if upright:
+    is_turned = chosen.rowwise and args[0].kind == COLUMN
+    if is_turned:
         shapes = [shapes[0][::-1]]
     known: dict[str, Size] = {"1": ONE}
     for arg, shape, axes in zip(args, shapes, chosen.takes, strict=True):
@@ -110,7 +110,7 @@ def apply(shaper: Shaper, chosen: Function, args: Sequence[Term], place: Place) 
                 shaper.sizes.unify(known[axis], size, complaint)
     if all(axis in known for axis in chosen.gives):
         shape = (known[chosen.gives[0]], known[chosen.gives[1]])
-        return shaper.term(shape[::-1] if upright else shape, chosen, args, place)
+        return shaper.term(shape[::-1] if is_turned else shape, chosen, args, place)
     return shaper.term(_divided_shape(shaper, chosen, args), chosen, args, place)
 
 
@@ -164,14 +164,14 @@ def norm(shaper: Shaper, tree: Tree) -> Term:
     order = orders[0] if orders else None
     if isinstance(order, Term) and order.kind != SCALAR:
         return _weighted(shaper, inside, order, tree)
-    has_two_axes = inside.kind == MATRIX or (style == "linalg" and (inside.kind == ROW or inside.upright))
+    has_two_axes = inside.kind == MATRIX or (style == "linalg" and inside.rank == 2)
     if has_two_axes and order not in ("F", "*", "op"):
         if style == "call" or (style == "bars" and order == 2):
             message = (
                 f"this norm of a matrix is ambiguous; write ||{text}||_F, ||{text}||_1 or specnorm({text})"
             )
             raise error(message, tree)
-        if style == "linalg" and order is not None:
+        if style in ("linalg", "matlab") and order is not None:
             return _operator_norm(shaper, inside, order, tree)
     return _entrywise_norm(shaper, inside, 2 if order is None else order, tree)
 
@@ -186,7 +186,7 @@ def _operator_norm(shaper: Shaper, matrix: Term, order: Order, place: Place) -> 
     if order == 2:
         return named(shaper, "specnorm", place, matrix)
     if order not in (1, "inf"):
-        raise error("NumPy's norm of a matrix has the orders 1, 2, inf, 'fro' and 'nuc'", place)
+        raise error("this norm of a matrix has the orders 1, 2, inf, 'fro' and 'nuc'", place)
     sums = named(shaper, "colsum" if order == 1 else "rowsum", place, named(shaper, "abs", place, matrix))
     return named(shaper, "max", place, sums)
 
@@ -221,31 +221,40 @@ def _row_norms(shaper: Shaper, matrix: Term, order: Order, place: Place) -> Term
 
 
 def along(shaper: Shaper, tree: Tree) -> Term:
-    how: Along = tree.data
+    name, axis, keepdims = tree.data
     inside = shaper.of[tree.args[0]]
     order = _order(shaper, tree.args[1]) if len(tree.args) > 1 else 2
-    if inside.kind == SCALAR or (
-        inside.kind == COLUMN and not inside.upright and (how.axis != 1 or not how.keepdims)
-    ):
-        if how.axis == 1:
-            raise shaper.clash("axis=1 needs a matrix, not {}", inside)()
-        return (
-            _entrywise_norm(shaper, inside, order, tree)
-            if how.name == "norm"
-            else named(shaper, how.name, tree, inside)
-        )
-    if how.axis == 0 and how.name == "sum":
+    is_python = shaper.dialect.language == "python"
+    if inside.kind != MATRIX and inside.rank < 2 and axis == 1 and is_python:
+        raise shaper.clash("axis=1 needs a matrix, not {}", inside)()
+    is_along_it = axis == "first" or (is_python and inside.rank == 1) or (axis == 0) == (inside.kind == COLUMN)
+    is_along_it |= axis == -1 and inside.rank == 1
+    if inside.kind == SCALAR or axis is None or (inside.kind != MATRIX and is_along_it):
+        return _of_all_entries(shaper, name, inside, order, tree)
+    is_down = axis in (0, "first")
+    if is_down and name == "sum":
         row = named(shaper, "colsum", tree, inside)
-        found = row if how.keepdims else shaper.transposed(row, tree)
+        found = row if keepdims else shaper.transposed(row, tree)
     else:
-        rows = inside if how.axis else shaper.transposed(inside)
-        if rows.kind == COLUMN and how.name not in ("sum", "mean"):
+        rows = shaper.transposed(inside) if is_down else inside
+        if rows.kind == COLUMN and name not in ("sum", "mean"):
             raise shaper.clash("this axis of {} has one entry", inside)()
-        found = _of_rows(shaper, how.name, rows, order, tree)
-        if how.axis == 0 and (how.keepdims or how.name.endswith("softmax")):
+        found = _of_rows(shaper, name, rows, order, tree)
+        if is_down and (keepdims or name.endswith("softmax")):
             found = shaper.transposed(found, tree)
-    found.upright = how.keepdims
-    return found
+    return found.with_rank(2 if keepdims else 1)
+
+
+def _of_all_entries(shaper: Shaper, name: str, inside: Term, order: Order, place: Place) -> Term:
+    if name == "norm":
+        return _entrywise_norm(shaper, inside, order, place)
+    if inside.kind != MATRIX or not FUNCTIONS[name].rowwise:
+        return named(shaper, name, place, inside).with_rank(inside.rank)
+    column = shaper.term((inside.shape[0] * inside.shape[1], ONE), build.vec, (inside,), place)
+    found = named(shaper, name, place, column)
+    if found.is_scalar:
+        return found
+    return shaper.term(inside.shape, lambda node, model: build.reshape(node, model.shape), (found, inside), place)
 
 
 def _of_rows(shaper: Shaper, name: str, rows: Term, order: Order, place: Place) -> Term:
@@ -256,6 +265,8 @@ def _of_rows(shaper: Shaper, name: str, rows: Term, order: Order, place: Place) 
         return shaper.term(
             shape, lambda node: call("rowsum", node) / build.size(node.shape[1]), (rows,), place
         )
+    if name == "prod":
+        raise error("matgrad has the product of all entries, and none along an axis", place)
     if name == "min":
         return shaper.term(shape, lambda node: -call("rowmax", -node), (rows,), place)
     return named(shaper, {"sum": "rowsum", "max": "rowmax"}.get(name, name), place, rows)

@@ -7,17 +7,17 @@ from fractions import Fraction
 
 from matgrad.expr import build, nodes
 from matgrad.expr.functions import call
-from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.sizes import ONE
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
-from matgrad.notation.parse.declarations import checked_size
-from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
 from matgrad.notation.build.arithmetic import as_numpy_row, combine, plain_names, reciprocal, transposing
+from matgrad.notation.build.arrays import size_product
 from matgrad.notation.build.functions import named
-from matgrad.notation.source import Place, error
-from matgrad.notation.lex.spellings import INSTEAD
 from matgrad.notation.build.terms import Shaper, Term, with_value
-from matgrad.notation.tree import Tree
 from matgrad.notation.build.unknowns import Complaint
+from matgrad.notation.lex.spellings import INSTEAD
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
+from matgrad.notation.source import Place, error
+from matgrad.notation.tree import Tree
 
 
 class _Product:
@@ -41,6 +41,8 @@ def run(shaper: Shaper, tree: Tree) -> Term:
         if factor.kind == SCALAR:
             product.scalars.append(reciprocal(shaper, factor) if link == "/" else factor)
             continue
+        if link == "/" and factor.kind == MATRIX and _divides_as_in_matlab(shaper, product, tree.args[at]):
+            link, factor = "", _inverse(shaper, factor)
         needs_column = link == "/" or (bool(product.chain) and product.chain[-1].shape[1] is not ONE)
         if factor.kind == ROW and needs_column and len(open_products) < 3 and _closes(factors, tree.data, at):
             product = _Product(divides=link == "/")
@@ -58,19 +60,38 @@ def run(shaper: Shaper, tree: Tree) -> Term:
 
 
 def _refuse_cross_product(shaper: Shaper, left: Tree, right: Tree) -> None:
-    """`a × x` has a vector on one side, and on the other a vector or what only inference made a scalar."""
+    """`a × x` has on each side a vector, or a name that nothing but inference keeps from being one."""
 
-    def may_be_a_vector(tree: Tree) -> bool:
-        if shaper.of[tree].kind != SCALAR:
-            return shaper.of[tree].kind == COLUMN
-        if tree.op != "symbol":
-            return tree.op in ("add", "neg") and all(map(may_be_a_vector, tree.args))
-        entity = tree.data.entity
-        is_scalar = entity.is_declared or entity.size or (entity.is_coefficient and len(entity.letter) > 1)
-        return not is_scalar and entity.letter.islower() and entity.letter != "pi"
+    def may_be_a_vector(tree: Tree, may_be_a_capital: bool = False) -> bool:
+        slot, kind = shaper.slot_of(tree), shaper.of[tree].kind
+        if kind == COLUMN or not slot:
+            return kind == COLUMN or (tree.op in ("add", "neg") and all(map(may_be_a_vector, tree.args)))
+        entity = slot.entity
+        is_scalar = slot.size or (entity.is_coefficient and len(entity.name.letter) > 1) or entity.name.key == "pi"
+        return not (is_scalar or entity.is_declared or entity.kind) and (may_be_a_capital or not entity.is_capital)
 
-    if COLUMN in (shaper.of[left].kind, shaper.of[right].kind) and all(map(may_be_a_vector, (left, right))):
+    left = left.args[-1] if left.op == "run" and shaper.of[left].kind != COLUMN and not left.bracketed else left
+    right = right.args[0] if right.op == "run" and shaper.of[right].kind != COLUMN and not right.bracketed else right
+    if may_be_a_vector(left) and may_be_a_vector(right, may_be_a_capital=True):
         raise error(f"to scale, write *; {INSTEAD['cross']}", left.to(right))
+
+
+def _divides_as_in_matlab(shaper: Shaper, product: _Product, divisor: Tree) -> bool:
+    """`A / B` alone may be meant entrywise. `x' / S` and `P*H' / (H*P*H' + R)` are not."""
+    dialect = shaper.dialect
+    if not product.chain or not (dialect.language == "matlab" or dialect.may_be_matlab):
+        return False
+    is_transposed = isinstance(place := product.chain[-1].place, Tree) and place.op == "transpose"
+    is_evident = is_transposed or product.chain[0].kind == ROW or divisor.op == "run"
+    is_evident |= divisor.op == "add" and all(shaper.of[term].kind == MATRIX for term in divisor.args)
+    if is_evident and dialect.language != "matlab":
+        shaper.note(f"dividing by {divisor.quote} multiplies by its inverse, as in MATLAB")
+    return is_evident or dialect.language == "matlab"
+
+
+def _inverse(shaper: Shaper, matrix: Term, advice: str = "") -> Term:
+    shaper.sizes.unify(*matrix.shape, shaper.clash("solving needs a square matrix, not {}", matrix, advice=advice))
+    return shaper.term(matrix.shape, lambda node: call("inv", node), (matrix,), matrix.place)
 
 
 def _closes(factors: Sequence[Term], links: Sequence[str], start: int) -> bool:
@@ -82,11 +103,13 @@ def _closes(factors: Sequence[Term], links: Sequence[str], start: int) -> bool:
 
 def _append(shaper: Shaper, product: _Product, factor: Term, link: str) -> None:
     chain = product.chain
-    if chain and link == "•" and factor.kind == MATRIX and (left := _chain(shaper, chain)).kind == MATRIX:
+    if chain and link in ("•", ":") and factor.kind == MATRIX and (left := _chain(shaper, chain)).kind == MATRIX:
         product.scalars.append(named(shaper, "inner", left.place.to(factor.place), left, factor))
         product.chain = []
         return
-    if chain and link in ("·", "•") and factor.kind == COLUMN and chain[-1].shape[1] is ONE:
+    if chain and link == ":" and (factor.kind != COLUMN or chain[-1].shape[1] is not ONE):
+        raise shaper.clash("a colon is the inner product of two matrices, not {} and {}", chain[-1], factor)()
+    if chain and link in ("·", "•", ":") and factor.kind == COLUMN and chain[-1].shape[1] is ONE:
         chain[:] = [shaper.transposed(_chain(shaper, chain))]
     if chain and chain[-1].shape[1] is not factor.shape[0]:
         shaper.sizes.unify(chain[-1].shape[1], factor.shape[0], _cannot_multiply(shaper, chain, factor))
@@ -149,7 +172,7 @@ def _divided(shaper: Shaper, tree: Tree, product: _Product, factors: Sequence[Te
     b = divisor.operand
     if divisor.kind == MATRIX:
         a = top.operand
-        names = plain_names(tree.args[at]) or []
+        names = [slot.entity for slot in plain_names(shaper, tree.args[at])]
         scalar = (
             f", or declare '{names[0].text}: scalar'" if len(names) == 1 and not names[0].is_declared else ""
         )
@@ -169,11 +192,12 @@ def _divided(shaper: Shaper, tree: Tree, product: _Product, factors: Sequence[Te
     return found
 
 
-def glued(shaper: Shaper, tree: Tree) -> Term:
+def doubted(shaper: Shaper, tree: Tree) -> Term:
     """The `m` of `1/2m` may belong to the divisor."""
     factor, base = shaper.of[tree.args[0]], tree.args[0]
     base = base.args[0] if base.op == "^" else base
-    if factor.kind == SCALAR and base.op in ("symbol", "use", "variable"):
+    is_root = base.op == "function" and base.data.functions[0].name == "sqrt"
+    if factor.kind == SCALAR and (is_root or base.op in ("symbol", "use", "variable")):
         number, name = tree.data, tree.quote
         raise error(
             f"write /({number} {name}) to divide by both, or {name}/{number} to multiply by {name}", tree
@@ -184,7 +208,9 @@ def glued(shaper: Shaper, tree: Tree) -> Term:
 def numpy_product(shaper: Shaper, tree: Tree) -> Term:
     """`@` and `dot`, where a vector has one axis and fits on either side."""
     left, right = (shaper.of[arg] for arg in tree.args)
-    in_maths = tree.data is not None and not tree.data.code
+    in_maths = tree.data == "plain"
+    if in_maths and shaper.dialect.language == "matlab" and MATRIX in (left.kind, right.kind):
+        raise error("MATLAB's dot takes each column of a matrix; write sum(A .* B)", tree)
     if in_maths and left.kind == MATRIX == right.kind:
         raise error(
             "write inner(A, B) for the sum of entrywise products, or A B for the matrix product", tree
@@ -193,22 +219,21 @@ def numpy_product(shaper: Shaper, tree: Tree) -> Term:
         if tree.data is None:
             raise shaper.clash("@ takes arrays, not {} and {}; to scale, write *", left, right)()
         return combine(shaper, [left, right], nodes.mul, tree, "multiply")
-    is_flat = left.kind == COLUMN and not left.upright and right.kind != ROW
+    if in_maths and ROW in (left.kind, right.kind) and MATRIX not in (left.kind, right.kind):
+        left = left if left.kind == ROW else shaper.transposed(left)
+        right = right if right.kind == COLUMN else shaper.transposed(right)
+    is_flat = left.kind == COLUMN and (left.rank == 1 or in_maths) and right.kind != ROW
     if is_flat and right.kind == MATRIX:
         shaper.sizes.unify(
             left.shape[0], right.shape[0], _cannot_multiply(shaper, [shaper.transposed(left)], right)
         )
         # As a column, `x @ A` is `A^T x`. It is `x^T A` again as the left side of a further product.
         return _chain(shaper, [shaper.transposed(right), left], tree)
-    if in_maths and left.kind == ROW == right.kind:
-        right = shaper.transposed(right)
     chain = _as_row(shaper, tree.args[0], left) if is_flat else [left]
     shaper.sizes.unify(chain[-1].shape[1], right.shape[0], _cannot_multiply(shaper, chain, right))
     if len(chain) == 1 and left.make is nodes.matmul and not is_flat and len(left.args) < 50:
         chain = chain if tree.args[0].bracketed or tree.args[0].op != "@" else list(left.args)
-    found = _chain(shaper, [*chain, right], tree)
-    found.upright = right.upright
-    return found
+    return _chain(shaper, [*chain, right], tree).with_rank(right.rank)
 
 
 def _as_row(shaper: Shaper, tree: Tree, column: Term) -> list[Term]:
@@ -220,46 +245,28 @@ def _as_row(shaper: Shaper, tree: Tree, column: Term) -> list[Term]:
             break
         matrices.append(second)
         tree, column = tree.args[0], first
-    is_turned_row = column.make is nodes.transpose and not column.upright
+    is_turned_row = column.make is nodes.transpose and column.rank == 1
     return [column.args[0] if is_turned_row else shaper.transposed(column), *reversed(matrices)]
 
 
 def outer(shaper: Shaper, tree: Tree) -> Term:
     column, row = (shaper.of[arg] for arg in tree.args)
-    found = shaper.term((column.shape[0], row.shape[1]), nodes.matmul, (column, row), tree)
-    found.upright = True
-    return found
+    return shaper.term((column.shape[0], row.shape[1]), nodes.matmul, (column, row), tree).with_rank(2)
 
 
 def left_division(shaper: Shaper, tree: Tree) -> Term:
     left, right = (shaper.of[arg] for arg in tree.args)
     if left.kind == SCALAR:
         return combine(shaper, [right, reciprocal(shaper, left)], nodes.mul, tree, "divide")
-    advice = f"; for least squares, write pinv({left.place.quote}) {right.operand}"
-    shaper.sizes.unify(
-        *left.shape, shaper.clash("solving needs a square matrix, not {}", left, advice=advice)
-    )
-    inverse = shaper.term(left.shape, lambda node: call("inv", node), (left,), left.place)
+    inverse = _inverse(shaper, left, f"; for least squares, write pinv({left.place.quote}) {right.operand}")
     shaper.sizes.unify(left.shape[1], right.shape[0], _cannot_multiply(shaper, [inverse], right))
-    found = _chain(shaper, [inverse, right], tree)
-    found.upright = right.upright
-    return found
-
-
-def size_product(shaper: Shaper, first: Size, second: Size, place: Place) -> Size:
-    size = checked_size(first * second, place)
-    if ONE not in (first, second):
-        shaper.sizes.parts[size] = ("*", (first, second))
-    return size
+    return _chain(shaper, [inverse, right], tree).with_rank(right.rank)
 
 
 def kron(shaper: Shaper, tree: Tree) -> Term:
     left, right = (shaper.of[arg] for arg in tree.args)
-    in_code = tree.data is not None and tree.data.code
-    has_two_axes = any(term.kind in (ROW, MATRIX) or term.upright for term in (left, right))
-    if in_code and has_two_axes:
+    rank = max(left.rank, right.rank)
+    if rank == 2 and shaper.dialect.language == "python":
         left, right = (as_numpy_row(shaper, term) for term in (left, right))
     rows, columns = (size_product(shaper, left.shape[axis], right.shape[axis], tree) for axis in (0, 1))
-    found = shaper.term((rows, columns), build.kron, (left, right), tree)
-    found.upright = has_two_axes
-    return found
+    return shaper.term((rows, columns), build.kron, (left, right), tree).with_rank(rank)

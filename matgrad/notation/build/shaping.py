@@ -1,4 +1,4 @@
-"""From resolved trees to nodes: kinds, then shapes, then the names of sizes, then building."""
+"""From resolved trees to nodes: kinds, then shapes, then building."""
 
 from __future__ import annotations
 
@@ -6,38 +6,38 @@ from collections.abc import Callable, Mapping, Sequence
 
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, Shape
-from matgrad.notation.infer import preferences
-from matgrad.notation.build import arithmetic
-from matgrad.notation.build import arrays
-from matgrad.notation.build import functions
-from matgrad.notation.build import symbols as names
-from matgrad.notation.build import products
-from matgrad.notation.resolve.entities import COLUMN, SCALAR, Entity, kind_of
-from matgrad.notation.infer.kinds import Kinds, is_elastic
-from matgrad.notation.parse.scripts import second_point
-from matgrad.notation.source import error
+from matgrad.notation.build import arithmetic, arrays, derivatives, families, functions, parts, powers, products, symbols
 from matgrad.notation.build.terms import Shaper, Term
+from matgrad.notation.infer import decide
+from matgrad.notation.infer.kinds import Question, is_elastic
+from matgrad.notation.parse.postfixes import second_point
+from matgrad.notation.resolve.entities import MATRIX, SCALAR, Entity, kind_of
+from matgrad.notation.source import error
 from matgrad.notation.tree import Tree, postorder
 
 _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "number": arrays.number,
     "keyword": arrays.number,
-    "symbol": names.symbol,
-    "variable": names.variable,
-    "defined": names.defined,
-    "use": names.use,
-    "sum": names.indexed_sum,
-    "derivative": names.derivative,
-    "differential": names.differential,
-    "point": names.point,
-    "slope": names.slope,
+    "pi": arrays.pi,
+    "symbol": symbols.symbol,
+    "variable": symbols.variable,
+    "defined": families.defined,
+    "use": families.use,
+    "built": families.built,
+    "sum": families.indexed_sum,
+    "labelled": families.labelled,
+    "assembled": families.assembled,
+    "derivative": derivatives.derivative,
+    "differential": derivatives.differential,
+    "point": derivatives.point,
+    "slope": derivatives.slope,
     "add": arithmetic.add,
     "neg": arithmetic.negative,
     **dict.fromkeys([".*", "./", "*", "/"], arithmetic.entrywise),
-    **dict.fromkeys(["^", ".^", "**"], arithmetic.power),
-    **dict.fromkeys(["transpose", ".T", "^t"], arithmetic.transpose),
+    **dict.fromkeys(["^", ".^", "**"], powers.power),
+    **dict.fromkeys(["transpose", ".T", "^t"], powers.transpose),
     "run": products.run,
-    "glued": products.glued,
+    "doubted": products.doubted,
     "@": products.numpy_product,
     "\\": products.left_division,
     "⊗": products.kron,
@@ -57,53 +57,74 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "reshape": arrays.reshape,
     "block": arrays.block,
     "stack": arrays.stack,
-    "index": arrays.index,
+    "measure": arrays.measure,
+    "ranked": arrays.ranked,
+    "squeeze": arrays.squeeze,
+    "unpacked": arrays.unpacked,
+    "onehot": arrays.onehot,
+    "index": parts.index,
+    "differences": parts.differences,
 }
 
 
-def _open_kinds(shaper: Shaper, order: Sequence[Tree]) -> Kinds | None:
+def _question(shaper: Shaper, order: Sequence[Tree]) -> Question | None:
     """None if every name has its kind already."""
-    if all(tree.op != "symbol" or tree.data.entity.kind for tree in order):
+    if all(tree.op != "symbol" or shaper.slot(tree.data.entity).kind for tree in order):
         return None
-    resolver = shaper.resolver
-    wholes = {key for (key, arity), entity in resolver.entities.items() if not arity}
-    wholes |= resolver.scope.declarations.keys() | resolver.scope.definitions.keys() | resolver.ranks.keys()
-    return Kinds(order, lambda tree: shaper.of[tree].kind, wholes)
+    wholes = shaper.resolved.wholes
+    return Question(order, shaper.dialect, wholes, lambda entity: shaper.slot(entity).kind, lambda tree: shaper.of[tree].kind)
 
 
 def needed_as_arrays(shaper: Shaper, roots: Sequence[Tree]) -> list[Entity]:
-    kinds = _open_kinds(shaper, postorder(roots, shaper.of))
-    return preferences.needed_as_arrays(kinds) if kinds else []
+    question = _question(shaper, postorder(roots, shaper.of))
+    return decide.needed_as_arrays(question) if question else []
 
 
 def shape(
     shaper: Shaper,
-    root: Tree,
+    side: Sequence[Tree],
     like: Shape | None = None,
     needed: Sequence[Entity] = (),
     is_whole: bool = False,
 ) -> Term:
-    """The term of a tree. It should have the shape `like`, or if it `is_whole`, best be a scalar."""
-    order = postorder([root], shaper.of)
+    """The term of a side's last tree. It should have the shape `like`, or if it `is_whole`, best be a scalar."""
+    order, root = postorder(side, shaper.of), side[-1]
     shaper.new = {}
-    if kinds := _open_kinds(shaper, order):
+    if question := _question(shaper, order):
         goals: Mapping[Tree, int] = {}
         if like:
             goals = {root: kind_of(like)}
         elif is_whole and not any(tree.op == "derivative" for tree in order):
             goals = {root: SCALAR}
-        preferences.decide(kinds, needed, goals)
+        for entity, decision in decide.decide(question._replace(arrays=needed, goals=goals)).items():
+            slot = shaper.slot(entity)
+            if not slot.kind:
+                slot.kind, slot.rule = decision.kind, decision.rule
+                shaper.notes |= dict.fromkeys(filter(None, [decision.note]))
     for tree in filter(arithmetic.is_primed_name, order if is_whole else ()):
-        if tree.args[0].data.entity.kind == SCALAR:
+        if shaper.slot(tree.args[0].data.entity).kind == SCALAR and not shaper.dialect.language == "matlab":
             raise error(second_point(tree), tree)
     for tree in order:
         shaper.of[tree] = _RULES[tree.op](shaper, tree)
     if is_whole:
         _refuse_length_in_single_bars(shaper, root, order)
+    _mind_totals_of_matrices(shaper, order)
     term = _like(shaper, root, like) if like else shaper.of[root]
-    arrays.settle_positions(shaper)
+    parts.settle_positions(shaper)
     shaper.sizes.solve(shaper.loose_sizes)
     return term
+
+
+def _mind_totals_of_matrices(shaper: Shaper, order: Sequence[Tree]) -> None:
+    """In a text that may be code, `sum(X)` is of all entries only where nothing but a scalar is wanted."""
+    among_arrays: set[Tree] = set()
+    for tree in reversed(order if shaper.dialect.may_be_matlab or shaper.dialect.language == "python" else ()):
+        if tree in among_arrays or (tree.op != "derivative" and not shaper.of[tree].is_scalar):
+            among_arrays.update(tree.args)
+        if tree.op == "function" and tree.data.doubt == "columns" and shaper.of[tree.args[0]].kind == MATRIX:
+            if tree in among_arrays:
+                raise functions.columns_or_all(shaper, tree)
+            shaper.note(f"{tree.quote} takes all entries")
 
 
 def _refuse_length_in_single_bars(shaper: Shaper, root: Tree, order: Sequence[Tree]) -> None:
@@ -130,24 +151,6 @@ def _like(shaper: Shaper, root: Tree, like: Shape) -> Term:
     elif ONE in like and ONE in term.shape:
         shaper.sizes.attempt(term.shape[0] * term.shape[1], like[0] * like[1])
     return term
-
-
-def name_sizes(shaper: Shaper) -> None:
-    """Names the unknown sizes as a textbook would: a variable is n or n x p, and its data is m x n."""
-    entities = [entity for entity in shaper.resolver.entities.values() if entity.shape and not entity.symbol]
-    stems = {entity.name.stem for entity in shaper.resolver.entities.values() if entity.is_variable}
-    first = [
-        entity for entity in entities if entity.is_variable or (entity.arity and entity.name.stem in stems)
-    ]
-    first = [entity for entity in first if entity.kind != SCALAR]
-    first += [entity for entity in entities if entity.kind == COLUMN and entity.used]
-    for entity in [*first[:1], *entities]:
-        assert entity.shape
-        is_entries = not entity.used and not entity.is_variable
-        for axis in entity.axes:
-            shaper.sizes.give_name(axis, shaper.taken, "mnpqrs")
-        shaper.sizes.give_name(entity.shape[0], shaper.taken, "mnpqrs" if is_entries else "nmpqrs")
-        shaper.sizes.give_name(entity.shape[1], shaper.taken, "npmqrs")
 
 
 def node_of(term: Term) -> Node:

@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
 from matgrad.errors import MatgradError
 from matgrad.expr import nodes
 from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Index, Node, ShapeError
+from matgrad.expr.nodes import Index, Node, ShapeError, Symbol
 from matgrad.expr.sizes import ONE, SCALAR, Shape, Size, describe
-from matgrad.notation.resolve.entities import Binder, Entity, Position, kind_of
+from matgrad.notation.build.unknowns import Complaint, Unknowns
 from matgrad.notation.limits import MOST_DIGITS
-from matgrad.notation.resolve.resolver import Resolver
+from matgrad.notation.resolve import entities as kinds
+from matgrad.notation.resolve.entities import Binder, Entity, Position, Resolved, kind_of
 from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
-from matgrad.notation.build.unknowns import Complaint, Unknowns
 
 _WHOLE_OPERANDS = frozenset({"symbol", "number", "use", "function", "generic", "eye", "filled", "block"})
+_RANKS = {kinds.SCALAR: 0, kinds.COLUMN: 1, kinds.ROW: 2, kinds.MATRIX: 2}
 
 
 class Term:
     """`make` takes the nodes of `args`. `value` is that of a constant.
 
-    A column that is `upright` has two axes in NumPy, as `x[:, None]` has.
+    `rank` is the number of axes in NumPy, where a column has one, or two as `x[:, None]` has.
     """
 
-    __slots__ = ("args", "kind", "make", "node", "place", "shape", "upright", "value")
+    __slots__ = ("args", "kind", "make", "node", "place", "rank", "shape", "value")
 
     def __init__(self, shape: Shape, make: Callable[..., Node], args: Sequence[Term], place: Place) -> None:
         self.shape, self.make, self.args, self.place = shape, make, args, place
         self.kind = kind_of(shape)
+        self.rank = _RANKS[self.kind]
         self.node: Node | None = None
         self.value: Fraction | None = None
-        self.upright = False
+
+    def with_rank(self, rank: int) -> Term:
+        """Only a column has a choice."""
+        if self.kind == kinds.COLUMN:
+            self.rank = max(rank, 1)
+        return self
 
     @property
     def is_scalar(self) -> bool:
@@ -47,26 +54,56 @@ class Term:
         return text if is_whole else f"({text})"
 
 
+class Slot:
+    """What building has settled about an entity."""
+
+    def __init__(self, entity: Entity) -> None:
+        self.entity = entity
+        self.kind, self.properties, self.size = entity.kind, entity.properties, entity.size
+        # The preference that gave it its kind.
+        self.rule = ""
+        self.shape: Shape | None = None
+        self.axes: tuple[Size, ...] = ()
+        self.symbol: Symbol | None = None
+
+
 class Shaper:
     """The terms of one problem, in the order of their making, and what their rules share."""
 
-    def __init__(self, resolver: Resolver, layout: Layout) -> None:
-        self.resolver = resolver
-        self.layout = layout
+    def __init__(self, resolved: Resolved, layout: Layout, columns: Collection[str] = ()) -> None:
+        self.resolved, self.layout, self.dialect = resolved, layout, resolved.dialect
+        self.slots = {key: Slot(entity) for key, entity in resolved.entities.items()}
         self.sizes = Unknowns()
+        self.counts: dict[Binder, Size] = {}
         self.of: dict[Tree, Term] = {}
         self.made: list[Term] = []
+        self.notes: dict[str, None] = {}
         # Positions that must lie on an axis, and axes that only numbered entries speak of.
         self.reaches: list[tuple[Size, Position, Term]] = []
-        self.numbered: dict[Size, Entity] = {}
-        # The entities first shaped by the trees in hand. Only those can still be given a property.
-        self.new: dict[Entity, None] = {}
-        self.varying: Callable[[Node], bool] = lambda _: True
+        self.numbered: dict[Size, Slot] = {}
+        # The slots first shaped by the trees in hand. Only those can still be given a property.
+        self.new: dict[Slot, None] = {}
+        # The arrays whose entries the text names, and the matrices that another side inverts.
+        self.owners: set[Slot] = set()
+        self.squares: set[Slot] = set()
+        # The stems whose members are rows of a matrix, and those of them that are to be its columns.
+        self.twins: dict[str, None] = {}
+        self.columns = columns
+        # The symbols that a differential moves. None for all.
+        self.varying: Collection[Symbol] | None = None
         # Names that a size may not be given, those that declarations have, and undeclared ones of this side.
-        self.taken: set[str] = set()
+        self.taken: set[str] = set(resolved.names)
         self.declared_sizes: set[str] = set()
         self.loose_sizes: dict[str, Size] = {}
-        self.names_sizes: Callable[[], None] = lambda: None
+
+    def slot(self, entity: Entity) -> Slot:
+        return self.slots[entity.name.key, entity.arity]
+
+    def slot_of(self, tree: Place) -> Slot | None:
+        return self.slot(tree.data.entity) if isinstance(tree, Tree) and tree.op == "symbol" else None
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
 
     def term(self, shape: Shape, make: Callable[..., Node], args: Sequence[Term], place: Place) -> Term:
         term = Term(shape, make, args, place)
@@ -79,39 +116,60 @@ class Shaper:
     def transposed(self, term: Term, place: Place | None = None) -> Term:
         if term.is_scalar:
             return term
-        found = self.term((term.shape[1], term.shape[0]), nodes.transpose, (term,), place or term.place)
-        found.upright = True
-        return found
+        shape = (term.shape[1], term.shape[0])
+        return self.term(shape, nodes.transpose, (term,), place or term.place).with_rank(2)
+
+    def ranked(self, term: Term, rank: int, place: Place) -> Term:
+        return self.term(term.shape, lambda node: node, (term,), place).with_rank(rank)
 
     def size_of(self, binder: Binder) -> Size:
-        if binder.size is None:
-            binder.size = binder.count or self.sizes.fresh()
-        return binder.size
+        if binder not in self.counts:
+            self.counts[binder] = binder.count or self.sizes.fresh()
+        return self.counts[binder]
+
 
     def index(self, binder: Binder) -> Index:
         return Index(binder.letter, self.final(self.size_of(binder)))
 
     def final(self, size: Size) -> Size:
-        """The size with no unknown left in it."""
-        size = self.sizes.value(size)
-        if any(name[0] == "?" for name in size.names):
-            self.sizes.give_name(size, self.taken)
-        return self.sizes.value(size)
+        return self.sizes.named(size, self.taken)
+
 
     def final_shape(self, shape: Shape) -> Shape:
         return self.final(shape[0]), self.final(shape[1])
 
-    def describe(self, term: Term) -> str:
-        """A shape for a message. It names the unknown sizes, so no inference may follow."""
-        self.names_sizes()
-        shape = self.final_shape(term.shape)
-        return f"{describe(shape)} x 1" if shape[1] is ONE and shape != SCALAR else describe(shape)
+    def name_sizes(self, sizes: Unknowns) -> Unknowns:
+        """Names the unknown sizes as a textbook would: a variable is n or n x p, and its data is m x n."""
+        slots = [slot for slot in self.slots.values() if slot.shape and not slot.symbol]
+        stems = {slot.entity.name.stem for slot in self.slots.values() if slot.entity.is_variable}
+        first = [s for s in slots if s.entity.is_variable or (s.entity.arity and s.entity.name.stem in stems)]
+        first = [slot for slot in first if slot.kind != kinds.SCALAR]
+        first += [slot for slot in slots if slot.kind == kinds.COLUMN and slot.entity.used]
+        for slot in [*first[:1], *slots]:
+            assert slot.shape
+            is_entries = not slot.entity.used and not slot.entity.is_variable
+            for axis in slot.axes:
+                sizes.give_name(axis, self.taken, "mnpqrs")
+            sizes.give_name(slot.shape[0], self.taken, "mnpqrs" if is_entries else "nmpqrs")
+            sizes.give_name(slot.shape[1], self.taken, "npmqrs")
+        return sizes
+
+    def shown(self, *sizes: Size) -> list[Size]:
+        """Sizes as they would be named now, for a message. Nothing is settled by it."""
+        trial = self.name_sizes(self.sizes.copy())
+        return [trial.named(size, self.taken) for size in sizes]
+
+    def described(self, *terms: Term) -> list[str]:
+        sizes = self.shown(*(size for term in terms for size in term.shape))
+        shapes = zip(sizes[::2], sizes[1::2], strict=True)
+        return [describe(shape) + " x 1" * (shape[1] is ONE and shape != SCALAR) for shape in shapes]
+
 
     def clash(self, message: str, *terms: Term, advice: Callable[[], str] | str = "") -> Complaint:
         """An error that marks these terms with their shapes, which `{}` in the message stands for."""
 
         def complaint() -> MatgradError:
-            shapes = [self.describe(term) for term in terms]
+            shapes = self.described(*terms)
             text = message.format(*shapes) + (advice if isinstance(advice, str) else advice())
             marks = [(term.place, shape) for term, shape in zip(terms, shapes, strict=True)]
             return error(text, *marks, kind=ShapeError)

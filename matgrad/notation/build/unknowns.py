@@ -33,6 +33,11 @@ class Unknowns:
         self.parts: dict[Size, tuple[str, tuple[Size, ...]]] = {}
         self.given_names: set[str] = set()
 
+    def copy(self) -> Unknowns:
+        other = Unknowns()
+        other.values, other.count, other.given_names = dict(self.values), self.count, set(self.given_names)
+        return other
+
     def fresh(self) -> Size:
         self.count += 1
         return Size.of(f"?{self.count:06}")
@@ -129,6 +134,13 @@ class Unknowns:
             letter = next(n for n in self._names(preferred) if n not in taken and n not in self.given_names)
             self.given_names.add(letter)
             self.values[name] = Size.of(letter)
+
+    def named(self, size: Size, taken: Container[str]) -> Size:
+        """The size with no unknown left in it."""
+        size = self.value(size)
+        if any(name[0] == "?" for name in size.names):
+            self.give_name(size, taken)
+        return self.value(size)
 
     def _names(self, preferred: str) -> Iterator[str]:
         numbered = (f"n{count}" for count in itertools.count(max(1, len(self.given_names) - 5)))

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cached_property
+
 from matgrad.expr.nodes import ShapeError
-from matgrad.notation.infer.kinds import Kinds, base_of, is_arithmetic
+from matgrad.notation.customs import COUNTS
+from matgrad.notation.infer.kinds import Kinds, base_of, is_arithmetic, is_inverse
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.source import error
 from matgrad.notation.tree import Tree
@@ -15,8 +19,12 @@ class Regions:
     def __init__(self, kinds: Kinds) -> None:
         self.kinds = kinds
         self.top: dict[Tree, Tree] = {}
+        # What is, or is arithmetic within, a term of a sum that may be a scalar.
+        self.in_sums: set[Tree] = set()
         for tree in reversed(kinds.order):
             top = self.top.setdefault(tree, tree)
+            is_sum = tree.op == "add" and (top is tree or bool(kinds[tree] & SCALAR))
+            self.in_sums.update(tree.args if is_sum or (tree in self.in_sums and is_arithmetic(tree)) else ())
             for arg in tree.args if is_arithmetic(tree) else ():
                 self.top.setdefault(arg, top)
         self._with_scalars = {self.top[tree] for tree in kinds.order if self._is_evident_scalar(tree)}
@@ -49,14 +57,14 @@ class _Neighbours:
         for tree in reversed(kinds.order):
             if tree.op in ("run", "*", "/"):
                 self._see_product(tree, kinds, regions)
-            if tree.op == "bars" or (_is_inverse(tree) and base_of(tree) not in self.before_totals):
+            if tree.op == "bars" or (is_inverse(tree) and base_of(tree) not in self.before_totals):
                 self.among_arrays.add(tree.args[0])
             if is_arithmetic(tree) and (tree in self.among_arrays or not kinds[tree] & SCALAR):
                 self.among_arrays.update(tree.args)
 
     def _see_product(self, tree: Tree, kinds: Kinds, regions: Regions) -> None:
         links = tree.data if tree.op == "run" else ("", tree.op.strip("*"))
-        in_scalar_sum = regions.top[tree].op == "add" and regions.meets_a_scalar(tree)
+        in_scalar_sum = tree in regions.in_sums and regions.meets_a_scalar(tree)
         if tree.op == "run" and kinds[tree] in (COLUMN, ROW):
             pairs = zip(links, tree.args, strict=True)
             self.on_vectors.update(arg for link, arg in pairs if link != "/" or kinds[tree] == ROW)
@@ -69,7 +77,7 @@ class _Neighbours:
                 self.divisors.add(right)
                 if tree.op == "run" and kinds.before(tree, at) == SCALAR:
                     self.weights.add(right)
-            elif links[at] == "•" and kinds[left] & kinds[right] & MATRIX:
+            elif links[at] in ("•", ":") and kinds[left] & kinds[right] & MATRIX:
                 self.among_arrays.update((left, right))
             elif not before & SCALAR:
                 self.among_arrays.add(right)
@@ -83,7 +91,8 @@ class _Neighbours:
                 self.weights.add(left)
             elif kinds[left] & MATRIX:
                 # In a sum with a scalar, only what looks like a vector makes its neighbour a matrix.
-                may_be_an_array = not in_scalar_sum and kinds[right] & (COLUMN | MATRIX)
+                is_scalar_sum = right.op == "add" and regions.meets_a_scalar(right) and kinds[right] & SCALAR
+                may_be_an_array = not (in_scalar_sum or is_scalar_sum) and kinds[right] & (COLUMN | MATRIX)
                 if may_be_an_array or _looks_like_a_vector(right, kinds):
                     self.among_arrays.update((left, right))
 
@@ -101,10 +110,6 @@ def _looks_like_a_vector(tree: Tree, kinds: Kinds) -> bool:
     )
 
 
-def _is_inverse(tree: Tree) -> bool:
-    return tree.op == "^" and tree.args[1].op == "number" and tree.args[1].data in (-1, -0.5)
-
-
 def _is_sum(tree: Tree, kinds: Kinds) -> bool:
     is_total = tree.op == "sum" or (tree.op == "function" and tree.data.functions[0].name == "sum")
     return is_total and bool(kinds[tree] & SCALAR)
@@ -117,40 +122,72 @@ def _weighs_a_term(left: Tree, right: Tree, kinds: Kinds) -> bool:
     return is_member and is_term and kinds[right] & (SCALAR | MATRIX) == SCALAR
 
 
-def settle_capitals(kinds: Kinds, regions: Regions) -> None:
-    uses: dict[Entity, list[Tree]] = {}
-    for tree in kinds.order:
-        is_open = tree.op == "symbol" and not tree.data.entity.kind and kinds[tree] & SCALAR
-        if is_open and (kinds[tree] & MATRIX or tree.data.entity.letter[0].isupper()):
-            uses.setdefault(tree.data.entity, []).append(tree)
-    if not uses:
-        return
-    near = _Neighbours(kinds, regions)
-    for entity, trees in uses.items():
-        weights = near.weights.intersection(trees)
-        divisors = weights & near.divisors
-        is_entry = _has_two_indices(trees[0]) and (entity.arity > 0 or entity.name.stem in kinds.wholes)
-        is_count = entity.name.key in ("N", "T")
-        meets_scalars = bool(weights) or any(map(regions.meets_a_scalar, trees))
-        meets_arrays = any(tree in near.among_arrays and tree not in divisors for tree in trees)
-        if (
-            (is_entry and near.after_rows.isdisjoint(trees))
-            or (is_count and near.divisors.issuperset(trees))
-            or (meets_scalars and not meets_arrays)
-        ):
-            kinds.wish_name(entity, SCALAR)
-        elif not (is_entry or is_count or kinds[trees[0]] & MATRIX) and near.on_vectors.issuperset(trees):
-            name = entity.name.text
-            message = (
-                f"a capital is a matrix, and none fits here; check the transposes, "
-                f"write {name}^-1 to divide by it, or declare '{name}: scalar'"
+class Capitals:
+    """The capitals that may still be scalars, with their uses and what those stand next to."""
+
+    def __init__(self, kinds: Kinds, regions: Regions) -> None:
+        self.kinds, self.regions = kinds, regions
+        self.uses: dict[Entity, list[Tree]] = {}
+        for tree in kinds.order:
+            is_open = (
+                tree.op == "symbol"
+                and not kinds.question.kind_of_name(tree.data.entity)
+                and kinds[tree] & SCALAR
             )
-            raise error(message, trees[0], kind=ShapeError)
-    for entity in uses:
-        kinds.wish_name(entity, MATRIX)
+            if is_open and (kinds.is_capital(tree.data.entity) or tree.data.entity in kinds.matrices):
+                self.uses.setdefault(tree.data.entity, []).append(tree)
+        self._possible = {entity for entity in self.uses if kinds[entity] & MATRIX}
+
+    @cached_property
+    def near(self) -> _Neighbours:
+        return _Neighbours(self.kinds, self.regions)
+
+    def _is_entry(self, entity: Entity) -> bool:
+        is_indexed = entity.arity > 0 or entity.name.stem in self.kinds.question.wholes
+        return is_indexed and _has_two_indices(self.uses[entity][0])
+
+    def entries(self) -> Iterator[Entity]:
+        """`A_ij`, unless it follows a row."""
+        return (
+            e
+            for e, trees in self.uses.items()
+            if self._is_entry(e) and self.near.after_rows.isdisjoint(trees)
+        )
+
+    def counts(self) -> Iterator[Entity]:
+        return (
+            e
+            for e, trees in self.uses.items()
+            if e.name.key in COUNTS and self.near.divisors.issuperset(trees)
+        )
+
+    def among_scalars(self) -> Iterator[Entity]:
+        for entity, trees in self.uses.items():
+            weights = self.near.weights.intersection(trees)
+            divisors = weights & self.near.divisors
+            meets_arrays = any(tree in self.near.among_arrays and tree not in divisors for tree in trees)
+            if (weights or any(map(self.regions.meets_a_scalar, trees))) and not meets_arrays:
+                yield entity
+
+    def others(self) -> Iterator[Entity]:
+        for entity, trees in self.uses.items():
+            is_usual = self._is_entry(entity) or entity.name.key in COUNTS
+            is_lost = not (is_usual or entity in self._possible) and self.near.on_vectors.issuperset(trees)
+            if is_lost and entity not in self._scalars:
+                name = entity.name.text
+                message = (
+                    f"a capital is a matrix, and none fits here; check the transposes, "
+                    f"write {name}^-1 to divide by it, or declare '{name}: scalar'"
+                )
+                raise error(message, trees[0], kind=ShapeError)
+        yield from self.uses
+
+    @cached_property
+    def _scalars(self) -> set[Entity]:
+        return set(self.among_scalars())
 
 
 def _has_two_indices(tree: Tree) -> bool:
     """`A_ij`, or `A_12`."""
-    subscript = "".join(tree.data.entity.name.subscripts)
+    subscript = "".join(subscript.text for subscript in tree.data.entity.name.subscripts)
     return len(tree.data.positions) == 2 or (len(subscript) == 2 and subscript.isdigit())

@@ -71,7 +71,12 @@ def _derivative(expression: int, variable: int) -> int:
 
 
 LINKS = {"": Relation(_times), "·": Relation(_dotted), "/": Relation(_divided)}
-LINKS |= {"×": LINKS[""], "•": Relation(_bulleted)}
+LINKS |= {"×": LINKS[""], "•": Relation(_bulleted), ":": Relation(_bulleted)}
+RIGHT_DIVISION = Relation(
+    lambda state, divisor: (
+        _divided(state, divisor) | (_times(state, MATRIX) if divisor == MATRIX and state != SCALAR else 0)
+    )
+)
 CLOSED = Relation(lambda state, _: state & ANY)
 COMBINED = Relation(_combined)
 BROADCAST = Relation(
@@ -97,6 +102,8 @@ OPERATIONS = {
         "outer": _outer,
         "@": lambda first, second: _NUMPY_PRODUCTS.get((first, second), 0),
         "\\": lambda first, second: second if first == SCALAR or (first == MATRIX and second & ARRAY) else 0,
+        "squeeze": lambda kind, _: COLUMN if kind == ROW else kind,
+        "onehot": lambda model, units: model if model == units else 0,
         "vec": lambda kind, _: SCALAR if kind == SCALAR else COLUMN,
     }.items()
 } | {".*": COMBINED, "./": COMBINED, ".^": COMBINED, "*": BROADCAST, "/": BROADCAST, "**": BROADCAST}

@@ -2,28 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from matgrad.expr.sizes import ONE
+from matgrad.notation.customs import words
+from matgrad.notation.dialects import Dialect
 from matgrad.notation.infer import kind_rules
 from matgrad.notation.infer.kind_rules import LINKS, OPERATIONS, RUN_STATES
 from matgrad.notation.infer.solver import Relation, Solver
-from matgrad.notation.lex.spellings import words
-from matgrad.notation.resolve.entities import ANY, COLUMN, END, MATRIX, ROW, SCALAR, Entity, kind_with
+from matgrad.notation.resolve.entities import (
+    ANY,
+    COLUMN,
+    END,
+    MATRIX,
+    ROW,
+    SCALAR,
+    Entity,
+    kind_of,
+    kind_with,
+)
 from matgrad.notation.tree import Tree
 
-_SAME_KIND = words("neg glued use defined sum generic differential point like slope")
-_ARITHMETIC = words("add run neg glued ^ * / ** .* ./ .^ sum use defined")
+_SAME_KIND = words(
+    "neg doubted use defined sum generic differential point like slope labelled ranked unpacked differences"
+)
+_ARITHMETIC = words("add run neg doubted ^ * / ** .* ./ .^ sum use defined labelled")
+
+
+class Question(NamedTuple):
+    """Trees in postorder, and all that is known of them."""
+
+    order: Sequence[Tree]
+    dialect: Dialect
+    # The names whose subscripts may select entries.
+    wholes: Collection[str]
+    # The kind of a name, or 0, and that of a tree which `order` takes as built.
+    kind_of_name: Callable[[Entity], int]
+    kind_of_tree: Callable[[Tree], int]
+    # The names that other sides need as arrays, and the kinds wished for whole sides.
+    arrays: Collection[Entity] = ()
+    goals: Mapping[Tree, int] = {}
 
 
 class Kinds:
-    """The kinds still open to trees in postorder. `known` gives that of a tree that has its shape."""
+    """The kinds still open to each tree and name. The capitals in `loose` may be vectors."""
 
-    def __init__(self, order: Sequence[Tree], known: Callable[[Tree], int], wholes: Container[str]) -> None:
-        self.order = order
-        # The names whose subscripts may select entries.
-        self.wholes = wholes
-        self.known = known
+    def __init__(self, question: Question, loose: Collection[Entity] = ()) -> None:
+        self.question, self.order, self.loose = question, question.order, loose
+        self.is_python = question.dialect.language == "python"
         self.solver = Solver()
         self.scalar = self.solver.variable(SCALAR)
         self.of: dict[Tree, int] = {}
@@ -31,39 +58,38 @@ class Kinds:
         # For each run, the kind of what stands before each factor.
         self.prefixes: dict[Tree, list[int]] = {}
         self.matrices = {
-            arg.data.entity for tree in order for arg in _matrix_arguments(tree) if arg.op == "symbol"
+            arg.data.entity for tree in self.order for arg in matrix_arguments(tree) if arg.op == "symbol"
         }
-        # Code is often all in lower case, and the `a` of `x @ a @ y` can only be a matrix.
-        middles = [tree.args[0].args[1] for tree in order if tree.op == "@" == tree.args[0].op]
-        self._between = {tree.data.entity for tree in middles if tree.op == "symbol"}
-        for tree in order:
+        for tree in self.order:
             self.of[tree] = self._variable(tree)
 
-    def __getitem__(self, tree: Tree) -> int:
-        return self.solver.sets[self._var(tree)]
+    def __getitem__(self, what: Tree | Entity) -> int:
+        return self.solver.sets[self.variable_of(what)]
+
+    def variable_of(self, what: Tree | Entity) -> int:
+        return self.names[what] if isinstance(what, Entity) else self._var(what)
 
     def _var(self, tree: Tree) -> int:
         if tree not in self.of:
-            self.of[tree] = self.solver.variable(self.known(tree))
+            self.of[tree] = self.solver.variable(self.question.kind_of_tree(tree))
         return self.of[tree]
 
-    def wish(self, tree: Tree, kinds: int) -> bool:
-        return self.solver.wish(self._var(tree), kinds)
-
-    def wish_name(self, entity: Entity, kinds: int) -> int:
-        """Returns the kinds that are left to the name."""
-        self.solver.wish(self.names[entity], kinds)
-        return self.solver.sets[self.names[entity]]
+    def is_capital(self, entity: Entity) -> bool:
+        return entity.is_capital and entity not in self.loose
 
     def before(self, run: Tree, at: int) -> int:
         """The kinds of what stands before a factor."""
         return self.solver.sets[self.prefixes[run][at]]
 
     def _name(self, entity: Entity) -> int:
+        """Code is often all in lower case, so there any name may be a matrix."""
         if entity not in self.names:
-            is_capital = entity.letter[0].isupper() or entity in self.matrices
-            kinds = MATRIX if is_capital else COLUMN | MATRIX if entity in self._between else COLUMN
-            self.names[entity] = self.solver.variable(entity.kind or SCALAR | kinds)
+            kinds = MATRIX if self.is_capital(entity) or entity in self.matrices else COLUMN
+            if entity in self.loose:
+                kinds |= ROW * bool(entity.arity)
+            elif self.is_python or "label" in entity.properties:
+                kinds |= MATRIX
+            self.names[entity] = self.solver.variable(self.question.kind_of_name(entity) or SCALAR | kinds)
         return self.names[entity]
 
     def _tie(self, relation: Relation, first: int, second: int | None = None, values: int = ANY) -> int:
@@ -79,7 +105,7 @@ class Kinds:
         op = tree.op
         if op == "symbol":
             return self._name(tree.data.entity)
-        if op in ("number", "norm", "count", "keyword"):
+        if op in ("number", "norm", "count", "keyword", "pi", "measure"):
             return self.scalar
         args = [self._var(arg) for arg in tree.args]
         if op in _SAME_KIND:
@@ -101,14 +127,16 @@ class Kinds:
             return self._fold(kind_rules.DERIVATIVE, [args[0], *args[:0:-1]])
         if op in ("index", "along"):
             return self._tie(kind_rules.table_rule(_selection(tree)), args[0])
-        if op == "variable" and (tree.data in self.names or tree.data.kind):
-            return self._name(tree.data)
+        if op == "variable" and (tree.data[0] in self.names or self.question.kind_of_name(tree.data[0])):
+            return self._name(tree.data[0])
         return self.solver.variable(_fixed_kind(tree))
 
     def _run(self, tree: Tree, args: list[int]) -> int:
         states = self.prefixes[tree] = [self.scalar, args[0]]
         for link, factor in zip(tree.data[1:], args[1:], strict=True):
-            states.append(self._tie(LINKS[link], states[-1], factor, RUN_STATES))
+            is_matlab = self.question.dialect.language == "matlab" or self.question.dialect.may_be_matlab
+            relation = kind_rules.RIGHT_DIVISION if link == "/" and is_matlab else LINKS[link]
+            states.append(self._tie(relation, states[-1], factor, RUN_STATES))
         return self._tie(kind_rules.CLOSED, states[-1])
 
     def _block(self, tree: Tree) -> int:
@@ -136,25 +164,41 @@ def is_arithmetic(tree: Tree) -> bool:
     return tree.op in _ARITHMETIC or (tree.op == "function" and tree.data.functions[0].entrywise)
 
 
+def is_capital(tree: Tree) -> bool:
+    return tree.op == "symbol" and bool(tree.data.entity.is_capital)
+
+
+def is_inverse(tree: Tree) -> bool:
+    return tree.op == "^" and tree.args[1].op == "number" and tree.args[1].data in (-1, -0.5)
+
+
 def base_of(tree: Tree) -> Tree:
     """What is left without signs and powers."""
-    while tree.op in ("glued", "neg", "^", "**"):
+    while tree.op in ("doubted", "neg", "^", "**"):
         tree = tree.args[0]
     return tree
 
 
-def _matrix_arguments(tree: Tree) -> Sequence[Tree]:
+def matrix_arguments(tree: Tree) -> Sequence[Tree]:
     """The arguments that must be matrices, whatever their case."""
     if tree.op == "function":
         needs = [function.takes[0] for function in tree.data.functions]
         return tree.args[:1] if needs == [("n", "n")] else ()
-    if tree.op == "along":
-        return tree.args[:1] if tree.data.axis == 1 else ()
+    if tree.op in ("along", "count"):
+        return tree.args[:1] if (tree.data if tree.op == "count" else tree.data.axis) == 1 else ()
+    if tree.op == "run":
+        return [tree.args[at + side] for at, link in enumerate(tree.data) if link == ":" for side in (-1, 0)]
+    if (tree.op == "ranked" and tree.data == 2) or (tree.op == "^" and tree.data == "matrix"):
+        return tree.args[:1]
     is_entry = tree.op == "index" and sum(position is not None for position in tree.data[0]) == 2
     return tree.args if is_entry else ()
 
 
 def _fixed_kind(tree: Tree) -> int:
+    if tree.op == "built":
+        return kind_of(tree.data[0].shape)
+    if tree.op == "assembled":
+        return COLUMN if len(tree.data) == 1 else MATRIX
     if tree.op in ("eye", "commutation"):
         return SCALAR if tree.data is ONE else MATRIX
     if tree.op not in ("filled", "reshape"):
@@ -169,7 +213,11 @@ def _selection(tree: Tree) -> tuple[int, int, int]:
         name, axis, keepdims = tree.data
         if name.endswith("softmax"):
             return COLUMN, ROW, MATRIX
-        return SCALAR, SCALAR, ROW if keepdims and axis == 0 else COLUMN
+        return (
+            SCALAR,
+            SCALAR,
+            SCALAR if axis is None else ROW if keepdims and axis in (0, "first") else COLUMN,
+        )
     positions, code = tree.data
     if None in positions:
         return COLUMN if positions[0] else ROW, 0, 0

@@ -1,74 +1,87 @@
-"""Decides which names are scalars, vectors and matrices, by the manual's preferences in their order.
+"""The preferences that say which names are scalars, vectors and matrices, in their order.
 
-It only advises: where nothing fits, the shapes that follow from its choice give the error.
+Each is a series of wishes. One that contradicts the text, or an earlier wish, is passed over.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
-from matgrad.notation.infer.capitals import Regions, settle_capitals
-from matgrad.notation.infer.kinds import Kinds, base_of, is_arithmetic, is_elastic
-from matgrad.notation.lex.spellings import words
+from matgrad.notation import customs
+from matgrad.notation.customs import words
+from matgrad.notation.infer.capitals import Capitals, Regions
+from matgrad.notation.infer.kinds import (
+    Kinds,
+    base_of,
+    is_arithmetic,
+    is_capital,
+    is_elastic,
+    matrix_arguments,
+)
+from matgrad.notation.infer.scalar_capitals import amplitudes, has_only_scalars
 from matgrad.notation.resolve.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.tree import Tree
 
-_NEED_AN_ARRAY = words("transpose .T pinv vec reshape along index count norm")
+Wishes = Iterator[tuple[Tree | Entity, int]]
+
+_NEED_AN_ARRAY = words("transpose .T pinv vec reshape along index count norm differences unpacked onehot")
 # One sum that becomes a vector can make another one so. Passes in both directions settle any real case.
 _PASSES = 8
 
 
-def needed_as_arrays(kinds: Kinds) -> list[Entity]:
-    """The names that cannot be scalars unless something is pointless."""
-    _nothing_pointless(kinds)
-    return [entity for entity, variable in kinds.names.items() if not kinds.solver.sets[variable] & SCALAR]
+class Evidence:
+    """The kinds that are still open, and what is worked out from them when a preference first asks."""
+
+    def __init__(self, kinds: Kinds) -> None:
+        self.kinds = kinds
+
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.kinds)
+
+    @cached_property
+    def capitals(self) -> Capitals:
+        return Capitals(self.kinds, self.regions)
+
+    @cached_property
+    def factors(self) -> list[Tree]:
+        return [factor for tree in self.kinds.order if tree.op in ("run", "*") for factor in tree.args]
 
 
-def decide(kinds: Kinds, arrays: Sequence[Entity], goals: Mapping[Tree, int]) -> None:
-    """Sets each name's kind. `arrays` are needed as such elsewhere, and `goals` are kinds wished for."""
-    _nothing_pointless(kinds)
-    for entity in filter(kinds.names.__contains__, arrays):
-        kinds.wish_name(entity, ARRAY)
-    regions = Regions(kinds)
-    _dotted_operands(kinds, regions)
-    for tree in _evident_scalars(kinds):
-        kinds.wish(tree, SCALAR)
-    settle_capitals(kinds, regions)
-    _pi_is_the_number(kinds)
-
-    for tree, kind in goals.items():
-        kinds.wish(tree, kind)
-    for tree in kinds.order:
-        if tree.op in ("derivative", "differential") and tree.args[0].op != "derivative":
-            kinds.wish(tree.args[0], SCALAR)
-
-    for run in kinds.prefixes:
-        _right_of_matrices(kinds, run)
-    _added_to_vectors(kinds)
-    for run in kinds.prefixes:
-        _outer_products(kinds, run)
-    _added_to_vectors(kinds)
-
-    for tree in _scalars_first(kinds):
-        kinds.wish(tree, SCALAR)
-    _added_to_vectors(kinds)
-    for entity in sorted(kinds.names, key=lambda entity: not entity.is_coefficient):
-        for kind in (SCALAR, COLUMN, MATRIX):
-            left = kinds.wish_name(entity, kind)
-        entity.kind = left if left in (COLUMN, ROW, MATRIX) else SCALAR
+class Preference(NamedTuple):
+    name: str
+    wishes: Callable[[Evidence], Iterable[tuple[Tree | Entity, int]]]
+    # Where it is a custom, why a name that it decides has its kind.
+    custom: str = ""
+    # Its wishes come in the order of the text, so it is an error if that order matters.
+    is_impartial: bool = False
 
 
-def _nothing_pointless(kinds: Kinds) -> None:
+def _each(find: Callable[[Evidence], Iterable[Tree | Entity]], kinds: int) -> Callable[[Evidence], Wishes]:
+    return lambda evidence: ((what, kinds) for what in find(evidence))
+
+
+def nothing_pointless(evidence: Evidence) -> Wishes:
+    """What is transposed, measured, reduced or bold is no scalar."""
+    kinds = evidence.kinds
     for entity in kinds.names:
-        if entity.bold or entity in kinds.matrices:
-            kinds.wish_name(entity, ARRAY)
+        if entity.is_array or entity in kinds.matrices:
+            yield entity, MATRIX if entity in kinds.matrices else ARRAY
     for tree in kinds.order:
         for order in tree.args[1:] if tree.op == "norm" else ():
-            kinds.wish(order, MATRIX if _starts_with_capital(order) else SCALAR)
+            yield order, MATRIX if _starts_with_capital(order) else SCALAR
+        if tree.op == "ranked":
+            yield tree, {0: SCALAR, 1: COLUMN, 2: MATRIX}.get(tree.data, ARRAY)
+        elif tree.op == "assembled":
+            yield tree.args[0], SCALAR
+        elif kinds.is_python:
+            yield from ((arg, MATRIX) for arg in matrix_arguments(tree))
     wanted = [arg for tree in kinds.order for arg in _array_arguments(tree)]
     for arg in sorted(wanted, key=lambda arg: arg.op != "symbol"):
         if not _is_residual(kinds, arg):
-            kinds.wish(arg, ARRAY)
+            yield arg, ARRAY
 
 
 def _array_arguments(tree: Tree) -> Sequence[Tree]:
@@ -81,7 +94,16 @@ def _array_arguments(tree: Tree) -> Sequence[Tree]:
         return [arg for arg in tree.args if not _is_pi(arg)]
     if op == "add" and any(map(is_elastic, tree.args)):
         return (tree,)
+    if op == "transpose" and tree.data == "t" and _is_a_rate(tree.args[0]):
+        return ()
     return tree.args[1:] if op == "\\" else tree.args[:1] if op in _NEED_AN_ARRAY else ()
+
+
+def _is_a_rate(tree: Tree) -> bool:
+    """Before `^t`, a Greek letter or `1 + r` may be raised to a power."""
+    if tree.op == "symbol":
+        return tree.data.entity.name.letter in customs.RATES
+    return tree.op == "add" and any(term.op == "number" for term in tree.args)
 
 
 def _is_residual(kinds: Kinds, tree: Tree) -> bool:
@@ -92,90 +114,194 @@ def _is_residual(kinds: Kinds, tree: Tree) -> bool:
 def _is_inner_product(kinds: Kinds, tree: Tree) -> bool:
     if tree.op != "run" or kinds[tree.args[0]] != ROW:
         return False
-    return [bool(kinds[factor] & COLUMN) for factor in tree.args[1:]] == [False] * (len(tree.args) - 2) + [
-        True
-    ]
+    *middle, last = (bool(kinds[factor] & COLUMN) for factor in tree.args[1:])
+    return last and not any(middle)
 
 
-def _dotted_operands(kinds: Kinds, regions: Regions) -> None:
+def _needed_elsewhere(evidence: Evidence) -> Iterator[Entity]:
+    return filter(evidence.kinds.names.__contains__, evidence.kinds.question.arrays)
+
+
+def _dotted_operands(evidence: Evidence) -> Iterator[Tree]:
     """`x.^2` has an array, but the dot of `1./m * sum(x)` is MATLAB's habit."""
-    for tree in kinds.order:
-        if tree.op in (".*", "./", ".^") and tree.data != "^" and not regions.meets_a_scalar(tree):
-            is_power_of_name = tree.op == ".^" and tree.args[0].op != "number"
-            kinds.wish(tree.args[0] if is_power_of_name else tree, ARRAY)
+    for tree in evidence.kinds.order:
+        if tree.op in (".*", "./", ".^") and tree.data != "^" and not evidence.regions.meets_a_scalar(tree):
+            yield tree.args[0] if tree.op == ".^" and tree.args[0].op != "number" else tree
 
 
-def _evident_scalars(kinds: Kinds) -> Iterator[Tree]:
-    """Namesakes side by side, as in `G m_1 m_2`, are not two vectors. The `t` of `e^{A t}` is a time."""
-    for run in kinds.prefixes:
+def _matrices_in_code(evidence: Evidence) -> Iterator[Tree]:
+    """The `a` of `x @ a @ y`, and both names of `q @ k.T`."""
+    for tree in evidence.kinds.order:
+        if tree.op == "@" and tree.args[0].op == "@":
+            yield from (middle for middle in tree.args[0].args[1:] if middle.op == "symbol")
+        if tree.op == "@" and tree.args[1].op == ".T":
+            left, right = tree.args[0], tree.args[1].args[0]
+            yield from (right, left) if right.op != "symbol" or not is_capital(right) else ()
+
+
+def _lower_case(evidence: Evidence) -> Iterator[Entity]:
+    kinds = evidence.kinds
+    return (entity for entity in kinds.names if kinds.is_python and not entity.is_capital)
+
+
+def _namesakes(evidence: Evidence) -> Iterator[Tree]:
+    """Side by side, as in `G m_1 m_2`, they are not two vectors."""
+    for run in evidence.kinds.prefixes:
         for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
             if not link and _lower_case_stem(left) and _lower_case_stem(left) == _lower_case_stem(right):
                 yield from (left, right)
-    for tree in kinds.order:
-        if tree.op == "function" and tree.data.doubt == "power" and base_of(tree.args[0]).op == "run":
-            for factor in base_of(tree.args[0]).args:
-                terms = factor.args if factor.op == "add" else (factor,)
-                if any(term.op == "symbol" and term.data.entity.letter in ("t", "tau") for term in terms):
-                    yield factor
 
 
 def _lower_case_stem(tree: Tree) -> str:
     """That of a name with a subscript."""
     name = tree.data.entity.name if tree.op == "symbol" else None
-    return name.stem if name and name.subscripts and name.stem.islower() else ""
+    return name.stem if name and (name.subscripts or tree.data.positions) and name.stem.islower() else ""
 
 
-def _pi_is_the_number(kinds: Kinds) -> None:
-    """Unless a matrix multiplies it, as in `P pi - pi`."""
+def _times(evidence: Evidence) -> Iterator[Tree]:
+    """The `t` of `e^{A t}`."""
+    for tree in evidence.kinds.order:
+        is_flow = tree.op == "function" and (
+            tree.data.doubt == "power" or tree.data.functions[0].name == "expm"
+        )
+        for factor in base_of(tree.args[0]).args if is_flow and base_of(tree.args[0]).op == "run" else ():
+            terms = factor.args if factor.op == "add" else (factor,)
+            if any(term.op == "symbol" and term.data.entity.name.letter in customs.TIMES for term in terms):
+                yield factor
+
+
+def _all_if_only_scalars(evidence: Evidence) -> Iterable[Entity]:
+    has_capitals = any(entity.is_capital for entity in evidence.kinds.names)
+    return list(evidence.kinds.names) if has_capitals and has_only_scalars(evidence.kinds) else ()
+
+
+def _loose_members(evidence: Evidence) -> Wishes:
+    """In `sum_i (Y_i - X_i beta)^2`, each term is a scalar, and `X_i` a row."""
+    kinds = evidence.kinds
+    members = {entity for entity in kinds.loose if entity.arity}
+    for run in kinds.prefixes if members else ():
+        for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
+            if (
+                left.op == right.op == "symbol"
+                and left.data.entity in members
+                and not (link or right.data.entity.arity)
+            ):
+                yield left, ROW
+    yield from ((entity, SCALAR | COLUMN) for entity in kinds.names if entity in members)
+
+
+def _pi(evidence: Evidence) -> Wishes:
+    """It is the number, unless a matrix multiplies it, as in `P pi - pi`."""
+    kinds = evidence.kinds
     for run in kinds.prefixes:
         if _is_pi(run.args[-1]) and run.data[-1] != "/" and kinds[run.args[-2]] in (ROW, MATRIX):
-            kinds.wish(run.args[-1], COLUMN)
-    for tree in filter(_is_pi, kinds.order):
-        kinds.wish(tree, SCALAR)
+            yield run.args[-1], COLUMN
+    yield from ((tree, SCALAR) for tree in kinds.order if _is_pi(tree))
 
 
-def _right_of_matrices(kinds: Kinds, run: Tree) -> None:
-    for at in range(1, len(run.args)):
-        previous, factor, link, before = run.args[at - 1], run.args[at], run.data[at], kinds.before(run, at)
-        is_dotted = link in ("·", "•") and before == COLUMN
-        if link == "/" or (before & (SCALAR | COLUMN) and not is_dotted):
-            continue
-        # In `X lambda w` and `I lambda`, the usual coefficient stays one.
-        has_vector_next = (
-            at + 1 < len(run.args) and run.data[at + 1] != "/" and kinds[run.args[at + 1]] & COLUMN
-        )
-        scales = _is_coefficient(factor) and (is_dotted or has_vector_next or previous.op == "eye")
-        kinds.wish(factor, SCALAR if scales else COLUMN)
-        if factor.op == previous.op == "block" and any(kinds[cell] == MATRIX for cell in previous.args):
-            for cell in factor.args:
-                kinds.wish(cell, COLUMN)
+def _whole(evidence: Evidence) -> Wishes:
+    """An expression is a scalar, and the other sides of a claim are like the first."""
+    yield from evidence.kinds.question.goals.items()
+    for tree in evidence.kinds.order:
+        if tree.op in ("derivative", "differential") and tree.args[0].op != "derivative":
+            yield tree.args[0], SCALAR
 
 
-def _outer_products(kinds: Kinds, run: Tree) -> None:
-    if not kinds[run] & (SCALAR | COLUMN):
-        for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
-            if link != "/" and kinds[right] == ROW:
-                kinds.wish(left, COLUMN)
+def _intercepts(evidence: Evidence) -> Iterator[Tree]:
+    """The `b` of `X w + b`, and the `beta_0` of `y - beta_0 - X beta`."""
+    for tree in evidence.kinds.order:
+        signed = list(zip(tree.args, tree.data[0], strict=True)) if tree.op == "add" else []
+        for model, sign in signed:
+            data, weights = (
+                [_key(factor) for factor in model.args]
+                if model.op in ("run", "@") and len(model.args) == 2
+                else ("", "")
+            )
+            if data in ("X", "Phi") and weights in customs.COEFFICIENT_VECTORS:
+                names = {*customs.INTERCEPTS, f"{weights}_0"}
+                yield from (term for term, own in signed if own == sign and _key(term) in names)
 
 
-def _added_to_vectors(kinds: Kinds) -> None:
+def _key(tree: Tree) -> str:
+    return str(tree.data.entity.name.key) if tree.op == "symbol" else ""
+
+
+def _gains(evidence: Evidence) -> Iterator[Tree]:
+    """In code, `gamma * X + beta` and `X * weight` have one number for each column."""
+    kinds = evidence.kinds
+    has_shift = any(entity.name.key == "beta" for entity in kinds.names)
+    for tree in kinds.order:
+        if tree.op == "*" and not kinds[tree] & SCALAR:
+            yield from (
+                arg
+                for arg in tree.args
+                if _key(arg) in customs.VECTORS or (_key(arg) == "gamma" and has_shift)
+            )
+
+
+def _right_of_matrices(evidence: Evidence) -> Wishes:
+    kinds = evidence.kinds
+    for run in kinds.prefixes:
+        for at in range(1, len(run.args)):
+            previous, factor, link, before = (
+                run.args[at - 1],
+                run.args[at],
+                run.data[at],
+                kinds.before(run, at),
+            )
+            is_dotted = link in ("·", "•") and before == COLUMN
+            if link == "/" or (before & (SCALAR | COLUMN) and not is_dotted):
+                continue
+            # In `X lambda w` and `I lambda`, the usual coefficient stays one.
+            has_vector_next = (
+                at + 1 < len(run.args) and run.data[at + 1] != "/" and kinds[run.args[at + 1]] & COLUMN
+            )
+            is_step = _key(factor) in customs.STEPS
+            scales = _is_coefficient(factor) and (is_dotted or has_vector_next or previous.op == "eye")
+            yield factor, SCALAR if scales or is_step else COLUMN
+            if factor.op == previous.op == "block" and any(kinds[cell] == MATRIX for cell in previous.args):
+                yield from ((cell, COLUMN) for cell in factor.args)
+
+
+def _outer_products(evidence: Evidence) -> Iterator[Tree]:
+    kinds = evidence.kinds
+    for run in kinds.prefixes:
+        if not kinds[run] & (SCALAR | COLUMN):
+            pairs = zip(run.args, run.data[1:], run.args[1:], strict=False)
+            yield from (left for left, link, right in pairs if link != "/" and kinds[right] == ROW)
+
+
+def _added_to_vectors(evidence: Evidence) -> Wishes:
     """The other entrywise operations count as well. In NumPy, a vector may be added to a matrix."""
+    kinds = evidence.kinds
     pending = [tree for tree in reversed(kinds.order) if _is_entrywise_pair(tree)]
     for _ in range(_PASSES):
-        changed = False
+        before = list(kinds.solver.sets)
         for tree in pending:
             is_sum = tree.op == "add"
             is_bias = is_sum and tree.data[1] and kinds[tree] == MATRIX
             if kinds[tree] == COLUMN or is_bias:
-                may_scale = is_bias or tree.op in ("*", "function")
+                may_scale = is_bias or tree.op in ("*", "/", "function")
                 for arg in tree.args:
-                    if not ((may_scale and _is_coefficient(arg)) or (not is_sum and _is_count(arg))):
-                        changed |= kinds.wish(arg, COLUMN)
+                    if not (
+                        (may_scale and _is_coefficient(arg))
+                        or _is_small(arg)
+                        or (not is_sum and _key(arg) in ("m", "n"))
+                    ):
+                        yield arg, COLUMN
             elif is_sum and not kinds[tree] & (SCALAR | COLUMN):
-                _like_terms(kinds, tree)
-        if not changed:
+                # The products in a sum of matrices are matrices, and those in a sum of rows are rows.
+                evident = {kinds[arg] for arg in tree.args} & {MATRIX, ROW}
+                yield from ((arg, max(evident)) for arg in tree.args if arg.op == "run" and evident)
+        if before == kinds.solver.sets:
             return
         pending.reverse()
+
+
+def _is_small(tree: Tree) -> bool:
+    """The `eps` that keeps a root or a divisor from 0."""
+    base = base_of(tree)
+    return _key(base) == "eps" or (_key(base) == "epsilon" and base is not tree)
 
 
 def _is_entrywise_pair(tree: Tree) -> bool:
@@ -184,43 +310,57 @@ def _is_entrywise_pair(tree: Tree) -> bool:
     )
 
 
-def _like_terms(kinds: Kinds, tree: Tree) -> None:
-    """The products in a sum of matrices are matrices, and those in a sum of rows are rows."""
-    evident = {kinds[arg] for arg in tree.args}
-    for arg in tree.args:
-        if arg.op == "run" and evident & {MATRIX, ROW}:
-            kinds.wish(arg, MATRIX if MATRIX in evident else ROW)
-
-
-def _scalars_first(kinds: Kinds) -> Iterator[Tree]:
-    """What is a scalar if it can be, the surest first: entries, divisors and exponents, then factors."""
-    factors: list[Tree] = []
-    for tree in kinds.order:
-        if tree.op == "symbol" and tree.data.positions and tree.data.entity.name.stem in kinds.wholes:
+def _entries(evidence: Evidence) -> Iterator[Tree]:
+    wholes = evidence.kinds.question.wholes
+    for tree in evidence.kinds.order:
+        if tree.op == "symbol" and tree.data.positions and tree.data.entity.name.stem in wholes:
             yield tree
-    for tree in kinds.order:
+
+
+def _divisors_and_exponents(evidence: Evidence) -> Iterator[Tree]:
+    for tree in evidence.kinds.order:
         if tree.op == "run":
             yield from (arg for link, arg in zip(tree.data, tree.args, strict=True) if link == "/")
         elif tree.op in ("^", "**", ".^", "/"):
             yield tree.args[1]
-        if tree.op in ("run", "*"):
-            factors += tree.args
-    yield from filter(_is_coefficient, factors)
-    yield from (tree for tree in factors if base_of(tree).op == "symbol")
 
 
-def _is_count(tree: Tree) -> bool:
-    return tree.op == "symbol" and tree.data.entity.name.key in ("m", "n")
+def _unusual_vectors(evidence: Evidence) -> Iterator[Tree]:
+    """Of `s z`, the vector is `z`. With `*` inside a sum, as in `sum(p*log(q))`, both may be."""
+    kinds = evidence.kinds
+    totals = (
+        tree
+        for tree in kinds.order
+        if tree.op == "function" and tree.data.functions[0].name in ("sum", "mean")
+    )
+    starred = (
+        {factor for tree in totals for factor in tree.args[0].args}
+        if kinds.question.dialect.is_starred
+        else ()
+    )
+    for factor in evidence.factors:
+        base = base_of(factor)
+        if (
+            base.op == "symbol"
+            and base.data.entity.name.letter not in customs.VECTORS
+            and factor not in starred
+        ):
+            yield factor
+
+
+def _remaining(evidence: Evidence) -> Wishes:
+    for entity in sorted(evidence.kinds.names, key=lambda entity: not entity.is_coefficient):
+        yield from ((entity, kind) for kind in (SCALAR, COLUMN, MATRIX))
 
 
 def _is_pi(tree: Tree) -> bool:
-    return tree.op == "symbol" and tree.data.entity.name.key == "pi"
+    return _key(tree) == "pi" and not tree.data.entity.arity
 
 
 def _starts_with_capital(tree: Tree) -> bool:
     while tree.op != "symbol" and tree.args:
         tree = tree.args[0]
-    return tree.op == "symbol" and bool(tree.data.entity.letter[0].isupper())
+    return is_capital(tree)
 
 
 def _is_coefficient(tree: Tree) -> bool:
@@ -228,3 +368,44 @@ def _is_coefficient(tree: Tree) -> bool:
         return all(arg.op == "number" or (arg.op == "symbol" and _is_coefficient(arg)) for arg in tree.args)
     tree = base_of(tree)
     return tree.op == "symbol" and tree.data.entity.is_coefficient
+
+
+_BESIDE_VECTORS = Preference("added to a vector", _added_to_vectors)
+
+PREFERENCES = (
+    Preference("nothing is pointless", nothing_pointless),
+    Preference("another side needs an array", _each(_needed_elsewhere, ARRAY)),
+    Preference("dotted operators take arrays", _each(_dotted_operands, ARRAY)),
+    Preference("matrices in code", _each(_matrices_in_code, MATRIX)),
+    Preference("lower case is no matrix", _each(_lower_case, SCALAR | COLUMN | ROW), is_impartial=True),
+    Preference("namesakes", _each(_namesakes, SCALAR), "beside its namesake"),
+    Preference("times", _each(_times, SCALAR), "as a time"),
+    Preference("only scalars", _each(_all_if_only_scalars, SCALAR)),
+    Preference("amplitudes", _each(lambda e: amplitudes(e.kinds), SCALAR), "as an amplitude"),
+    Preference("capitals with two indices", _each(lambda e: e.capitals.entries(), SCALAR)),
+    Preference("counts", _each(lambda e: e.capitals.counts(), SCALAR), "as a count"),
+    Preference("capitals among scalars", _each(lambda e: e.capitals.among_scalars(), SCALAR)),
+    Preference("capitals are matrices", _each(lambda e: e.capitals.others(), MATRIX)),
+    Preference("capitals in a sum of squares", _loose_members),
+    Preference("pi", _pi),
+    Preference("the whole", _whole),
+    Preference("intercepts", _each(_intercepts, SCALAR), "as an intercept"),
+    Preference("gains", _each(_gains, COLUMN), "as a gain"),
+    Preference("after a matrix", _right_of_matrices),
+    _BESIDE_VECTORS,
+    Preference("before a closing row", _each(_outer_products, COLUMN)),
+    _BESIDE_VECTORS,
+    Preference("entries", _each(_entries, SCALAR)),
+    Preference("divisors and exponents", _each(_divisors_and_exponents, SCALAR)),
+    Preference(
+        "coefficients",
+        _each(lambda e: filter(_is_coefficient, e.factors), SCALAR),
+        "as a customary coefficient",
+    ),
+    Preference(
+        "unusual vectors", _each(_unusual_vectors, SCALAR), "as the other factor is the likelier vector", True
+    ),
+    Preference("factors", _each(lambda e: e.factors, SCALAR), is_impartial=True),
+    _BESIDE_VECTORS,
+    Preference("the rest are scalars", _remaining),
+)

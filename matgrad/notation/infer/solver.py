@@ -61,6 +61,12 @@ class Solver:
         self.sets[variable] = old & values
         return self._settle(list(self._watchers[variable]), [(variable, old)])
 
+    def copy(self) -> Solver:
+        """The same relations, for wishes that are only tried."""
+        other = Solver()
+        other.sets, other._watchers = list(self.sets), self._watchers
+        return other
+
     def _settle(self, pending: list[Constraint], trail: list[tuple[int, int]]) -> bool:
         sets = self.sets
         while pending:

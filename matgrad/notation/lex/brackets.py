@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 
+from matgrad.notation.customs import INDEX_LETTERS
+from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, scan
 from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.source import Source, error
-from matgrad.notation.vocabulary import is_function
 
 CLOSERS = {"(": ")", "[": "]", "{": "}", "|(": "|)", "||(": "||)", "<(": ">)", "begin": "end"}
 CLOSING = frozenset(CLOSERS.values())
@@ -19,7 +20,51 @@ def tokenize(source: Source) -> list[Token]:
     tokens = scan(source)
     if any(token.kind in "{}" for token in tokens):
         tokens = _without_spare_braces(tokens)
-    return _Pairing(tokens).paired()
+    if any(token.kind in ("|", "||", "<") for token in tokens):
+        _mark_lone_signs(tokens)
+    tokens = _Pairing(tokens).paired()
+    for at, token in enumerate(tokens[:-2]):
+        if token.text == "Sigma" and tokens[at + 1].kind == "_" and _is_sum_sign(tokens, at):
+            token.side = "sum"
+    return tokens
+
+
+def script_after(tokens: list[Token], at: int) -> list[Token]:
+    """What the `^` or `_` at this position applies, without its brackets."""
+    first = tokens[at + 1]
+    return tokens[at + 2 : at + 1 + first.partner] if 1 < first.partner < 40 else [first]
+
+
+def _is_sum_sign(tokens: list[Token], at: int) -> bool:
+    """`Σ_i` is a sum if something with a script follows, unless it stands after a transpose."""
+    script, end = script_after(tokens, at + 1), at + tokens[at + 2].partner + 3
+    if any(token.kind == "=" for token in script):
+        return True
+    is_operator = end < len(tokens) and (tokens[end].kind in OPERAND_STARTS or tokens[end].kind == "=")
+    is_factor = at > 0 and (tokens[at - 1].kind in ("'", "top") or tokens[at - 1].text == "T")
+    is_factor = is_factor or (at > 1 and tokens[at - 1].kind == "}" and tokens[at - 2].text in ("T", "\\top"))
+    letters = {letter for token in script if token.kind != "," for letter in token.text}
+    is_index = letters <= INDEX_LETTERS | {"n", "t"} or (len(script) == 1 and script[0].text[0] in "ijkl")
+    has_script = any(token.kind in ("_", "^") for token in tokens[end : end + 40])
+    return is_operator and is_index and has_script and not is_factor
+
+
+def _mark_lone_signs(tokens: list[Token]) -> None:
+    """The only bar in a bracket means "given", as in `p(x | y)`. A `<` that no `>` answers there compares."""
+    groups: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.kind in ("(", "[", "{"):
+            groups.append([])
+        elif token.kind in (")", "]", "}") and len(groups) > 1:
+            signs = groups.pop()
+            bars = [sign for sign in signs if sign.kind in ("|", "||")]
+            if len(bars) == 1 and bars[0].side != "open":
+                bars[0].kind = "given"
+            if all(sign.kind != ">" for sign in signs):
+                for sign in signs:
+                    sign.side = "compares" if sign.kind == "<" else sign.side
+        elif token.kind in ("|", "||", "<", ">"):
+            groups[-1].append(token)
 
 
 def top_level(tokens: list[Token], start: int = 0, end: int | None = None) -> list[int]:
@@ -159,7 +204,9 @@ class _Pairing:
             self.left[kind] -= 1
             if kind in ("|", "||"):
                 self._bar(token, self.tokens[at + 1] if at + 1 < len(self.tokens) else None)
-            elif kind == "<" and (self.left[">"] or not self._after_operand()):
+            elif kind == "<" and not (
+                self._after_operand() and (token.side == "compares" or not self.left[">"])
+            ):
                 self._open(token, "<(")
             elif kind == ">" and self._innermost() == "<(":
                 self._close(token, ">)")

@@ -5,27 +5,34 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from matgrad.notation.dialects.mathematics import function_names, is_function
 from matgrad.notation.lex import spellings
 from matgrad.notation.lex.spellings import ACCENTS, FONTS, GREEK, GREEK_LETTERS, SYMBOLS
 from matgrad.notation.limits import LONGEST_NAME
 from matgrad.notation.source import Place, Source, did_you_mean, error
-from matgrad.notation.vocabulary import function_names, is_function
 
 
 class Token(Place):
     """`kind` is `word`, `name` (a word that is never split), `number`, `string`, or a symbol.
 
-    `side` is what the text says of a bracket: `open`, `close`, or `font` for a font's brace.
-    `partner` is the distance from an opening bracket to its closing one.
+    `side` is what the text says of a bracket: `open`, `close`, or `font` for a font's brace. Of a `Σ` it is
+    `sum` if that is one. `partner` is the distance from an opening bracket to its closing one. `font` is
+    `bold`, `arrow`, `script`, or `self` for an attribute.
     """
 
-    __slots__ = ("bold", "kind", "partner", "side", "spaced", "text")
+    __slots__ = ("font", "kind", "partner", "side", "spaced", "text")
 
     def __init__(self, kind: str, text: str, source: Source, start: int, end: int) -> None:
         self.kind, self.text, self.source, self.start, self.end = kind, text, source, start, end
-        self.spaced = self.bold = False
-        self.side = ""
+        self.spaced = False
+        self.font = self.side = ""
         self.partner = 0
+
+    def beside(self, kind: str, text: str = "") -> Token:
+        """A token that the text implies, in this one's place."""
+        token = Token(kind, text or kind, self.source, self.start, self.end)
+        token.spaced = self.spaced
+        return token
 
     def after(self, count: int) -> Token:
         """What is left of a word or number without its first characters."""
@@ -34,9 +41,11 @@ class Token(Place):
         if kind == "word" and not text.isalnum():
             raise error("cannot tell where this number ends; add braces or a space", self)
         rest = Token(kind, text, self.source, min(self.start + count, self.end - 1), self.end)
-        rest.bold = self.bold
+        rest.font = self.font
         return rest
 
+
+Tokens = list[Token]
 
 NAMES = frozenset({"word", "name"})
 OPERAND_ENDS = NAMES | {"number", ")", "]", "}", "|)", "||)", ">)", "end", "'", "top", "dagger", "inf"}
@@ -45,22 +54,27 @@ OPERAND_STARTS = NAMES | {"number", "(", "[", "{", "|(", "||(", "<(", "begin", "
 # `%` could be a remainder, so it starts a comment only where it cannot be one.
 COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|(?<!%\*)%(?:%.*|[ \t]*(?:(?:[A-Za-z]\w|\w[ -][A-Za-z]{2}).*)?$)"
 INVISIBLE = r"[\u200b-\u200f\u2060-\u2064\ufeff\u00ad\ufe0f]"
+_DOCSTRING = "|".join(rf"{quotes}[\s\S]*?{quotes}" for quotes in ('"' * 3, "(?<![^ \\t\\n])" + "'" * 3))
 _PATTERN = re.compile(
     rf"""(?P<constraint>\bs\.[ ]?t\.(?![A-Za-z])|\bsubject[ ]to\b)
+    |(?P<attribute>\bself\.(?=[A-Za-z]))
     |(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
-    |(?P<string>(?<=[,=])[ ]*['"](?:fro|nuc|inf|Inf|sum|mean|all|F|C)['"])
+    |(?P<docstring>{_DOCSTRING})
+    |(?P<string>(?<=[,=(])[ ]*(?:'[-\w >,]*'|"[-\w >,]*"))
     |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9]))[ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
-    |(?P<space>(?:{COMMENT})|\s+|\\\r?$)
-    |(?P<number>(?:[0-9]+(?:\.(?![*/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<space>(?:{COMMENT})|\s+|\\\r?$|\.\.\.[ \t]*(?=\n))
+    |(?P<number>(?:[0-9]+(?:\.(?!\*(?!\*)|[/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<command>\\(?:[A-Za-z]+|.))
     |(?P<superscript>⁻?[ᵀᵗ]|[{spellings.SUPERSCRIPTS}]+)
     |(?P<subscript>[{spellings.SUBSCRIPTS}]+(?:,[{spellings.SUBSCRIPTS}]+)*)
     |(?P<invisible>{INVISIBLE})
-    |(?P<symbol>%\*%|\.\.\.|\.[*/^']|\*\*|\|\||[=:<>!]=|.)""",
+    |(?P<symbol>%\*%|\.\.\.|\.[*/^']|\*\*|\|\||[=:<>!~]=|.)""",
     re.VERBOSE | re.MULTILINE,
 )
+_BRACKET = re.compile(r"\s*(?:\(|\\left|\\[Bb]ig)")
 _ARGUMENT = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
+LATEX = re.compile(r"\\[A-Za-z]{2}|\\[|,;]|[$]|[_^]\{")
 _OTHER_LATEX = re.compile(r"\\[A-Za-z]{3}|\\[|,;]|[$]|[_^]\{")
 
 
@@ -90,7 +104,8 @@ def scan(source: Source) -> list[Token]:
 class _Scanner:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.text = plain(source.text)
+        # Markdown sets code in backticks.
+        self.text = re.sub(r"`+([^`]*)`+", lambda code: code[0].replace("`", " "), plain(source.text))
         self.found: list[Token] = []
         self.at = 0
         # The font of each open brace.
@@ -104,7 +119,7 @@ class _Scanner:
         text, match = self.text, _PATTERN.match
         while found := match(text, self.at):
             start, self.at = found.span()
-            if found.lastgroup == "space":
+            if found.lastgroup in ("space", "docstring"):
                 self.spaced = True
             elif found.lastgroup != "invisible":
                 getattr(self, f"_{found.lastgroup}")(found.group(), start)
@@ -118,7 +133,8 @@ class _Scanner:
     def _emit(self, kind: str, text: str, start: int) -> Token:
         token = Token(kind, text, self.source, start, self.at)
         token.spaced, self.spaced = self.spaced, False
-        token.bold = (self.font or self.fonts[-1]) in ("bold", "blackboard")
+        font = self.font or self.fonts[-1]
+        token.font = "bold" if font == "blackboard" else font if font in ("bold", "arrow", "script") else ""
         if self.prefix_start is not None:
             token.start, token.side = self.prefix_start, self.side
             self.prefix_start, self.font, self.side = None, "", ""
@@ -145,17 +161,29 @@ class _Scanner:
             cause = "matgrad works over the reals, not complex numbers"
             raise error(cause if word == "C" else "write an expectation as a sum", self._place(start))
         token = self._emit("name" if font == "text" and len(word) > 2 else "word", word, start)
-        token.bold = token.bold or _is_bold(typed)
+        token.font = token.font or _font_of(typed)
+
+    def _attribute(self, text: str, start: int) -> None:
+        """`self.W` is `W`, unless the text has another `W` that was not stored there."""
+        name = re.compile(r"\w+").match(self.text, self.at)
+        assert name
+        first = name[0].partition("_")[0]
+        has_other = re.search(rf"(?<![\w.]){name[0]}\b", self.text) and f"self.{name[0]} =" not in self.text
+        self.at += len(first)
+        self._emit("name", "self_" * bool(has_other) + first, start).font = "self"
 
     def _accented(self, text: str, start: int) -> None:
         letter, *marks = list(unicodedata.normalize("NFD", text))
         if len(marks) != 1 or not (marks[0] in ACCENTS or marks[0] == spellings.VECTOR_ARROW):
             raise error(f"cannot read the character {text}", self._place(start))
         self.accent = ACCENTS.get(marks[0], "")
-        self._emit("name", GREEK_LETTERS.get(letter, letter), start).bold |= marks[0] not in ACCENTS
+        self._emit("name", GREEK_LETTERS.get(letter, letter), start).font = (
+            "" if marks[0] in ACCENTS else "arrow"
+        )
 
     def _number(self, text: str, start: int) -> None:
-        self._emit("number", text, start).bold |= _is_bold(self.source.text[start])
+        token = self._emit("number", text, start)
+        token.font = token.font or _font_of(self.source.text[start])
 
     def _constraint(self, text: str, start: int) -> None:
         raise error(
@@ -193,9 +221,12 @@ class _Scanner:
                 self.side = "open" if text[1] == "l" else "close"
             self._emit(SYMBOLS[text], text, start)
         elif text in GREEK_LETTERS:
-            self._emit("name", GREEK_LETTERS[text], start).bold |= _is_bold(self.source.text[start])
+            token = self._emit("name", GREEK_LETTERS[text], start)
+            token.font = token.font or _font_of(self.source.text[start])
         elif text in spellings.FRACTIONS:
             self._emit("number", unicodedata.normalize("NFKC", text).replace("⁄", "/"), start)
+        elif text == "~" and self._is_tie(start):
+            self.spaced = True
         elif text in spellings.IGNORED:
             self.spaced = self.spaced or not text.startswith(("\\big", "\\Big", "\\!"))
         elif text in spellings.UNSUPPORTED:
@@ -203,6 +234,12 @@ class _Scanner:
         else:
             shown = text if text.isprintable() else f"U+{ord(text[0]):04X}"
             raise error(f"cannot read the character {shown}", self._place(start))
+
+    def _is_tie(self, start: int) -> bool:
+        """LaTeX's `~` is a space. With spaces round it, between two operands, it is meant as a sign."""
+        is_sign = self.spaced and self.text[self.at : self.at + 1].isspace()
+        is_sign = is_sign and bool(self.found) and self.found[-1].kind in OPERAND_ENDS
+        return bool(LATEX.search(self.text)) and not is_sign
 
     def _command(self, command: str, start: int) -> None:
         word = command[1:]
@@ -214,7 +251,7 @@ class _Scanner:
             self.spaced = True
         elif command in SYMBOLS or command in spellings.IGNORED or command in spellings.UNSUPPORTED:
             self._symbol(command, start)
-        elif command in ACCENTS:
+        elif command in ACCENTS or (word == "vec" and not _BRACKET.match(self.text, self.at)):
             self._styling(command, start)
         elif letter in GREEK or is_function(word) or word in ("arg", "argmin", "argmax"):
             self._emit("name", letter if letter in GREEK else word, start)
@@ -285,5 +322,6 @@ class _Scanner:
             self._emit(bar, bar, start).side = "close"
 
 
-def _is_bold(character: str) -> bool:
-    return not character.isascii() and ("BOLD" in unicodedata.name(character, "") or character == "𝟙")
+def _font_of(character: str) -> str:
+    name = "" if character.isascii() else unicodedata.name(character, "")
+    return "bold" if "BOLD" in name or character == "𝟙" else "script" if "SCRIPT CAPITAL" in name else ""

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+from matgrad.notation.customs import words
+
 
 def _meanings(table: dict[str, str]) -> dict[str, str]:
     """Turns `meaning: spellings` round."""
     return {spelling: meaning for meaning, spellings in table.items() for spelling in spellings.split()}
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 # The kind of token that each symbol or LaTeX command is.
@@ -17,6 +15,9 @@ SYMBOLS = {symbol: symbol for symbol in words("+ - * / ^ _ ( ) [ ] { } , ; : = =
 SYMBOLS |= _meanings(
     {
         "*": r"× \times \ast ∗",
+        "<=": r"<= ≤ \le \leq \leqslant",
+        ">=": r">= ≥ \ge \geq \geqslant",
+        "!=": r"!= ~= ≠ \ne \neq",
         "·": r"· ⋅ ∙ • \cdot \cdotp \bullet \centerdot",
         "/": r"÷ ∕ ⁄ \div \slash",
         "**": "**",
@@ -54,7 +55,7 @@ SYMBOLS |= _meanings(
 
 # Commands that change only how a formula looks.
 IGNORED = words(
-    r"""$ ~ ` \, \; \: \! \> \[ \] \( \) \quad \qquad \enspace \thinspace \space \displaystyle \textstyle
+    r"""$ \, \; \: \! \> \[ \] \( \) \quad \qquad \enspace \thinspace \space \displaystyle \textstyle
     \scriptstyle \limits \nolimits \nonumber \notag \rm \it \sf \tt \cal \mathop \mathbin \mathrel \mathord
     \boxed \ensuremath \small \large \Large \hline \middle \big \Big \bigg \Bigg \bigm \Bigm \strut"""
 )
@@ -62,11 +63,13 @@ OPENING_SIZES = words(r"\left \bigl \Bigl \biggl \Biggl \mleft")
 CLOSING_SIZES = words(r"\right \bigr \Bigr \biggr \Biggr \mright")
 IGNORED_WITH_ARGUMENT = words(r"\tag \label \hspace \vspace \phantom \vphantom \hphantom \color \textcolor")
 
-# A `bold` name is not a scalar, and a word set as `text` is never split into letters.
+# A `bold` name is not a scalar, one with an `arrow` is a vector, and a word set as `text` is never split into letters.
 FONTS = _meanings(
     {
-        "plain": r"\mathrm \mathit \mathsf \mathtt \mathcal \mathscr \mathfrak \mathnormal",
-        "bold": r"\mathbf \textbf \boldsymbol \bm \bold \pmb \mathbfit \symbf \vec \overrightarrow \vb",
+        "plain": r"\mathrm \mathit \mathsf \mathtt \mathfrak \mathnormal",
+        "script": r"\mathcal \mathscr",
+        "bold": r"\mathbf \textbf \boldsymbol \bm \bold \pmb \mathbfit \symbf \vb",
+        "arrow": r"\vec \overrightarrow",
         "text": r"\text \textrm \textit \textsf \texttt \textup \textnormal \mbox \hbox \operatorname",
         "blackboard": r"\mathbb \mathbbm \mathds \Bbb",
     }
@@ -126,8 +129,10 @@ FRACTIONS = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅐⅛⅜⅝⅞⅑⅒"
 UNSUPPORTED = _meanings(
     {
         "an inequality; matgrad reads expressions and equations": (
-            r"<= >= != ≤ ≥ ≠ ≈ ⪰ ≻ \le \leq \ge \geq \ne \neq \approx \succ \succeq \preceq \propto"
+            r"≈ ⪰ ≻ \approx \succ \succeq \preceq \propto"
         ),
+        "a distribution or a negation, and matgrad reads neither; write the formula out": r"~ ∼ \sim",
+        "no operator; for a transpose, write ' or ^T": "`",
         "an ellipsis; write the terms out, or use sum_i": r"... … ⋯ \dots \ldots \cdots \vdots \ddots",
         "an integral; matgrad has none": r"∫ \int",
         "an indexed product; write prod(x), or a sum of logarithms": r"∏ \prod",
@@ -137,19 +142,6 @@ UNSUPPORTED = _meanings(
     }
 )
 
-# Modules whose functions are those of the table: `np.linalg.det` is `det`.
-LIBRARIES = words("np numpy jnp jax torch scipy tf cp")
-MODULES = LIBRARIES | words("F nn functional linalg la LA sp special math self")
-
-# Names that are coefficients by custom. They break ties that the rules of inference leave.
-COEFFICIENTS = words(
-    """alpha gamma epsilon eta kappa lambda rho tau sigma nu c t k
-    lam lamb lmbda lambd lamda eps lr reg scale temp temperature decay wd"""
-)
-COEFFICIENT_ENDINGS = words("aversion decay factor penalty rate size strength")
-GENERIC_FUNCTIONS = words("sigma phi psi")
-# Before a bracket these are usually functions, so they are not taken as factors without evidence.
-FUNCTION_LETTERS = words("f g h p q ell Phi Gamma kappa")
 FOREIGN_FUNCTIONS = words("Var Cov Std Pr KL MSE MAE CE BCE NLL ELU SELU MLP SVD LN BN")
 # Functions that the literature writes as a letter with a subscript.
 SUBSCRIPTED_FUNCTIONS = {"lambda_max": "eigmax", "lambda_min": "eigmin", "sigma_max": "specnorm"}
@@ -161,13 +153,13 @@ INSTEAD = _meanings(
             "eig eigs eigh eigvals eigvalsh"
         ),
         "write specnorm(X) for the largest singular value or nucnorm(X) for their sum": "svd svds svdvals",
+        "give the part that is held fixed a name of its own": "detach stop_gradient data",
+        "write the sum out, as in sum_i A_ij x_j": "einsum tensordot",
         "for a cross product a × x, write [0, -a_3, a_2; a_3, 0, -a_1; -a_2, a_1, 0] x": "cross",
         "write np.var(x) or np.std(x) to divide by n, and add ddof=1 to divide by n - 1": "var std",
-        "write np.diff(x) for differences, or grad(f, x) for a derivative": "diff",
+        "write np.diff(x) for differences, or grad(f, x) for a derivative": "diff gradient",
         "write x / ||x||": "normalize normalise",
         "define it before the formula, as in act(t) = ...": "elu selu celu relu6 prelu mish",
     }
 )
 COMPLEX_FUNCTIONS = words("Re Im real imag conj")
-# These subscripts can be indices without a sum that binds them.
-INDEX_LETTERS = words("i j k l")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from matgrad.errors import MatgradError
+from matgrad.notation.customs import COUNTS, INDEX_LETTERS
+from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token
-from matgrad.notation.lex.spellings import INDEX_LETTERS, MODULES
-from matgrad.notation.source import Place, error
+from matgrad.notation.source import error
+from matgrad.notation.survey.languages import has_stars
 from matgrad.notation.tree import Slice, Tree
-from matgrad.notation.vocabulary import is_function
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -23,6 +23,8 @@ _POSITION_KINDS = frozenset({"number", ",", "+", "-", "*", "(", ")"})
 def block(parser: Parser) -> Tree:
     opener = parser.token
     closer = parser.peek(opener.partner)
+    if opener.partner == 1 and opener.kind == "[":
+        return Tree("keyword", (), "[]", parser.take(2), closer)
     numeric = opener.kind == "[" and _splits_at_spaces(parser)
     parser.take()
     rows: list[list[Tree]] = [[]]
@@ -37,7 +39,7 @@ def block(parser: Parser) -> Tree:
             separated = True
         elif parser.token is not closer and not numeric:
             raise parser.unexpected()
-    if not (separated or numeric or (parser.code and rows[0][0].op == "list")):
+    if not (separated or numeric or (parser.code and rows[0][0].op != "each")):
         return parser.bracket(rows[0][0], opener)
     parser.take()
     return _block(parser, [row for row in rows if row], opener)
@@ -75,20 +77,44 @@ def tuple_row(parser: Parser, opener: Token, first: Tree) -> Tree:
 
 
 def _numeric_cell(parser: Parser) -> Tree:
-    cell = parser.with_signs()
-    return parser.quotient(cell, parser.number()) if parser.accept("/") else cell
+    """An entry that ends at the next space between two operands."""
+    tokens, start = parser.tokens, parser.at
+    if parser.token.kind in ("]", *_ROW_ENDS, *_CELL_ENDS):
+        raise parser.unexpected()
+    end = start + parser.token.partner + 1
+    while not _ends_cell(tokens, end):
+        end += tokens[end].partner + 1
+    cell = parser.apart(tokens[start:end])
+    parser.take(end - start)
+    return cell
+
+
+def _ends_cell(tokens: list[Token], at: int) -> bool:
+    token, before = tokens[at], tokens[at - 1]
+    is_sign = token.kind in ("+", "-") and at + 1 < len(tokens) and not tokens[at + 1].spaced
+    is_gap = token.spaced and before.kind in OPERAND_ENDS and not is_function(before.text)
+    return token.kind in ("]", *_ROW_ENDS, *_CELL_ENDS) or (
+        is_gap and (token.kind in OPERAND_STARTS or is_sign)
+    )
 
 
 def _splits_at_spaces(parser: Parser) -> bool:
-    """Whether this is MATLAB's `[1 2; 3 4]`. With names, the spaces could be products."""
-    inside = parser.inside()
+    """Whether this is MATLAB's `[1 2; 3 4]`. Unless products have a `*`, spaces between names could be some."""
+    inside, vocabulary = parser.inside(), parser.vocabulary
+    if parser.code:
+        return False
+    if parser.language == "matlab" or (vocabulary.dialect.is_starred and has_stars(parser.tokens)):
+        return any(_ends_cell(inside, at) for at in top_level(inside)[1:])
     if any(inside[at].kind in _CELL_ENDS for at in top_level(inside)):
         return False
     rows = [row for row in split(inside, *_ROW_ENDS) if row]
-    counts = {_cell_count(row) for row in rows}
+    counts = {1 + sum(_ends_cell(row, at) for at in top_level(row)[1:]) for row in rows}
     if all(token.kind in ("number", "+", "-", "/", ";") for token in inside):
         return max(counts, default=1) > 1
-    if len(rows) > 1 and len(counts) == 1 and counts != {1} and not parser.vocabulary.printed:
+    before, after = parser.tokens[parser.at - 1], parser.peek(parser.token.partner + 1)
+    is_row = all(token.kind in NAMES for token in inside) and not parser.is_latex
+    is_row = is_row and after.kind != "_" and not (parser.at and is_function(before.text))
+    if (len(rows) > 1 or is_row) and len(counts) == 1 and counts != {1} and not vocabulary.printed:
         message = (
             "these spaces could split entries or multiply them; put commas between entries, or * in products"
         )
@@ -96,26 +122,17 @@ def _splits_at_spaces(parser: Parser) -> bool:
     return False
 
 
-def _cell_count(row: list[Token]) -> int:
-    count = 1
-    for at in top_level(row)[1:]:
-        token, before = row[at], row[at - 1]
-        is_sign = token.kind in ("+", "-") and at + 1 < len(row) and not row[at + 1].spaced
-        if token.spaced and before.kind in OPERAND_ENDS and not is_function(before.text):
-            count += token.kind in OPERAND_STARTS or is_sign
-    return count
-
-
 def is_indexing(parser: Parser, tree: Tree) -> bool:
     """Whether the bracket that touches this operand holds positions, as in `x[1]` or MATLAB's `A(:, j)`."""
     opener, vocabulary = parser.token, parser.vocabulary
     if tree.op == "number" or (opener.kind == "(" and (tree.op != "name" or tree.bracketed)):
         return False
-    if opener.kind == "[" and parser.code:
+    if opener.kind == ("[" if parser.code else "(") and parser.language != "maths":
         return True
     inside = parser.inside()
     kinds = {inside[at].kind for at in top_level(inside)}
-    if ":" in kinds:
+    bounds = vocabulary.sizes | COUNTS
+    if ":" in kinds and not any(token.text.isupper() and token.text not in bounds for token in inside):
         return True
     names = [token.text for token in inside if token.kind in NAMES]
     allowed = vocabulary.indices
@@ -127,14 +144,13 @@ def is_indexing(parser: Parser, tree: Tree) -> bool:
         return all(token.text.isdigit() for token in inside if token.kind == "number")
     if opener.kind == "[" and tree.op == "name" and tree.data.key == "E":
         raise error("write an expectation as a sum, or a product as E (...)", tree.to(opener))
-    if opener.kind == "[" and len(inside) == 1 and names:
-        raise not_an_index(names[0], inside[0])
-    return False
-
-
-def not_an_index(name: str, place: Place) -> MatgradError:
-    advice = f"bind it with sum_{name}, or declare '{name}: onehot' and select with {name}^T (...)"
-    return error(f"{name} is not an index; {advice}", place)
+    # `z[y]` and `Z[i, y_i]` select by a label.
+    return (
+        opener.kind == "["
+        and bool(names)
+        and all(token.kind in NAMES | {",", "_"} for token in inside)
+        and "".join(names).islower()
+    )
 
 
 def indexed(parser: Parser, tree: Tree) -> Tree:
@@ -151,11 +167,11 @@ def indexed(parser: Parser, tree: Tree) -> Tree:
 
 def _position(parser: Parser) -> Tree | Slice | None:
     """None is NumPy's new axis."""
-    ahead = 2 if parser.token.text in MODULES and parser.peek().kind == "." else 0
+    ahead = 2 if parser.peek().kind == "." else 0
     if parser.peek(ahead).text in ("None", "newaxis"):
         parser.take(ahead + 1)
         return None
-    first = None if parser.token.kind == ":" else parser.expression()
+    first = None if parser.token.kind == ":" else parser.position()
     if not parser.accept(":"):
         return first
-    return Slice(first, None if parser.token.kind in (",", "]", ")") else parser.expression())
+    return Slice(first, None if parser.token.kind in (",", "]", ")") else parser.position())

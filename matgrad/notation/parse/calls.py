@@ -2,91 +2,125 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
+import re
 from typing import TYPE_CHECKING
 
+from matgrad.notation.customs import GENERIC_FUNCTIONS, words
+from matgrad.notation.dialects import USUAL_IMPORTS
+from matgrad.notation.dialects.mathematics import is_function
+from matgrad.notation.dialects.matlab import MATLAB
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS
-from matgrad.notation.lex.spellings import (
-    COMPLEX_FUNCTIONS,
-    FOREIGN_FUNCTIONS,
-    FUNCTION_LETTERS,
-    GENERIC_FUNCTIONS,
-    GREEK,
-    INSTEAD,
-    MODULES,
-    SUBSCRIPTED_FUNCTIONS,
-)
+from matgrad.notation.lex.spellings import COMPLEX_FUNCTIONS, FOREIGN_FUNCTIONS, SUBSCRIPTED_FUNCTIONS
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.parse import prefixes
-from matgrad.notation.source import Place, did_you_mean, error
-from matgrad.notation.tree import Call, Tree
-from matgrad.notation.vocabulary import CODE_FORMS, Written, function_names, is_function
+from matgrad.notation.parse import applications, names, prefixes
+from matgrad.notation.source import Place, error
+from matgrad.notation.tree import Call, Tree, Written, literal
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
 
 _KEYWORDS = {"True": "True", "False": "False", "None": "None", "newaxis": "None", "inf": "inf", "Inf": "inf"}
-_PROSE = frozenset({"subject", "for", "forall", "such", "if", "wrt", "respect", "otherwise", "the"})
+_KEYWORDS |= dict.fromkeys(["float", "float32", "float64", "double"], "float")
+_PROSE = words(
+    "subject for forall such if wrt respect otherwise the given when derivative evaluated arg argmin argmax"
+)
 _PRIMES = {"'": 1, "''": 2, "'''": 3}
 
 
 def name_or_call(parser: Parser) -> Tree:
     first = parser.token
-    prefix = _take_modules(parser)
-    qualified = bool(prefix)
-    if found := function_ahead(parser, qualified):
+    if (parser.code or parser.is_formula) and (call := _call_in_code(parser)):
+        return call
+    if found := function_ahead(parser):
         word, tokens, length = found
         parser.take(tokens) if tokens else parser.take_text(length)
-        return _table_call(parser, word, prefix, first)
+        return _table_call(parser, word, first)
     if first.text in _PROSE and first.text not in parser.vocabulary.stems:
-        raise error(
-            f"matgrad reads formulas, not words such as '{first.text}'; see `matgrad diff --help`", first
+        advice = (
+            "write the closed form of the optimum" if "arg" in first.text else "see `matgrad diff --help`"
         )
+        raise error(f"matgrad reads formulas, not words such as '{first.text}'; {advice}", first)
     _refuse_lost_transpose(parser)
     _refuse_foreign_function(parser)
-    tree = parser.name()
-    tree.start = first.start
-    if qualified and tree.data.key == "e":
-        return Tree("call", [Tree("number", (), Fraction(1), tree)], Call("exp"), tree)
-    return _user_call(parser, tree, qualified) or tree
+    tree = names.name(parser)
+    if tree.data.key == "I" and (mask := parser.indicator()):
+        return mask
+    return _user_call(parser, tree) or tree
 
 
-def _take_modules(parser: Parser) -> str:
-    """Takes a prefix such as `np.linalg.`. The `self.` of an attribute counts as none."""
-    prefix = ""
-    while parser.token.text in MODULES and parser.peek().kind == "." and parser.peek(2).kind == "word":
-        if parser.peek(2).text in ("T", "mT") or parser.token.text in parser.vocabulary.names:
-            break
-        prefix += f"{parser.take(2).text}."
-    return prefix.removeprefix("self.")
+def _call_in_code(parser: Parser) -> Tree | None:
+    """`np.linalg.norm(x)`, `np.pi` or `norm(x)`. Which library has it is for the resolver to say."""
+    first, vocabulary = parser.token, parser.vocabulary
+    is_module = first.text in vocabulary.imports or (
+        first.text in USUAL_IMPORTS and first.text not in vocabulary.names
+    )
+    prefix, ahead = "", 0
+    word, count = _long_word(parser)
+    while (
+        is_module
+        and parser.peek(ahead + count).kind == "."
+        and parser.peek(ahead + count + 1).text not in ("T", "mT")
+    ):
+        prefix, ahead = f"{prefix}{word}.", ahead + count + 1
+        word, count = _long_word(parser, ahead)
+    bracket = parser.peek(ahead + count)
+    is_own = not prefix and (Written.of(word).key in vocabulary.functions or word in GENERIC_FUNCTIONS)
+    if not prefix and (bracket.kind != "(" or bracket.spaced or is_own):
+        return None
+    parser.take(ahead + count)
+    if bracket.kind != "(":
+        return _constant(word, prefix, first.to(parser.last))
+    options: list[tuple[str, Tree]] = []
+    args = arguments(parser, options)
+    if word == "float" and len(args) == 1 and args[0].op == "keyword":
+        return Tree("keyword", (), args[0].data, first, parser.last)
+    return Tree("call", args, Call(word, 0, tuple(options), parser.language, prefix), first, parser.last)
+
+
+def _constant(word: str, prefix: str, place: Place) -> Tree:
+    if word in ("pi", "e"):
+        args = [literal(1, place)] if word == "e" else []
+        return Tree("call", args, Call("exp" if args else word, language="form"), place)
+    if word not in _KEYWORDS:
+        raise error(f"matgrad does not read {prefix}{word}", place)
+    return Tree("keyword", (), _KEYWORDS[word], place)
 
 
 def _long_word(parser: Parser, ahead: int = 0) -> tuple[str, int]:
     """A word with underscores, such as `log_softmax`, and the number of its tokens."""
     word, count = parser.peek(ahead).text, 1
-    while parser.peek(ahead + count).kind == "_" and parser.peek(ahead + count + 1).kind == "word":
+    while parser.peek(ahead + count).kind == "_" and parser.peek(ahead + count + 1).kind in NAMES:
         word, count = f"{word}_{parser.peek(ahead + count + 1).text}", count + 2
     return word, count
 
 
-def function_ahead(parser: Parser, qualified: bool = False) -> tuple[str, int, int] | None:
+def function_ahead(parser: Parser) -> tuple[str, int, int] | None:
     """The built-in function that starts here: its word, and its length in tokens or else in characters."""
     vocabulary, following = parser.vocabulary, parser.peek()
+    if parser.code or (
+        parser.language == "matlab" and following.kind not in ("(", "_") and parser.token.text != "eye"
+    ):
+        # In code, `mean` and `var` are names like any other unless they are called.
+        return None
     if following.kind == "_":
         word, count = _long_word(parser)
-        word = word.removeprefix("reduce_") if qualified else word
-        if count > 1 and is_function(word):
+        if count > 1 and is_function(word) and word not in vocabulary.functions:
             return word, count, 0
-        if word in vocabulary.names:
+        if word in vocabulary.names or (count > 1 and parser.language == "matlab"):
             return None
     word = parser.first_name()
     if following.kind == "(" and len(parser.token.text) > 3 and is_function(parser.token.text.lower()):
         word = parser.token.text
     is_called = following.kind == "(" and word == parser.token.text
-    if qualified and word in CODE_FORMS:
-        return word, 1, 0
-    if word in vocabulary.functions and not qualified:
+    if word in vocabulary.functions:
         return None
+    if (
+        parser.language == "matlab"
+        and is_called
+        and ("", word) in MATLAB.rows
+        and word not in vocabulary.defined
+    ):
+        return word, 1, 0
     if word in vocabulary.stems and not (is_called and not following.spaced):
         return None
     if not is_function(word) and (is_called or word[1:].islower()) and len(word) > 1:
@@ -118,7 +152,7 @@ def _refuse_foreign_function(parser: Parser) -> None:
             raise error(f"unknown function {word}; define it, as in {word}(t) = ...", parser.token)
 
 
-def _table_call(parser: Parser, word: str, prefix: str, first: Place) -> Tree:
+def _table_call(parser: Parser, word: str, first: Place) -> Tree:
     name = first.to(parser.last)
     options: list[tuple[str, Tree]] = []
     order = primes(parser)
@@ -139,7 +173,7 @@ def _table_call(parser: Parser, word: str, prefix: str, first: Place) -> Tree:
         args = []
     else:
         args = [_unbracketed(parser, name)]
-    tree = Tree("call", args, Call(word, order, tuple(options), parser.code, prefix), first, parser.last)
+    tree = Tree("call", args, Call(word, order, tuple(options), parser.language), first, parser.last)
     if base:
         tree = Tree("run", (tree, Tree("call", (base,), Call("log"), base)), ("", "/"), tree)
     return Tree(".^", (tree, exponent), "^", tree) if exponent else tree
@@ -179,6 +213,12 @@ def _unbracketed(parser: Parser, name: Place) -> Tree:
     if in_bars or factors[0].op == "call":
         return factors[0]
     while parser.token.kind in OPERAND_STARTS and not _starts_function(parser):
+        gap = parser.token.source.text[parser.last.end : parser.token.start]
+        if factors[-1].op != "number" and (
+            parser.token.kind in ("(", "[", "frac") or re.search(r"\\[,; ]", gap)
+        ):
+            message = f"write {name.quote}(a b) or {name.quote}(a) b, to show how far {name.quote} reaches"
+            raise error(message, name.to(parser.token))
         factors.append(parser.factor())
     if parser.token.kind == "/" and not (parser.peek().kind in NAMES and is_function(parser.peek().text)):
         message = f"write {name.quote}(a / b) or {name.quote}(a) / b, to show how far {name.quote} reaches"
@@ -192,7 +232,7 @@ def _unbracketed(parser: Parser, name: Place) -> Tree:
 
 def _starts_function(parser: Parser) -> bool:
     if parser.token.kind not in NAMES:
-        return parser.token.kind in ("sum", "∂", "∇")
+        return parser.token.kind in ("sum", "∂", "∇", "<(")
     word = parser.first_name()
     return (
         function_ahead(parser) is not None
@@ -211,8 +251,10 @@ def arguments(parser: Parser, options: list[tuple[str, Tree]]) -> list[Tree]:
     parser.take()
     args = []
     while parser.token is not closer:
-        if parser.token.kind == "word" and parser.peek().kind == "=":
-            options.append((parser.take(2).text, _value(parser)))
+        keyword, count = _long_word(parser)
+        if parser.token.kind == "word" and parser.peek(count).kind == "=":
+            parser.take(count + 1)
+            options.append((keyword, _value(parser)))
         else:
             args.append(_value(parser))
         if parser.token is not closer and not (parser.accept(",") or parser.accept(";")):
@@ -225,12 +267,14 @@ def _value(parser: Parser) -> Tree:
     token = parser.token
     if token.kind == "string":
         return Tree("keyword", (), parser.take().text, token)
-    ahead = 2 if token.text in MODULES and parser.peek().kind == "." else 0
-    word = "inf" if token.kind == "inf" else parser.peek(ahead).text
-    if word in _KEYWORDS and parser.peek(ahead + 1).kind in (",", ")"):
-        parser.take(ahead + 1)
-        return Tree("keyword", (), _KEYWORDS[word], token, parser.last)
-    return parser.enclosed()
+    is_negative = token.kind == "-"
+    word = parser.peek(is_negative).text if token.kind != "inf" else "inf"
+    if word in _KEYWORDS and parser.peek(is_negative + 1).kind in (",", ")"):
+        parser.take(is_negative + 1)
+        return Tree("keyword", (), "-" * is_negative + _KEYWORDS[word], token, parser.last)
+    value = parser.enclosed()
+    is_infinite = value.op == "neg" and value.args[0].op == "keyword"
+    return Tree("keyword", (), f"-{value.args[0].data}", value) if is_infinite else value
 
 
 def _bracket_ahead(parser: Parser) -> bool:
@@ -243,51 +287,26 @@ def _bracket_ahead(parser: Parser) -> bool:
     return parser.peek(ahead).kind == "("
 
 
-def _user_call(parser: Parser, tree: Tree, qualified: bool) -> Tree | None:
+def _user_call(parser: Parser, tree: Tree) -> Tree | None:
+    """None if the bracket after a name, if there is one, holds a factor or positions."""
     name: Written = tree.data
-    vocabulary = parser.vocabulary
+    vocabulary, bracket = parser.vocabulary, parser.token
     if not _bracket_ahead(parser):
         return None
-    letter = name.stem.split("_")[0].split("^")[0]
-    bracket = parser.token
-    is_glued = not bracket.spaced or bool(bracket.side)
     is_unknown = name.key not in vocabulary.names and bracket.kind == "("
     if is_unknown and (word := SUBSCRIPTED_FUNCTIONS.get(name.key)):
         if any(token.kind in NAMES and token.text[0].isupper() for token in parser.inside()):
-            return _table_call(parser, word, "", tree)
-        if is_glued:
+            return _table_call(parser, word, tree)
+        if applications.is_glued(bracket):
             raise error(f"write {word}(...) for the function, or {name.text} * (...) for a product", tree)
-    is_value = letter in vocabulary.values or name.key in vocabulary.names or letter in vocabulary.sizes
-    is_generic = letter in GENERIC_FUNCTIONS and not is_value
-    # `sigma_1(X)` and `rho(X)` are usually numbers that belong to a matrix.
-    of_matrix = letter in GREEK and letter.islower() and is_unknown and _holds_one_capital(parser)
-    of_matrix = (of_matrix and not (is_generic and not name.subscripts)) or name.key == "sigma_min"
-    if name.key in vocabulary.functions or (is_generic and not of_matrix):
-        order = primes(parser)
-        options: list[tuple[str, Tree]] = []
-        parser.accept(".")
-        args = arguments(parser, options)
-        return Tree("user", args, (name, Call(name.key, order, tuple(options))), tree, parser.last)
-    if (letter in FUNCTION_LETTERS or of_matrix) and not is_value and (is_glued or is_generic):
-        message = (
-            f"{name.text} could be a function or a factor; define it, as in {name.text}(t) = ..., "
-            f"declare '{name.text}: elementwise', or write {name.text} * (...)"
-        )
-        raise error(message + "; see also eigmax, eigmin and specnorm" * of_matrix, tree)
-    is_word = len(letter) > 2 and letter not in GREEK and not is_value and name.text not in vocabulary.stems
-    if bracket.kind == "(" and (qualified or is_word or (parser.code and not bracket.spaced)):
-        known = [*function_names(), *sorted(vocabulary.functions)]
-        advice = _instead(name.text) or did_you_mean(name.text, known) or "; `matgrad functions` lists them"
-        raise error(f"unknown function {name.text}{advice}", tree)
-    return None
-
-
-def _holds_one_capital(parser: Parser) -> bool:
-    return parser.token.partner == 2 and len(parser.peek().text) == 1 and parser.peek().text.isupper()
-
-
-def _instead(word: str) -> str:
-    return f"; {INSTEAD[word]}" if word in INSTEAD else ""
+    if name.key not in vocabulary.functions and not applications.is_generic(parser, name):
+        applications.refuse_unspecified(parser, tree)
+        return None
+    order = primes(parser)
+    options: list[tuple[str, Tree]] = []
+    parser.accept(".")
+    args = arguments(parser, options)
+    return Tree("user", args, (name, Call(name.key, order, tuple(options))), tree, parser.last)
 
 
 def method(parser: Parser, owner: Tree) -> Tree | None:
@@ -295,25 +314,15 @@ def method(parser: Parser, owner: Tree) -> Tree | None:
     if parser.peek().kind != "word":
         return None
     word, count = _long_word(parser, 1)
-    following = parser.peek(count + 1)
     if word in ("T", "mT"):
         parser.take(2)
         return Tree(".T" if parser.code else "transpose", (owner,), None, owner, parser.last)
-    if word == "shape" and following.kind == "[":
-        parser.take(3)
-        axis = parser.expression()
-        parser.expect("]")
-        return Tree("call", (owner, axis), Call("size", code=True), owner, parser.last)
-    if word == "size" and following.kind != "(":
-        return Tree("call", (owner,), Call("size", code=True), owner, parser.take(2).to(parser.last))
-    if following.kind != "(" or (len(word) == 1 and word != "t"):
-        if len(word) > 2 and word not in GREEK and not parser.vocabulary.knows(word):
+    if not parser.code:
+        if len(word) > 2 and not parser.vocabulary.knows(word):
             raise error(f"cannot read the attribute .{word}", parser.token.to(parser.peek(count)))
         return None
-    place = parser.peek().to(parser.peek(count))
-    if not (is_function(word) or word in CODE_FORMS):
-        raise error(f"unknown method {word}{_instead(word) or did_you_mean(word, function_names())}", place)
     parser.take(count + 1)
+    is_attribute = parser.token.kind != "("
     options: list[tuple[str, Tree]] = []
-    args = [owner, *arguments(parser, options)]
-    return Tree("call", args, Call(word, 0, tuple(options), True, "."), owner, parser.last)
+    args = [owner] if is_attribute else [owner, *arguments(parser, options)]
+    return Tree("call", args, Call(word, 0, tuple(options), "python", ".", is_attribute), owner, parser.last)

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 
-from matgrad.expr.sizes import ONE, SCALAR, Shape, Size, describe
+from matgrad.errors import MatgradError
+from matgrad.expr.sizes import ONE, SCALAR, Shape, Size
+from matgrad.notation.customs import words
 from matgrad.notation.lex.brackets import split, top_level
-from matgrad.notation.lex.lexer import NAMES, Token
-from matgrad.notation.lex.spellings import GREEK, words
-from matgrad.notation.limits import LARGEST_SIZE, LONGEST_SIZE
-from matgrad.notation.parse.cursor import Cursor
-from matgrad.notation.source import Place, did_you_mean, error
+from matgrad.notation.lex.lexer import NAMES, Tokens
+from matgrad.notation.lex.spellings import GREEK
+from matgrad.notation.limits import checked_size
+from matgrad.notation.parse import names
+from matgrad.notation.source import did_you_mean, error
+from matgrad.notation.statements import ARRAY_WORDS, MATRIX_WORDS, PROPERTIES, Declaration
 from matgrad.notation.tree import Tree
-from matgrad.notation.vocabulary import Vocabulary, Written
 
-SQUARE = words("symmetric spd diagonal square")
-MATRIX = SQUARE | words("orthogonal matrix")
-ARRAY = words("simplex onehot vector")
-# These say something of the shape alone, so a symbol does not keep them.
-SHAPE_WORDS = words("scalar vector matrix square")
-PROPERTIES = MATRIX | ARRAY | words("scalar positive constant elementwise")
 _SYNONYMS = {
     "sym": "symmetric",
     "diag": "diagonal",
@@ -32,84 +27,57 @@ _SYNONYMS = {
 _PHRASES = {("positive", "definite"): "spd", ("one", "hot"): "onehot"}
 
 
-@dataclass(frozen=True, eq=False)
-class Declaration:
-    head: Tree
-    shape: Shape | None
-    properties: frozenset[str]
+# A word that stands alone after the colon is a size only if it looks like one.
+_SIZE_WORD = re.compile(
+    r"n.*_.*|num.*|.*(?:dims?|size|len|length|count)|batch|width|height|depth|hidden|.*[^sciu]s"
+)
 
-    @property
-    def name(self) -> Written:
-        name: Written = self.head.data
-        return name
 
-    def after(self, earlier: Declaration, strict: bool) -> Declaration:
-        """This declaration on top of an earlier one. Unless `strict`, a new shape starts afresh."""
-        if self.shape and earlier.shape and self.shape != earlier.shape:
-            if strict:
-                shapes = f"{describe(earlier.shape)} and as {describe(self.shape)}"
-                raise error(f"{self.name.text} is declared as {shapes}", self.head, earlier.head)
-            return self
-        if self.shape and earlier.shape and not strict:
-            return self
-        merged = replace(
-            self, shape=self.shape or earlier.shape, properties=self.properties | earlier.properties
+def is_declaration(tokens: Tokens) -> bool:
+    """`Y: N` is one. `A:X`, `G : dX` and `mu E:E` are inner products."""
+    marks = [at for at in top_level(tokens) if tokens[at].kind in (":", "in", "=", "==")]
+    if not marks or tokens[marks[0]].kind != ":":
+        return bool(marks) and tokens[marks[0]].kind == "in"
+    at, rest = marks[0], tokens[marks[0] + 1 :]
+    if not at or not rest or rest[0].kind == "number" or rest[0].text.lower() in PROPERTIES:
+        return True
+    if len(marks) > 1 or not (head := names.whole_name(split(tokens[:at], ",")[-1])):
+        return (
+            all(token.kind in NAMES | {",", "_"} for token in tokens[:at])
+            and tokens[at].spaced < rest[0].spaced
         )
-        return _checked(merged)
+    is_tensor = head.data.letter[0].isupper() or head.data.letter in GREEK
+    first = next((token.text for token in rest if token.kind in NAMES), "x").removeprefix("d")
+    if not is_tensor or tokens[at].spaced != rest[0].spaced or not (first[:1].isupper() or first in GREEK):
+        return True
+    try:
+        shape, properties = _ShapeReader(rest).description(is_set=False)
+    except MatgradError:
+        return False
+    return bool(properties) or not shape or shape[1] is not ONE
 
 
-def is_declaration(tokens: list[Token]) -> bool:
-    marks = (tokens[at].kind for at in top_level(tokens) if tokens[at].kind in (":", "in", "=", "=="))
-    return next(marks, "") in (":", "in")
-
-
-def declarations_in(tokens: list[Token]) -> list[Declaration]:
+def declarations_in(tokens: Tokens) -> tuple[Declaration, ...]:
     at = next(at for at in top_level(tokens) if tokens[at].kind in (":", "in"))
-    mark, names, rest = tokens[at], split(tokens[:at], ","), tokens[at + 1 :]
-    if not rest or not all(names):
+    mark, heads, rest = tokens[at], split(tokens[:at], ","), tokens[at + 1 :]
+    if not rest or not all(heads):
         raise error("a declaration has names, a colon, and a shape or properties, as in A, B: m x n", mark)
-    reader = _ShapeReader(rest, Vocabulary(), whole_words=True)
-    shape, properties = reader.description(is_set=mark.kind == "in")
-    # `A:X` and `G : dX` are inner products in mechanics, and `Y: N` is a declaration.
-    are_capitals = (
-        shape and shape[1] is ONE and tokens[0].text.isupper() and re.search("[A-Z]", str(shape[0]))
-    )
-    if are_capitals and len(names) == 1 and mark.kind == ":" and mark.spaced == rest[0].spaced:
-        a, x = names[0][0].to(names[0][-1]).quote, rest[0].to(rest[-1]).quote
-        raise error(f"write inner({a}, {x}) for the inner product, or '{a}: {x}' to declare a vector", mark)
-    return [_checked(Declaration(_declared_name(name), shape, properties)) for name in names]
+    shape, properties = _ShapeReader(rest).description(is_set=mark.kind == "in")
+    return tuple(Declaration(_declared_name(head), shape, properties) for head in heads)
 
 
-def _declared_name(tokens: list[Token]) -> Tree:
-    cursor = Cursor(tokens, Vocabulary(layers=True, indices={"i"}), whole_words=True)
-    name = cursor.name()
+def _declared_name(tokens: Tokens) -> Tree:
+    cursor = names.Head(tokens)
+    name = names.name(cursor)
     if cursor.token.kind != "stop":
         raise error("expected one name here; separate names with commas", tokens[0].to(tokens[-1]))
     return name
 
 
-def _checked(declaration: Declaration) -> Declaration:
-    shape, properties, name = declaration.shape, declaration.properties, declaration.name.text
-    if "elementwise" in properties and (shape or len(properties) > 1):
-        raise error(f"{name} is a function, so it has no shape or other property", declaration.head)
-    for word in sorted(properties & (MATRIX | ARRAY)) if shape else ():
-        assert shape
-        if word in SQUARE and shape[0] is not shape[1]:
-            raise error(f"{name} is {word}, so it must be square, not {describe(shape)}", declaration.head)
-        if word == "orthogonal" and ((shape[0] - shape[1]).constant or 0) < 0:
-            raise error(f"{name} is orthogonal, so it cannot be wider than tall", declaration.head)
-    return declaration
+class _ShapeReader(names.Head):
+    # The shape was written `n x 1`, which in NumPy has two axes.
+    is_column = False
 
-
-def checked_size(size: Size, at: Place) -> Size:
-    if sum(len(names) + 1 for names, _ in size.terms) > LONGEST_SIZE:
-        raise error("this size has too many terms", at)
-    if any(abs(count) > LARGEST_SIZE for _, count in size.terms):
-        raise error(f"a size may be {LARGEST_SIZE:.0e} at most", at)
-    return size
-
-
-class _ShapeReader(Cursor):
     def description(self, is_set: bool) -> tuple[Shape | None, frozenset[str]]:
         shape, properties = None, set()
         while self.token.kind != "stop":
@@ -121,13 +89,27 @@ class _ShapeReader(Cursor):
                 shape = self._set(properties)
             elif is_set:
                 raise error("expected a set such as R, R^n or R^{m x n}", self.token)
+            elif self._is_lone_word():
+                raise self._unknown_word()
             else:
                 shape = self._shape()
         if "scalar" in properties:
-            if shape or properties & (MATRIX | ARRAY):
+            if shape or properties & (MATRIX_WORDS | ARRAY_WORDS):
                 raise error("a scalar has no size, and no property of a vector or matrix", self.tokens[0])
             shape = SCALAR
-        return shape, frozenset(properties)
+        return shape, frozenset(properties | ({"column"} if self.is_column else set()))
+
+    def _is_lone_word(self) -> bool:
+        """`toeplitz` is a property that matgrad lacks, and `features` is a size."""
+        word = self.token.text
+        is_alone = self.peek().kind == "stop" or self.peek().text.lower() in PROPERTIES
+        return (
+            is_alone
+            and word.isalpha()
+            and len(word) > 3
+            and word not in GREEK
+            and not _SIZE_WORD.fullmatch(word)
+        )
 
     def _property(self) -> str:
         word, hyphen = self.token.text.lower(), self.peek().kind in ("-", "_")
@@ -148,7 +130,8 @@ class _ShapeReader(Cursor):
             message = "there is no semidefinite property; write spd if the matrix is invertible, or symmetric"
             return error(message, self.token)
         advice = (
-            did_you_mean(word, sorted(PROPERTIES)) or f"; the properties are {', '.join(sorted(PROPERTIES))}"
+            did_you_mean(word, sorted(PROPERTIES))
+            or f"; the properties are {', '.join(sorted(PROPERTIES))}, and a size is written ({word})"
         )
         return error(f"unknown property {word}{advice}", self.token)
 
@@ -195,6 +178,7 @@ class _ShapeReader(Cursor):
         for size in sizes:
             if size.constant is not None and size.constant < 1:
                 raise error("a size is at least 1", first.to(self.last))
+        self.is_column = sizes[1:] == [ONE]
         return sizes[0], sizes[1] if len(sizes) > 1 else ONE
 
     def _starts_with_x(self) -> bool:
@@ -247,7 +231,7 @@ class _ShapeReader(Cursor):
             and (is_misspelt or word.endswith(("ic", "ive", "ble", "al", "ar")))
         ):
             raise self._unknown_word()
-        return Size.of(self.name().data.text)
+        return Size.of(names.name(self).data.text)
 
 
 # Properties that people may expect. They must not pass for the name of a size.

@@ -5,39 +5,45 @@ from __future__ import annotations
 from fractions import Fraction
 
 from matgrad.errors import MatgradError
+from matgrad.notation.lex.brackets import top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import DEEPEST_NESTING
-from matgrad.notation.parse import blocks, calls, prefixes, scripts
+from matgrad.notation.parse import blocks, calls, names, postfixes, prefixes
 from matgrad.notation.parse.cursor import Cursor
 from matgrad.notation.source import error
+from matgrad.notation.survey.vocabulary import Vocabulary
 from matgrad.notation.tree import Call, Tree
-from matgrad.notation.vocabulary import Vocabulary
 
 _PRODUCTS = frozenset({"*", "·", ".", ".*", "./", "⊗", "\\", "@"})
+_COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 # Between arrays, these signs may mean another product than the usual one.
-_LINKS = {"×": "×", "\\times": "×", "•": "•", "\\bullet": "•"}
+_LINKS = {"×": "×", "\\times": "×", "•": "•", "\\bullet": "•", ":": ":", "\\colon": ":"}
 _IN_CODE = {"*": "*", ".*": "*", "/": "/", "./": "/", "·": "@"}
 
 
-def parse(tokens: list[Token], vocabulary: Vocabulary, code: bool = False) -> Tree:
-    """`code` asks for the NumPy dialect."""
-    parser = Parser(tokens, vocabulary, code)
+def parse(
+    tokens: list[Token], vocabulary: Vocabulary, language: str = "maths", is_formula: bool = False
+) -> Tree:
+    """In the formula of a dialect's table, any word may be called."""
+    parser = Parser(tokens, vocabulary, language, is_formula)
     tree = parser.expression()
     if parser.accept("over"):
         tree = parser.quotient(tree, parser.expression())
-    if parser.token.kind in ("<", ">"):
-        raise error(
-            "matgrad reads expressions and equations; a mask goes in brackets, as (z > 0)", parser.token
-        )
+    if parser.token.kind in _COMPARISONS:
+        advice = "matgrad reads expressions and equations, and a mask goes in brackets, as (z > 0)"
+        raise error(f"{parser.token.quote} is an inequality; {advice}", parser.token)
     if parser.token.kind != "stop":
         raise parser.unexpected()
     return tree
 
 
 class Parser(Cursor):
-    def __init__(self, tokens: list[Token], vocabulary: Vocabulary, code: bool = False) -> None:
-        super().__init__(tokens, vocabulary, whole_words=code)
-        self.code = code
+    def __init__(self, tokens: list[Token], vocabulary: Vocabulary, language: str, is_formula: bool) -> None:
+        super().__init__(tokens, vocabulary, whole_words=language != "maths" or is_formula)
+        self.language, self.is_formula = language, is_formula
+        self.code = language == "python"
+        # Among positions and bounds, a colon parts two ends. Elsewhere it is the inner product.
+        self.in_positions = False
         self.depth = 0
         self.has_slash = any(token.kind == "/" for token in tokens)
 
@@ -50,27 +56,40 @@ class Parser(Cursor):
             terms[0] if len(terms) == 1 else Tree("add", terms, (subtracted, self.code), terms[0], terms[-1])
         )
 
+    def apart(self, tokens: list[Token]) -> Tree:
+        """The tree of some of the tokens."""
+        return parse(tokens, self.vocabulary, self.language)
+
+    def position(self) -> Tree:
+        """An expression that a colon ends."""
+        outside, self.in_positions = self.in_positions, True
+        tree = self.expression()
+        self.in_positions = outside
+        return tree
+
     def enclosed(self) -> Tree:
         """What a bracket holds, which may be a mask such as `z > 0`."""
         left = self.expression()
-        if self.token.kind not in ("<", ">", "over"):
+        if self.token.text == "for" and self.code:
+            return prefixes.comprehension(self, left)
+        if self.token.kind not in _COMPARISONS and self.token.kind != "over":
             return left
         kind, right = self.take().kind, self.expression()
         if kind == "over":
             return self.quotient(left, right)
-        larger, smaller = (left, right) if kind == ">" else (right, left)
-        if not (smaller.op == "number" and smaller.data == 0):
-            larger = Tree("add", [larger, smaller], ([False, True], self.code), left, right)
-        return Tree("call", [larger], Call("step"), left, right)
+        return Tree("compare", (left, right), kind, left, right)
 
     def term(self) -> Tree:
         # The factors that `*` has joined stay one run, so that a scalar among them just scales it.
         factors, links = [self.signed()], [""]
-        while (kind := self.token.kind) in _PRODUCTS or (self.code and kind == "/"):
+        while (kind := self.token.kind) in _PRODUCTS or self._is_loose_product(kind):
             sign = self.take()
             right = self.signed()
+            if sign.text in ("\\ast", "∗") and "number" not in (factors[-1].op, right.op):
+                advice = "write * for a product, or .* for each entry"
+                raise error(f"{sign.quote} may be a convolution, and matgrad has none; {advice}", sign)
             kind = _IN_CODE.get(kind, kind) if self.code else kind
-            if kind in ("*", "·", ".") and not (self.code and kind == "*"):
+            if kind in ("*", "·", ".", ":") and not (self.code and kind == "*"):
                 factors.append(right)
                 links.append(_LINKS.get(sign.text, "" if kind == "*" else "·"))
             else:
@@ -78,6 +97,11 @@ class Parser(Cursor):
                 fraction = _fraction(left, right) if kind == "/" else None
                 factors, links = [fraction or Tree(kind, (left, right), None, left, right)], [""]
         return _run(factors, links)
+
+    def _is_loose_product(self, kind: str) -> bool:
+        return (
+            kind == "/" if self.code else kind == ":" and self.language == "maths" and not self.in_positions
+        )
 
     def signed(self) -> Tree:
         if self.token.kind not in ("+", "-"):
@@ -95,9 +119,8 @@ class Parser(Cursor):
         factors, links = [self.factor()], [""]
         while True:
             if self.token.kind == "/" and not self.code:
-                self.take()
                 self._divide(factors, links)
-            elif self.token.kind in OPERAND_STARTS:
+            elif self.token.kind in OPERAND_STARTS and not (self.code and self.token.text in ("for", "in")):
                 self._juxtapose(factors, links)
             else:
                 return _run(_with_ones(factors, links), links)
@@ -112,16 +135,23 @@ class Parser(Cursor):
         links.append("")
 
     def _divide(self, factors: list[Tree], links: list[str]) -> None:
+        slash, top = self.take(), factors[-1]
+        is_loose = slash.spaced and self.token.spaced
+        _refuse_fraction_as_exponent(self, top, slash)
         divisor = self.with_signs()
-        fraction = _fraction(factors[-1], divisor) if links[-1] != "/" else None
+        fraction = _fraction(top, divisor) if links[-1] != "/" else None
         if fraction:
             factors[-1] = fraction
         else:
             factors.append(divisor)
             links.append("/")
-        if _is_literal(divisor) and self.token.kind in NAMES and not self.token.spaced:
-            factor = self.factor()
-            factors.append(Tree("glued", (factor,), divisor.quote, factor))
+        is_short = divisor.op in ("number", "name") and not divisor.bracketed and not self.vocabulary.printed
+        if is_short and self.token.kind in NAMES | {"√"}:
+            is_glued, factor = not self.token.spaced, self.factor()
+            # `x^2/2 s` ends with its divisor more often than `1/2 s` does.
+            is_last = top.op in ("^", "norm") and self.token.kind not in OPERAND_STARTS
+            is_doubted = is_glued or is_loose or is_last
+            factors.append(Tree("doubted", (factor,), divisor.quote, factor) if is_doubted else factor)
             links.append("")
 
     def quotient(self, top: Tree, bottom: Tree) -> Tree:
@@ -129,7 +159,7 @@ class Parser(Cursor):
 
     def factor(self) -> Tree:
         self.descend()
-        tree = scripts.postfixes(self, self.operand())
+        tree = postfixes.applied(self, self.operand())
         self.depth -= 1
         return tree
 
@@ -147,7 +177,7 @@ class Parser(Cursor):
         kind = token.kind
         if token.text == "norm" and self.peek().kind == "{":
             self.take()
-            return scripts.norm(self)
+            return postfixes.norm(self)
         if kind in NAMES or kind in ("sum", "∂", "∇"):
             return prefixes.operator(self) or calls.name_or_call(self)
         if kind == "number":
@@ -157,7 +187,7 @@ class Parser(Cursor):
         if kind in ("[", "begin"):
             return blocks.block(self)
         if kind == "||(":
-            return scripts.norm(self)
+            return postfixes.norm(self)
         if kind in ("|(", "<("):
             return self._bars_or_angles()
         if kind == "frac":
@@ -167,16 +197,23 @@ class Parser(Cursor):
         raise self.unexpected()
 
     def _literal(self) -> Tree:
-        bold, number = self.token.bold, self.number()
-        if self.code or number.data not in (0, 1) or not (bold or self.token.kind == "_"):
+        is_bold, number = self.token.font == "bold", self.number()
+        if self.code or number.data not in (0, 1):
             return number
-        if self.token.kind == "[" and not self.token.spaced and number.data:
-            return self.operand()
-        if self.token.kind == "_" and any(token.kind in ("<", ">") for token in self.inside(1)):
-            self.take()
-            return self.operand()
-        sizes = self.subscripts() if self.token.kind == "_" else ()
+        if number.data and (mask := self.indicator()):
+            return mask
+        if not (is_bold or self.token.kind == "_"):
+            return number
+        sizes = names.subscripts(self) if self.token.kind == "_" else ()
         return Tree("filled", (), (int(number.data), sizes), number, self.last)
+
+    def indicator(self) -> Tree | None:
+        """The `[z > 0]` or `_{z > 0}` after a 1 or an I."""
+        inside = self.inside(int(self.token.kind == "_"))
+        if self.token.spaced or all(inside[at].kind not in _COMPARISONS for at in top_level(inside)):
+            return None
+        self.accept("_")
+        return self.operand()
 
     def _group(self) -> Tree:
         opener = self.take()
@@ -208,7 +245,7 @@ class Parser(Cursor):
         if self.token.kind == "_":
             if self.script()[0] not in ("F", "2"):
                 raise error("write a weighted inner product as x^T A y", self.token)
-            self.subscripts()
+            names.subscripts(self)
         return Tree("call", args, Call("inner"), opener, self.last)
 
     def argument(self) -> Tree:
@@ -218,7 +255,7 @@ class Parser(Cursor):
         if token.kind == "number" and token.text.isdigit():
             tree = self.number(1)
         elif token.kind in NAMES:
-            tree = self.name(1 if token.kind == "word" else None)
+            tree = names.name(self, 1 if token.kind == "word" else None)
         else:
             tree = self.operand()
         self.depth -= 1
@@ -252,6 +289,19 @@ def _run(factors: list[Tree], links: list[str]) -> Tree:
     return factors[0] if len(factors) == 1 else Tree("run", factors, links, factors[0], factors[-1])
 
 
+def _refuse_fraction_as_exponent(parser: Parser, power: Tree, slash: Token) -> None:
+    """Nobody raises to the power 1, so `x^1/2` may be a root."""
+    exponent = power.args[1] if power.op in ("^", ".^") and not power.bracketed else None
+    if exponent and _is_literal(exponent) and parser.token.kind == "number" and not slash.spaced:
+        is_odd = exponent.data in (1, -1) or (exponent.data == -3 and parser.token.text == "2")
+        if is_odd and parser.language == "maths":
+            base, top, bottom = power.args[0].quote, exponent.quote, parser.token.text
+            message = (
+                f"write {base}^({top}/{bottom}) for the power, or ({base}^{top})/{bottom} for the quotient"
+            )
+            raise error(message, power.to(parser.token))
+
+
 def _is_literal(tree: Tree) -> bool:
     return tree.op == "number" and not tree.bracketed
 
@@ -268,7 +318,11 @@ def _with_ones(factors: list[Tree], links: list[str]) -> list[Tree]:
     if len(factors) > 1:
         for at, factor in enumerate(factors):
             is_one = _is_literal(factor) and factor.data == 1 and factor.end - factor.start == 1
-            if is_one and "/" not in links[at : at + 2]:
+            # In `X^T 1 / m`, nothing is left for a fraction to scale.
+            is_last_divided = (
+                0 < at == len(factors) - 2 and links[at] != "/" and factors[at - 1].op == "transpose"
+            )
+            if is_one and ("/" not in links[at : at + 2] or is_last_divided):
                 following = factors[at + 1].op if at + 1 < len(factors) else ""
                 if at or following in ("transpose", "^t"):
                     factors[at] = Tree("filled", (), (1, ()), factor)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.parse import calls, scripts
+from matgrad.notation.parse import calls, names, postfixes
 from matgrad.notation.source import error
-from matgrad.notation.tree import Range, Tree
+from matgrad.notation.survey.tokens import INDEX_WORDS
+from matgrad.notation.tree import Order, Range, Tree, literal
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -17,13 +18,6 @@ if TYPE_CHECKING:
 # The numerator of `dy/dx` is looked for this many tokens before the slash.
 _LONGEST_NUMERATOR = 100
 _BRACKETS_WANTED = "put brackets round all that the derivative applies to"
-
-
-class Order(NamedTuple):
-    """How often a derivative is taken. A `transposed` variable asks for the numerator layout."""
-
-    times: int = 1
-    transposed: bool = False
 
 
 def operator(parser: Parser) -> Tree | None:
@@ -76,7 +70,7 @@ def _upper_bound(parser: Parser) -> Tree:
     if token.kind not in NAMES:
         return parser.operand()
     # The bound of `sum_i^nx_i` is one letter, and a bracket after it belongs to the body.
-    return parser.name(len(parser.first_name()))
+    return names.name(parser, len(parser.first_name()))
 
 
 def _ranges(parser: Parser) -> list[Range]:
@@ -85,7 +79,7 @@ def _ranges(parser: Parser) -> list[Range]:
         if parser.token.kind not in NAMES:
             raise error("expected the index of the sum, as in sum_i", mark.to(parser.token))
         word = parser.token.text
-        length = len(word) if parser.token.kind == "name" or word in ("ij", "ijk", "jk") else 1
+        length = len(word) if parser.token.kind == "name" or word in INDEX_WORDS else 1
         letters = _letters(parser.token) if length > 1 else [word[0]]
         parser.take_text(length)
         if parser.token.kind == "=" and parser.peek().kind == "number":
@@ -98,8 +92,8 @@ def _ranges(parser: Parser) -> list[Range]:
     while parser.token.kind in NAMES:
         letters += _letters(parser.take())
         if parser.accept("="):
-            lower = parser.expression()
-            upper = parser.expression() if parser.accept(":") else None
+            lower = parser.position()
+            upper = parser.position() if parser.accept(":") else None
             ranges, letters = ranges + [Range(letter, lower, upper) for letter in letters], []
         if not parser.accept(","):
             break
@@ -110,6 +104,19 @@ def _ranges(parser: Parser) -> list[Range]:
         raise error(message, mark.to(closer))
     parser.take()
     return ranges + [Range(letter) for letter in letters]
+
+
+def comprehension(parser: Parser, body: Tree) -> Tree:
+    """Python's `body for i in range(n)`, which only a sum takes."""
+    keyword, letter = parser.take(), parser.take()
+    if [parser.token.text, parser.peek().text, parser.peek(2).kind] != ["in", "range", "("]:
+        raise error("matgrad reads a loop over a range, as in `for i in range(n)`", keyword.to(parser.token))
+    parser.take(2)
+    *lower, upper = calls.arguments(parser, []) or [literal(0, keyword)]
+    if len(lower) > 1:
+        raise error("a sum runs over a whole range, with no step", keyword.to(parser.last))
+    first = Tree("add", [*lower, literal(1, keyword)], ([False, False], True), keyword) if lower else None
+    return Tree("each", (body,), Range(letter.text, first, upper), body, parser.last)
 
 
 def _letters(token: Token) -> list[str]:
@@ -242,7 +249,7 @@ def _variable(parser: Parser) -> Tree:
     if token.kind not in NAMES or calls.function_ahead(parser):
         return parser.operand()
     is_pair = re.fullmatch("[a-z]d[a-z]", token.text)
-    return parser.name(1 if is_pair else None)
+    return names.name(parser, 1 if is_pair else None)
 
 
 def _nabla(parser: Parser) -> Tree:
@@ -254,9 +261,25 @@ def _nabla(parser: Parser) -> Tree:
             variables = _nabla_variables(parser)
         elif parser.token.kind == "^":
             times = _times(parser)
+    if not variables and _is_lost_subscript(parser):
+        variables = [_variable(parser)]
     if len(variables) > 1 and len(variables) != times:
         raise error("take the derivative by one variable at a time, or use --wrt", first.to(parser.last))
     return _derivative(parser, _reach(parser, start), variables, Order(times), first)
+
+
+def _is_lost_subscript(parser: Parser) -> bool:
+    """Copied from a page, `∇_x (A x)` turns into `∇x (A x)`."""
+    token, following = parser.token, parser.peek()
+    if (
+        token.kind not in NAMES
+        or token.spaced
+        or not following.spaced
+        or following.kind not in OPERAND_STARTS
+    ):
+        return False
+    later = [item.text for item in parser.tokens[parser.at + 1 :] if item.kind in NAMES]
+    return not _is_defined(parser) and any(token.text in parser.vocabulary.pieces(word) for word in later)
 
 
 def _nabla_variables(parser: Parser) -> list[Tree]:
@@ -320,5 +343,5 @@ def _differential(parser: Parser) -> Tree:
     is_bare = not inside.bracketed and (text.startswith("-") or (text.isdigit() and inside.op == "norm"))
     if is_bare:
         # Nobody inverts a direction: `dX^-1` is `d(X^-1)`.
-        inside = scripts.postfixes(parser, inside)
+        inside = postfixes.applied(parser, inside)
     return Tree("differential", (inside,), None, first, inside)

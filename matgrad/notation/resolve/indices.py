@@ -1,212 +1,257 @@
-"""Which subscripts are indices, what binds them, and the positions that they point to."""
+"""Which subscripts of a problem select, and which are part of a name."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, takewhile
+from typing import NamedTuple
 
-from matgrad.errors import MatgradError
-from matgrad.expr.sizes import ZERO, Size
-from matgrad.notation.lex.brackets import tokenize
-from matgrad.notation.lex.spellings import INDEX_LETTERS
-from matgrad.notation.parse.blocks import not_an_index
-from matgrad.notation.parse.statements import Definition
-from matgrad.notation.resolve.entities import (
-    END,
-    Binder,
-    Entity,
-    Position,
-)
-from matgrad.notation.resolve.name_table import NameTable
-from matgrad.notation.resolve.scope import Scope
-from matgrad.notation.source import Source, error
-from matgrad.notation.tree import Slice, Tree, postorder
-from matgrad.notation.vocabulary import Written
+from matgrad.notation.context import Context
+from matgrad.notation.customs import INDEX_LETTERS, LABELS, SHORT_WORDS, is_capital
+from matgrad.notation.parse.problem import Parsed
+from matgrad.notation.statements import Definition
+from matgrad.notation.tree import Slice, Subscript, Tree, Written, postorder
 
-_SHIFTED = re.compile(r"([A-Za-z]+)([-+][0-9]{1,9})?")
+Selector = Tree | Slice
+# Letters that name the entry of a matrix in `∂/∂X_mn`.
+_ENTRY_LETTERS = frozenset("ijklmnpq")
 
 
-class Indexing(NameTable):
-    def __init__(self, scope: Scope, ranks: Mapping[str, int]) -> None:
-        super().__init__(scope, ranks)
-        # The free indices of the problem or of the definition in hand, and those of that one's head.
-        self.free: dict[str, Binder] = {}
-        self.head_letters: tuple[str, ...] = ()
-        self.indexed_stems: set[str] = set()
-        self.families: dict[tuple[str, int], Definition] = {}
-        # The user's functions that are being expanded.
-        self.calling: tuple[Definition, ...] = ()
-        # The sums that an earlier term of the sum in hand ends in, by their indices.
-        self.ended: dict[str, Tree] = {}
-        self._seen = 0
+class Member(NamedTuple):
+    """A name with the subscripts that select taken off."""
 
-    def prepare(self) -> None:
-        """Notes which stems carry indices. Call it when all the texts have been parsed."""
-        vocabulary = self.scope.vocabulary
-        names = [*vocabulary.seen[self._seen :], *(d.name for d in self.scope.surveyed)]
-        self._seen = len(vocabulary.seen)
-        if vocabulary.indices:
-            self.indexed_stems |= {name.stem for name in names if self._has_bound_letter(name)}
-            # A head is indexed if its body is. Definitions may stand before or after their uses.
-            for definition in [*self.scope.bodies, *reversed(self.scope.bodies)]:
-                if self._shares_an_index(definition):
-                    self.indexed_stems.add(definition.name.stem)
-        self.families = {self._family_key(d.name): d for d in self.scope.definitions.values()}
-        self.declared_families = {self._family_key(d.name): d for d in self.scope.declarations.values()}
+    whole: Written
+    places: tuple[Selector, ...]
 
-    def _shares_an_index(self, definition: Definition) -> bool:
-        head = {pair for pair in self.letters(definition.name) or () if pair[0]}
-        return bool(head) and any(
-            tree.op == "name"
-            and tree.data.stem in self.indexed_stems
-            and head & {*(self.letters(tree.data) or ())}
-            for tree in postorder([self.scope.bodies[definition]])
+    @property
+    def family(self) -> tuple[str, int]:
+        return self.whole.key, len(self.places)
+
+
+def letter_of(place: Selector | None) -> str:
+    """The letter that a place is, if it is just one name."""
+    is_letter = isinstance(place, Tree) and place.op == "name" and not place.data.subscripts
+    return str(place.data.key) if isinstance(place, Tree) and is_letter else ""
+
+
+def shifted(place: Selector | None) -> tuple[str, int]:
+    """The letter and number of `t - 1`."""
+    if isinstance(place, Tree) and place.op == "add" and len(place.args) == 2:
+        letter, number = place.args
+        if letter_of(letter) and number.op == "number":
+            return letter_of(letter), int(number.data) * (-1 if place.data[0][1] else 1)
+    return letter_of(place), 0
+
+
+def letters_in(place: Selector | None) -> Iterator[str]:
+    ends = filter(None, place) if isinstance(place, Slice) else [place] if place else []
+    for tree in postorder(ends, as_written=True):
+        if tree.op == "name":
+            yield tree.data.key
+            yield from (letter for inner in tree.data.places for letter in letters_in(inner))
+
+
+@dataclass(frozen=True)
+class Indices:
+    # Letters that are indices wherever they stand: bound by a sum, or free.
+    letters: frozenset[str] = frozenset()
+    # Other letters that select, as the `y` of `z_y` does, and the stems that they select from.
+    labels: frozenset[str] = frozenset()
+    labelled: frozenset[str] = frozenset()
+    # Free indices that name one member of the variable.
+    picked: frozenset[str] = frozenset()
+    # The stems that carry indices, with how many.
+    families: frozenset[tuple[str, int]] = frozenset()
+    # Names that stand for something on their own, and stems that are numbered as in `x_{1i}`.
+    wholes: frozenset[str] = frozenset()
+    series: frozenset[str] = frozenset()
+    # The number of a family's first member where that is not 1, and subscripts that name its last.
+    origins: Mapping[str, int] = field(default_factory=dict)
+    last: frozenset[tuple[str, str]] = frozenset()
+    # How many members a family has that the text gives one by one, as `h_1`, `h_2` and `h_3`.
+    numbered: Mapping[str, int] = field(default_factory=dict)
+
+    def member(self, name: Written) -> Member | None:
+        """None if the subscripts are part of the name. What is no position stays with the stem."""
+        if not name.subscripts or (name.font == "code" and not self.letters):
+            return None
+        places: list[Selector] = []
+        kept: list[Subscript] = []
+        for subscript in name.subscripts:
+            words, own = self._parted(name, subscript, is_first=not places)
+            kept += words
+            places += own
+        whole = name.without_subscripts().subscripted(tuple(kept)) if kept else name.without_subscripts()
+        found = Member(whole, tuple(places))
+        if any(self._selects(name, place) for place in places):
+            return found
+        is_one_of_them = found.family in self.families and not kept and name.stem not in self.numbered
+        origin = self.origins.get(name.stem, 1)
+        is_before = any(isinstance(p, Tree) and p.op == "number" and p.data < origin for p in places)
+        return found if is_one_of_them and not is_before else None
+
+    def _selects(self, name: Written, place: Selector) -> bool:
+        if isinstance(place, Slice) or not self.letters.isdisjoint(letters_in(place)):
+            return True
+        return letter_of(place) in self.labels and name.stem in self.labelled
+
+    def _parted(
+        self, name: Written, subscript: Subscript, is_first: bool
+    ) -> tuple[list[Subscript], list[Selector]]:
+        """The part of a subscript that is a word, and its positions."""
+        places = list(subscript.places)
+        if len(places) == 1 and isinstance(places[0], Tree):
+            place = places[0]
+            if place.op == "run" and self._is_numbered_series(name, place):
+                return [Subscript.of(str(place.args[0].data))], [place.args[1]]
+            if place.op == "name" and place.data.subscripts and self._is_value(place.data):
+                # `sigma_{x_i}` belongs to `x_i`, which is no label.
+                inner = self.member(place.data)
+                return ([Subscript.of(inner.whole.text)], list(inner.places)) if inner else ([subscript], [])
+            is_series = place.op == "number" and is_first and len(name.subscripts) > 1
+            if (
+                is_series
+                and name.stem not in self.wholes
+                and (name.stem, len(name.subscripts)) not in self.families
+            ):
+                return [subscript], []
+        are_positions = [self._may_select(name, place, subscript.text) for place in places]
+        if places and all(are_positions) and len(places) <= 4:
+            return [], places
+        is_pair = len(subscript.text) == 2 == len(places) and subscript.text not in SHORT_WORDS
+        if is_pair and any(letter_of(place) in self.letters for place in places):
+            at = are_positions.index(False)
+            return [Subscript.of(subscript.text[at])], [places[1 - at]]
+        return [subscript], []
+
+    def _is_numbered_series(self, name: Written, place: Tree) -> bool:
+        """The `x_{1i}` and `x_{2i}` of a regression."""
+        is_pair = (
+            len(place.args) == 2 and place.args[0].op == "number" and letter_of(place.args[1]) in self.letters
         )
+        return is_pair and name.stem in self.series
 
-    def _has_bound_letter(self, name: Written) -> bool:
-        letters = self.letters(name)
-        return any(letter in self.scope.vocabulary.indices for letter, _ in letters or ())
+    def _is_value(self, name: Written) -> bool:
+        return name.stem in self.wholes or (name.stem, len(name.places)) in self.families
 
-    def _family_key(self, name: Written) -> tuple[str, int]:
-        letters = self.letters(name)
-        is_family = letters and all(letter for letter, _ in letters)
-        return (name.stem, len(letters)) if letters and is_family else ("", 0)
+    def _may_select(self, name: Written, place: Selector, text: str) -> bool:
+        if self._selects(name, place) or (name.stem, text) in self.last:
+            return True
+        assert isinstance(place, Tree)
+        return place.op == "number" or shifted(place)[0] in INDEX_LETTERS
 
-    def letters(self, name: Written) -> list[tuple[str, int]] | None:
-        """The subscripts as letters with shifts, if they can be indices. A number has no letter."""
-        items = [self._letters_in(item) for item in name.subscripts]
-        return None if None in items else [pair for item in items for pair in item or ()]
 
-    def _letters_in(self, item: str) -> list[tuple[str, int]] | None:
-        known = self.scope.vocabulary.indices
-        shifted = _SHIFTED.fullmatch(item)
-        if item.isdigit() and len(item) < 10:
-            return [("", int(item))]
-        if shifted and (shifted[1] in known or shifted[1] in INDEX_LETTERS or shifted[1] in self.free):
-            return [(shifted[1], int(shifted[2] or 0))]
-        if len(item) <= 4 and all(letter in known or letter in INDEX_LETTERS for letter in item):
-            return [(letter, 0) for letter in item]
-        if len(item) == 2 and item[0] in known and item[1].isdigit():
-            return [(item[0], 0), ("", int(item[1]))]
-        return None
-
-    def are_indices(self, name: Written, letters: list[tuple[str, int]]) -> bool:
-        known = self.scope.vocabulary.indices
-        named = [letter for letter, _ in letters if letter]
-        is_bound = any(
-            letter in known or letter in self.bound or letter in self.head_letters for letter in named
-        )
-        return bool(named) and (is_bound or name.stem in self.indexed_stems)
-
-    def letters_of(self, family: Entity) -> list[str]:
-        """The indices that a family was first written with, made distinct."""
-        letters = [letter for letter, _ in self.letters(family.name) or ()]
-        return letters if len(set(letters) - {""}) == family.arity else list("ijk"[: family.arity])
-
-    def binder(self, letter: str) -> Binder:
-        if letter in self.ended and letter not in self.bound:
-            message = (
-                f"this sum ends at the next + or -, and {letter} is used after it; "
-                f"write sum_{letter} (a + b) to include later terms, or (sum_{letter} a) + b"
-            )
-            raise error(message, self.ended[letter])
-        return self.bound.get(letter) or self.free.setdefault(letter, Binder(letter))
-
-    def position(self, letter: str, offset: Size, first: int = 1) -> Position:
-        if not letter:
-            return Position(offset - first)
-        binder = self.binder(letter)
-        binder.from_zero |= binder.shift is Size.of(-1) and offset is ZERO
-        return Position(offset, binder)
-
-    def positions(self, letters: list[tuple[str, int]]) -> tuple[Position, ...]:
-        return tuple([self.position(letter, Size.of(shift)) for letter, shift in letters])
-
-    def only_selects(self, item: str) -> bool:
-        """Whether a subscript cannot be part of a name: a slice, or arithmetic on a bound index."""
-        has_index = not self.bound.keys().isdisjoint(re.findall("[A-Za-z]+", item))
-        return ":" in item or "*" in item or (has_index and self._letters_in(item) is None)
-
-    def counts_in_sizes(self, item: str) -> bool:
-        """`n` or `n-1`, for a size n."""
-        found = _SHIFTED.fullmatch(item)
-        entity = self.entities.get((found[1], 0)) if found else None
-        return bool(entity and entity.size)
-
-    def subscript_positions(self, item: str, at: Tree) -> Sequence[Position]:
-        letters = self._letters_in(item)
-        if letters and all(letter or number for letter, number in letters):
-            return self.positions(letters)
-        if item.isalpha() and not self._is_position(item):
-            raise not_an_index(item, at)
-        try:
-            tree = self.scope.parse(tokenize(Source(f"x[{item}]")), code=False)
-            if tree.op == "index":
-                return [self.place(tree.data[0][0], code=False)]
-        except MatgradError:
-            pass
-        raise error("a subscript that selects is a position from 1, an index plus a size, or a slice", at)
-
-    def implicit_indices(self, body: Tree) -> list[str]:
-        """The indices of a sum that names none: those in its body that nothing else binds."""
-        implicit = self.scope.vocabulary.implicit - self.bound.keys()
-        letters: dict[str, None] = {}
-        for tree in postorder([body]) if implicit else ():
-            for letter, _ in (self.letters(tree.data) or ()) if tree.op == "name" else ():
-                letters[letter] = None
-        return [letter for letter in letters if letter in implicit]
-
-    def bind(self, letter: str, first: Tree | None, last: Tree | None) -> Binder:
-        name = letter
-        if self.calling and (letter in self.bound or letter in self.free):
-            # An argument may hold the outer index, which this sum must not capture.
-            taken = {binder.letter for binder in self.bound.values()} | self.scope.vocabulary.indices
-            name = next((other for other in "jklrstuv" if other not in taken), f"i{len(self.calling)}")
-        # In `sum_{n=1}^N`, and even in `sum_{n=1}^n`, the bounds do not see the index.
-        shift = self.plain_size(first) - 1 if first else ZERO
-        count = self.plain_size(last) - shift if last else None
-        if last and count is not None and count.constant is not None and count.constant < 1:
-            raise error("this sum has no terms", last)
-        return Binder(name, count, shift)
-
-    def place(self, place: Tree | Slice, code: bool) -> Position:
-        """NumPy counts from 0, from the end if negative, and leaves out the end of a slice."""
-        if isinstance(place, Slice):
-            start = self._bound_of_slice(place.first, code) - (not code) if place.first else ZERO
-            stop = self._bound_of_slice(place.last, code) if place.last else END
-            return Position(start, None, stop - start)
-        letters = {tree.data.key for tree in postorder([place]) if tree.op == "name"}
-        sizes = (
-            {key for (key, _), entity in self.entities.items() if entity.size}
-            if letters - self.bound.keys()
-            else ()
-        )
-        known = self.scope.vocabulary.indices | INDEX_LETTERS
-        free = {
-            letter: self.binder(letter)
-            for letter in sorted(letters & known)
-            if letter not in sizes or letter in self.bound
+def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written]) -> Indices:
+    """The letters that are indices, and the stems that carry them."""
+    known = parsed.vocabulary
+    trees = postorder([*parsed.sides, *parsed.bodies.values()], as_written=True)
+    positions = [place for tree in trees if tree.op == "index" for place in tree.data[0]]
+    in_positions = {*postorder(place for place in positions if isinstance(place, Tree))}
+    names = [tree.data for tree in trees if tree.op == "name" and tree not in in_positions]
+    heads = [definition.name for definition in parsed.bodies]
+    subscripted = [name for name in (*names, *heads, *variables) if name.subscripts]
+    wholes = {name.key for name in (*names, *variables) if not name.subscripts}
+    letters = {*known.indices, *_defined_entries(parsed, wholes)}
+    letters |= {*_entry_letters(subscripted, wholes, context, [*variables, *variables_in(trees)])}
+    if known.dialect.language == "maths":
+        in_brackets = {
+            letter for place in positions if isinstance(place, Tree) for letter in letters_in(place)
         }
-        if place.op == "name" and not free and not self._is_position(place.data.key):
-            raise not_an_index(place.data.text, place)
-        with self.within(bound=self.bound | free):
-            size = self.size(place)
-        indices = [name for name in size.names if name[0] == "#"]
-        if not indices:
-            is_negative = code and (size.constant or 0) < 0
-            return self.position("", size + END if is_negative else size, first=int(not code))
-        offset = size - Size.of(indices[0])
-        if any(name[0] == "#" for name in offset.names):
-            raise error("a position is one index plus or minus a size", place)
-        return self.position(indices[0][1:], offset)
+        letters |= in_brackets & INDEX_LETTERS - wholes - known.sizes - known.defined
+    found = Indices(
+        frozenset(letters),
+        wholes=frozenset({*wholes, *context.declarations, *(name.key for name in heads)}),
+        series=frozenset(name.stem for name in subscripted if name.subscripts[0].text[:-1] in ("0", "1")),
+    )
+    while letters:
+        # One index makes its stem a family, whose other letters make other stems families.
+        members = [member for name in subscripted if (member := found.member(name))]
+        letters = {*_partners(subscripted, found.letters)}
+        letters |= {shifted(place)[0] for member in members for place in member.places} & INDEX_LETTERS
+        families = {member.family for member in members}
+        if letters <= found.letters and families <= found.families:
+            return replace(found, numbered=_numbered(names, heads, members, trees))
+        letters |= found.letters
+        found = replace(found, letters=frozenset(letters), families=found.families | families)
+    return found
 
-    def _is_position(self, key: str) -> bool:
-        entity = self.entities.get((key, 0))
-        is_given = key == "end" or key in self.bound or key in self.arguments or key in self.scope.definitions
-        return is_given or bool(entity and entity.size)
 
-    def _bound_of_slice(self, tree: Tree, code: bool) -> Size:
-        size = self.size(tree)
-        if any(name[0] == "#" for name in size.names):
-            raise error("a slice cannot depend on an index", tree)
-        return size + END if code and (size.constant or 0) < 0 else size
+def variables_in(trees: Iterable[Tree]) -> Iterator[Written]:
+    for tree in trees:
+        is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
+        if is_call or tree.op == "derivative":
+            yield from (variable.data for variable in tree.args[1:] if variable.op == "name")
+
+
+def _single_letters(name: Written) -> list[str]:
+    """Those of a name whose subscripts are one or two letters."""
+    letters = [letter_of(place) for place in name.places]
+    is_short = all(letters) and len(letters) <= 2 and all(subscript.places for subscript in name.subscripts)
+    return letters if is_short and name.font != "code" else []
+
+
+def _entry_letters(
+    names: Sequence[Written], wholes: set[str], context: Context, variables: Sequence[Written]
+) -> Iterator[str]:
+    """With no sum in sight, `delta_ij` has indices, and so has the `X_mn` that `X` is differentiated by."""
+    pairs = {(name.stem, *letters) for name in names if len({*(letters := _single_letters(name))}) == 2}
+    for stem, *letters in pairs:
+        is_delta = stem in ("delta", "I") and stem not in wholes and stem not in context.declarations
+        is_variable = any(name.stem == stem and _single_letters(name) == letters for name in variables)
+        has_others = stem in wholes or sum(pair[0] == stem for pair in pairs) > 1
+        if (
+            INDEX_LETTERS.issuperset(letters)
+            if is_delta
+            else is_variable and has_others and _ENTRY_LETTERS.issuperset(letters)
+        ):
+            yield from letters
+
+
+def whole_names(definition: Definition) -> list[str]:
+    """What the entries that a definition gives may be the entries of: `K` for `K_ij` and for `k_ij`."""
+    name, letters = definition.name, _single_letters(definition.name)
+    if not letters or definition.parameters is not None:
+        return []
+    return [name.stem, *[name.stem.capitalize()] * (len(letters) == 2)]
+
+
+def _defined_entries(parsed: Parsed, wholes: set[str]) -> Iterator[str]:
+    """The letters of `K_ij = ...` are indices if `K` is used."""
+    defined = {definition.name.key for definition in parsed.bodies}
+    for definition, body in parsed.bodies.items():
+        letters, stems = _single_letters(definition.name), {*whole_names(definition)}
+        if stems & wholes - defined and INDEX_LETTERS.issuperset(letters):
+            inside = [tree.data for tree in postorder([body]) if tree.op == "name"]
+            used = {letter for name in inside for place in name.places for letter in letters_in(place)}
+            if used.issuperset(letters) and stems.isdisjoint(name.key for name in inside):
+                yield from letters
+
+
+def _partners(names: Sequence[Written], indices: frozenset[str]) -> Iterator[str]:
+    """The `u` of `r_ui` is an index too if it also stands alone, as in `p_u`."""
+    alone = {letters[0] for name in names if len(letters := _single_letters(name)) == 1}
+    for letters in map(_single_letters, names):
+        if not indices.isdisjoint(letters) and "".join(letters) not in SHORT_WORDS:
+            yield from (letter for letter in letters if letter in alone - LABELS and letter.islower())
+
+
+def _numbered(
+    names: Sequence[Written], heads: Sequence[Written], members: Sequence[Member], trees: Sequence[Tree]
+) -> dict[str, int]:
+    """Members that are defined one by one, or matrices that may differ in shape, make no array."""
+    defined = {name.key for name in heads}
+    written = defined | {name.key for name in names}
+    bounds = [tree.data.last for tree in trees if tree.op == "sum" and tree.data.last]
+    may_be_few = all(bound.op == "number" or letter_of(bound) == "L" for bound in bounds)
+    counts: dict[str, tuple[str, int]] = {}
+    unrolled = set()
+    for whole, places in dict.fromkeys(members):
+        numbers = [*takewhile(lambda number: f"{whole.key}_{number}" in written, count(1))]  # noqa: B023
+        letter = shifted(places[0])[0]
+        is_defined = f"{whole.key}_{len(numbers)}" in defined
+        if letter and len(numbers) > (not is_defined):
+            counts[whole.key] = letter, len(numbers)
+            if is_defined or (is_capital(whole) and may_be_few and len(places) == 1):
+                unrolled.add(letter)
+    return {stem: number for stem, (letter, number) in counts.items() if letter in unrolled}

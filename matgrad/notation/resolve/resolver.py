@@ -1,395 +1,490 @@
-"""Gives each name in a tree its meaning, binds indices, and expands the user's functions."""
+"""Gives each name in a tree its meaning, binds indices, and expands calls."""
 
 from __future__ import annotations
 
-import copy
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, count
 
 from matgrad.expr.functions import FUNCTIONS
-from matgrad.expr.sizes import ZERO
+from matgrad.expr.nodes import Index
+from matgrad.expr.sizes import ZERO, Size
+from matgrad.notation.context import Context
 from matgrad.notation.limits import LARGEST_EXPANSION
-from matgrad.notation.parse.statements import Definition
-from matgrad.notation.resolve import forms
-from matgrad.notation.resolve.entities import (
-    Applied,
-    Binder,
-    Defined,
-    Position,
-    Use,
-)
-from matgrad.notation.resolve.indices import Indexing
-from matgrad.notation.resolve.scope import Scope
+from matgrad.notation.parse.problem import Parsed
+from matgrad.notation.resolve import calls, forms, names, positions, sums
+from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
+from matgrad.notation.resolve.indices import find_indices, letter_of, letters_in, whole_names
+from matgrad.notation.resolve.labels import with_labels
+from matgrad.notation.resolve.positions import Positions
+from matgrad.notation.resolve.table import Data, Table, written
+from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
-from matgrad.notation.tree import Range, Tree, postorder
-from matgrad.notation.vocabulary import Written
+from matgrad.notation.statements import Definition
+from matgrad.notation.tree import Tree, Written, like, postorder
 
 # Single bars directly under these still stand inside a reduction.
-_ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**"})
+_ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "shared"})
 
 
-class Resolver(Indexing):
-    def __init__(self, scope: Scope, ranks: Mapping[str, int], variables: Sequence[Tree]) -> None:
-        super().__init__(scope, ranks)
-        self.default_variables = variables
+def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> Resolved:
+    """The side with a derivative, or else the first, is resolved first: it says which indices are free."""
+    resolver, scope = Resolver(parsed, context, variables, data), Scope({})
+    deciding = _deciding_side(parsed.sides)
+    sides = {deciding: resolver.side(parsed.sides[deciding], scope)}
+    own = list(resolver.table.entities.values())
+    own_sizes = tuple(entity for entity in own if entity.size)
+    scope = scope._replace(meant_free=frozenset(scope.free))
+    sides |= {at: resolver.side(side, scope) for at, side in enumerate(parsed.sides) if at != deciding}
+    found = tuple(resolver.variable(variable, scope) for variable in variables)
+    return replace(
+        resolver.result([sides[at] for at in sorted(sides)], scope),
+        deciding=deciding,
+        variables=found,
+        own=frozenset(own),
+        own_sizes=own_sizes,
+        twins=find_twins(resolver.table.entities, [side[-1] for side in sides.values()], len(sides) > 1),
+    )
+
+
+def resolve_formulas(parsed: Parsed, context: Context, free: Sequence[Iterable[Index]]) -> Resolved:
+    """Texts in a settled context, each with the free indices that it has."""
+    resolver = Resolver(parsed, context, (), {})
+    scopes = [Scope({index.name: Binder(index.name, index.size) for index in indices}) for indices in free]
+    return resolver.result([*map(resolver.side, parsed.sides, scopes)], Scope({}))
+
+
+def _deciding_side(sides: Sequence[Tree]) -> int:
+    inside = [postorder([side]) for side in sides] if len(sides) > 1 else []
+    for at, parts in enumerate(inside):
+        if any(map(_differentiates, parts)):
+            return at
+    is_symbolic = [any(tree.op == "name" and tree.data.stem != "I" for tree in parts) for parts in inside]
+    return is_symbolic.index(True) if True in is_symbolic else 0
+
+
+def _differentiates(tree: Tree) -> bool:
+    is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
+    return is_call or tree.op in ("derivative", "differential")
+
+
+def name_of(variable: Tree) -> Written:
+    name: Written = variable.data if variable.op == "name" else variable.args[0].data
+    return name
+
+
+class Resolver:
+    def __init__(self, parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> None:
+        self.parsed, self.context, self.vocabulary = parsed, context, parsed.vocabulary
+        self.default_variables, self.has_data = variables, bool(data)
+        wanted = [name_of(variable) for variable in variables]
+        indices = sums.with_ranges(find_indices(parsed, context, wanted), parsed)
+        self.indices = with_labels(indices, parsed, context, wanted, {written(text).key for text in data})
+        self.occurrences = sums.Occurrences(parsed, self.indices)
+        self.table = Table(context, self.indices, data, self.vocabulary.dialect.language == "python")
+        # Definitions with indices, and those of them that give the entries of a whole that is used.
+        self.families: dict[tuple[str, int], Definition] = {}
+        self.assembled: dict[str, Definition] = {}
+        for definition in parsed.bodies:
+            member = self.indices.member(definition.name)
+            if (
+                member
+                and definition.parameters is None
+                and all(isinstance(p, Tree) and p.op != "number" for p in member.places)
+            ):
+                self.families[member.family] = definition
+                is_used = (key for key in whole_names(definition) if key in self.indices.wholes)
+                self.assembled |= {key: definition for key in is_used if key not in context.definitions}
         # None while a definition is being resolved.
-        self.defined: dict[Definition, Tree | None] = {}
-        self.generic_names: dict[str, str] = {}
-        # Inside a macro, the place of its call, which is what errors should point at.
-        self.site: Place | None = None
-        self.in_trace = self.in_reduction = False
-        self.expanded = 0
-        # An answer may have a free index under the letter of one of its sums.
-        self.in_answer = scope.vocabulary.claim
+        self._defined: dict[Definition, Tree | None] = {}
+        self.generics: dict[str, str] = {}
+        # Reductions that are pointless unless they take each column.
+        self.columnwise: set[Tree] = set()
+        self._measures: list[Tree] = []
+        self._numbers = count(1)
+        self._notes: dict[str, None] = {}
+        self._expanded = 0
 
-    def fork(self, scope: Scope) -> Resolver:
-        other = copy.copy(self)
-        other.scope, other.entities, other.defined = scope, dict(self.entities), dict(self.defined)
-        other.indexed_stems, other.free = set(self.indexed_stems), {}
-        return other
+    def side(self, tree: Tree, scope: Scope) -> tuple[Tree, ...]:
+        found = self.resolve(tree, scope)
+        measures, self._measures = self._measures, []
+        return *measures, found
 
-    def tree(self, op: str, args: Sequence[Tree], data: Any, at: Place) -> Tree:
+    def result(self, sides: Sequence[tuple[Tree, ...]], scope: Scope) -> Resolved:
+        known, entities = self.vocabulary, self.table.entities
+        named = [entity for entity in entities.values() if entity.is_known or entity.size]
+        in_scope = {
+            *known.names,
+            *known.functions,
+            *known.stems,
+            *self.generics,
+            *self.indices.letters,
+            *scope.free,
+        }
+        return Resolved(
+            sides=tuple(sides),
+            deciding=0,
+            variables=(),
+            entities=entities,
+            own=frozenset(),
+            own_sizes=(),
+            defined={definition: tree for definition, tree in self._defined.items() if tree},
+            dialect=known.dialect,
+            names=frozenset(in_scope | {text for entity in named for text in (entity.text, entity.name.key)}),
+            wholes=frozenset({*(e.name.key for e in named if not e.arity), *self.context.definitions}),
+            definitions=frozenset(self.context.definitions),
+            generics=frozenset(self.generics.values()),
+            indices=self.indices.letters,
+            picked=self.indices.picked,
+            notes=tuple(self._notes),
+        )
 
-        tree = Tree(op, args, data, self.site or at)
-        tree.bracketed = isinstance(at, Tree) and at.bracketed
-        return tree
+    def note(self, text: str) -> None:
+        self._notes[text] = None
 
-    def resolve(self, tree: Tree) -> Tree:
+    def resolve(self, tree: Tree, scope: Scope) -> Tree:
         op = tree.op
-        if self.calling:
-            self.expanded += 1
-            if self.expanded > LARGEST_EXPANSION:
-                raise error(
-                    f"functions expand to more than {LARGEST_EXPANSION} operations here", self.site or tree
-                )
+        if scope.calling or scope.numbers:
+            self._expanded += 1
+            if self._expanded > LARGEST_EXPANSION:
+                raise error(f"functions expand to more than {LARGEST_EXPANSION} operations here", tree)
+        if tree.note:
+            self.note(tree.note)
         if op == "name":
-            return self._name(tree)
+            return names.name(self, tree, scope)
         if op == "number":
-            return self.tree(op, (), tree.data, tree) if self.site else tree
-        if op == "bars" and self.in_reduction:
-            return self.function("abs", self.all(tree.args), tree)
+            return tree
+        if op == "bars" and scope.in_reduction:
+            return self.function("abs", self.all(tree.args, scope), tree)
         if op in ("^", "**", ".^") and self._is_euler(tree.args[0]):
-            return self.function("exp", self.all(tree.args[1:]), tree, "power" if op == "^" else "")
-        if op == "^" and self.in_reduction and tree.data == "^" and not self.scope.vocabulary.printed:
-            tree = Tree(op, tree.args, "summed", tree)
-        was_in_reduction = self.in_reduction
-        self.in_reduction = was_in_reduction and op in _ENTRYWISE
+            return self.function("exp", self.all(tree.args[1:], scope), tree, "power" if op == "^" else "")
+        data = tree.data
+        if op == "^" and scope.in_reduction and data == "^" and self._is_informal:
+            data = "summed"
+        elif op == "*" and data is None and "cvxpy" in self.vocabulary.dialect.libraries:
+            data = "scales"
+        elif op == "norm":
+            forms.mind_lone_reduction(self, tree.args[0], "norm")
+        if scope.in_reduction and op not in _ENTRYWISE:
+            scope = scope._replace(in_reduction=False)
         rule = _RULES.get(op)
-        found = rule(self, tree) if rule else self.tree(op, self.all(tree.args), tree.data, tree)
-        self.in_reduction = was_in_reduction
-        return found
+        return rule(self, tree, scope) if rule else like(tree, op, self.all(tree.args, scope), data)
 
-    def all(self, trees: Sequence[Tree]) -> list[Tree]:
-        return [self.resolve(tree) for tree in trees]
+    @property
+    def _is_informal(self) -> bool:
+        return not self.vocabulary.printed and self.vocabulary.dialect.language != "matlab"
+
+    def all(self, trees: Sequence[Tree], scope: Scope) -> list[Tree]:
+        return [self.resolve(tree, scope) for tree in trees]
 
     def function(self, name: str, args: Sequence[Tree], at: Place, doubt: str = "") -> Tree:
-        return self.tree("function", args, Applied((FUNCTIONS[name],), doubt), at)
+        return like(at, "function", args, Applied((FUNCTIONS[name],), doubt))
+
+    def argument(self, argument: Argument, scope: Scope) -> Tree:
+        if argument.resolved is None:
+            argument.resolved = self.resolve(argument.tree, argument.scope or scope)
+        return argument.resolved
 
     def _is_euler(self, tree: Tree) -> bool:
-        vocabulary = self.scope.vocabulary
-        is_e = tree.op == "name" and tree.data.key == "e" and not tree.data.bold
-        return is_e and "e" not in vocabulary.values and "e" not in vocabulary.names
+        known = self.vocabulary
+        is_e = tree.op == "name" and tree.data.key == "e" and tree.data.font not in ("bold", "arrow")
+        return is_e and "e" not in known.values and "e" not in known.names
 
-    def _name(self, tree: Tree) -> Tree:
-        name: Written = tree.data
-        if name.key in self.arguments:
-            return self.arguments[name.key][0]
-        if any(map(self.only_selects, name.subscripts)) and name.key not in self.scope.vocabulary.names:
-            whole = Tree("name", (), name.without_subscripts(), tree)
-            return self._subscript(Tree("subscript", (whole,), name.subscripts, tree))
-        letters = self.letters(name) if name.subscripts else None
-        if letters and name.stem in self.arguments:
-            argument, written = self.arguments[name.stem]
-            if written.op != "name" or written.data.subscripts or argument.op != "symbol":
-                return self.tree("index", (argument,), (self.positions(letters), False), tree)
-            name = argument.data.entity.name.subscripted(name.subscripts)
-        if letters and self._is_kronecker(name, letters):
-            return self.tree(
-                "index", (self.tree("eye", (), None, tree),), (self.positions(letters), False), tree
-            )
-        if letters and self.are_indices(name, letters):
-            return self._member(name, self.positions(letters), tree)
-        if definition := self.scope.definitions.get(name.key):
-            return self.use(definition, (), tree)
-        if not name.subscripts:
-            self._check_whole(name, tree)
-        if name.key not in self.scope.vocabulary.names and (constant := self._constant(name, tree)):
-            return constant
-        return self._symbol(name, letters, tree)
+    def measure(self, tree: Tree, scope: Scope) -> Size:
+        """An unknown for a size such as `len(x)`, which building settles."""
+        size = Size.of(f"?measured{next(self._numbers)}")
+        self._measures.append(like(tree, "measure", (self.resolve(tree, scope),), size))
+        return size
 
-    def _is_kronecker(self, name: Written, letters: list[tuple[str, int]]) -> bool:
-        is_pair = len(letters) == 2 and all(letter for letter, _ in letters)
-        return is_pair and name.stem in ("delta", "I") and name.stem not in self.scope.vocabulary.stems
+    def binder(self, letter: str, scope: Scope) -> Binder:
+        return scope.bound.get(letter) or scope.free.setdefault(letter, Binder(letter))
 
-    def _check_whole(self, name: Written, tree: Tree) -> None:
-        if name.key in self.bound:
-            raise error(f"the index {name.text} can only select; for its values, use a vector of them", tree)
-        if name.key in ("i", "j") and name.key not in self.scope.vocabulary.names:
-            message = (
-                f"matgrad works over the reals; if {name.key} is not complex, declare '{name.key}: scalar'"
-            )
-            raise error(message, tree)
-        if name.key in self.scope.vocabulary.functions:
-            raise error(f"{name.text} is a function and needs an argument in brackets", tree)
-        family = self.families.get((name.key, 1)) or self.families.get((name.key, 2))
-        if family and name.key in self.indexed_stems and name.key not in self.scope.declarations:
-            raise error(f"only {family.name.text} is defined; use it in a sum", tree, family.head)
-
-    def _symbol(self, name: Written, letters: list[tuple[str, int]] | None, tree: Tree) -> Tree:
-        entity = self.entity(name, 0, tree)
-        entity.used, entity.used_whole, entity.bold = True, True, entity.bold or name.bold
-        positions: tuple[Position, ...] = ()
-        if letters and all(letter or number for letter, number in letters):
-            positions = self.positions(letters)
-        elif name.subscripts and all(map(self.counts_in_sizes, name.subscripts)):
-            positions = tuple([self.subscript_positions(item, tree)[0] for item in name.subscripts])
-        family = self.families.get((name.stem, len(positions))) if positions else None
-        if family and name.stem in self.indexed_stems:
-            raise error(f"{family.name.text} is defined for an index, so it takes no number", tree)
-        whole = self._whole_definition(name, tree) if positions else ()
-        return self.tree("symbol", whole, Use(entity, positions, bool(positions)), tree)
-
-    def _whole_definition(self, name: Written, tree: Tree) -> tuple[Tree, ...]:
-        """The defined `h` that `h_1` may be an entry of."""
-        definition = self.scope.definitions.get(name.stem)
-        if not definition or definition.parameters is not None or self.defined.get(definition, tree) is None:
-            return ()
-        return (self.use(definition, (), tree),)
-
-    def _member(self, name: Written, positions: tuple[Position, ...], tree: Tree) -> Tree:
-        arity = len(positions)
-        for count in range(arity, 0, -1):
-            if definition := self.families.get((name.stem, count)):
-                member = self.use(definition, positions[:count], tree)
-                return (
-                    member
-                    if count == arity
-                    else self.tree("index", (member,), (positions[count:], False), tree)
-                )
-        if name.stem in self.scope.vocabulary.functions:
-            raise error(f"{name.stem_text} is a function, so it takes no index", tree)
-        if (short := (name.stem.rpartition("_")[0], arity)) in self.entities and self._is_renamed(name):
-            name = self.entities[short].name
-        entity = self.entity(name, arity, tree)
-        entity.used, entity.used_whole, entity.bold = True, True, entity.bold or name.bold
-        entity.positions.append(positions[0])
-        return self.tree("symbol", self._whole_definition(name, tree), Use(entity, positions), tree)
-
-    def _is_renamed(self, name: Written) -> bool:
-        """A family that shares its name with another symbol is called `x_i`."""
-        return name.stem.rpartition("_")[2] in ("i", "ij")
-
-    def _constant(self, name: Written, tree: Tree) -> Tree | None:
-        if name.stem == "I":
-            sizes = set(self.script_sizes(name.subscripts, tree))
-            if len(sizes) > 1:
-                raise error("an identity matrix is square", tree)
-            return self.tree("eye", (), sizes.pop() if sizes else None, tree)
-        if name.stem == "K" and name.subscripts:
-            texts = name.subscripts if len(name.subscripts) > 1 else name.subscripts[0]
-            declared = self.scope.vocabulary.sizes
-            if len(texts) == 2 and all(text in declared for text in texts):
-                return self.tree("commutation", (), self.script_sizes(tuple(texts), tree), tree)
-        return None
-
-    def use(self, definition: Definition, positions: tuple[Position, ...], at: Tree) -> Tree:
-        if definition.alias:
-            raise error(f"{definition.name.text} is a function and needs an argument in brackets", at)
-        body = self.definition(definition, at, indexed=bool(positions))
-        defined: Defined = body.data
-        if len(positions) != len(defined.head):
-            raise error(f"{definition.name.text} is defined with other indices", at, definition.head)
-        pairs = list(zip(defined.head, positions, strict=True))
-        pairs += [
-            (binder, Position(ZERO, self.binder(letter)))
-            for letter, binder in defined.free.items()
-            if binder not in defined.head
-        ]
-        return self.tree("use", (body,), pairs, at)
-
-    def definition(
-        self, definition: Definition, at: Place | None = None, indexed: bool | None = None
-    ) -> Tree:
-        name = definition.name
-        if definition in self.defined:
-            if found := self.defined[definition]:
-                return found
-            is_direct = [other for other, tree in self.defined.items() if tree is None][-1] is definition
-            advice = "; to claim an equation, write ==" if is_direct else ""
-            message = f"{name.text} is defined in terms of itself{advice}"
-            raise error(message, at or definition.head, (definition.head, "defined here"))
-        letters = self.letters(name) or []
-        if indexed is None:
-            indexed = self.are_indices(name, letters)
-        head = tuple([letter for letter, _ in letters]) if indexed else ()
-        if indexed and (any(shift for _, shift in letters) or len(set(head)) < len(head)):
-            raise error("the head of a definition takes plain indices, as in r_i or K_ij", definition.head)
-        free = {letter: Binder(letter) for letter in head}
-        self.defined[definition] = None
-        fresh: dict[str, Any] = {"bound": {}, "arguments": {}, "calling": (), "site": None}
-        fresh |= {"ended": {}, "in_answer": False}
-        try:
-            with self.within(free=free, head_letters=head, in_trace=False, in_reduction=False, **fresh):
-                body = self.resolve(self.scope.body(definition))
-        finally:
-            del self.defined[definition]
-        defined = Defined(
-            name.stem_text if head else name.text, tuple([free[letter] for letter in head]), free
+    def free_letters(self, place: Tree, scope: Scope) -> list[str]:
+        """The indices in a position that no sum binds."""
+        letters = (
+            self.indices.letters.intersection(letters_in(place)) - scope.bound.keys() - scope.numbers.keys()
         )
-        defined.declared_shape = self.declared_shape(self.scope.declarations.get(name.key))
-        defined.generated = self.scope.vocabulary.printed
-        self.defined[definition] = found = Tree("defined", (body,), defined, definition.head)
+        sizes = (self.table.entities.get((letter, 0)) for letter in letters)
+        return sorted(letters - {entity.name.key for entity in sizes if entity and entity.size})
+
+    def fresh_letter(self, scope: Scope, taken: Collection[str] = ()) -> str:
+        used = {
+            *taken,
+            *self.indices.letters,
+            *self.indices.labels,
+            *(b.letter for b in scope.bound.values()),
+        }
+        return next(x for x in chain("jklrstuv", (f"i{n}" for n in count(1))) if x not in used)
+
+    def label(self, place: Tree, scope: Scope) -> Tree | None:
+        """The unit vector of a position that is a label."""
+        is_member = (
+            place.op == "name" and place.data.subscripts and place.data.key not in self.vocabulary.sizes
+        )
+        is_member = (
+            is_member
+            and place.data.key not in self.context.definitions
+            and place.data.key not in scope.arguments
+        )
+        is_member = is_member or (
+            place.op == "index" and place.args[0].op == "name" and self.occurrences(place)
+        )
+        entity = self.table.entities.get((letter_of(place), 0))
+        is_letter = letter_of(place) in self.indices.labels and not (entity and entity.size)
+        if not (is_member or is_letter):
+            return None
+        self.note(f"{place.quote} is a label, which picks one entry or member")
+        return names.label(self, place, scope)
+
+    def body(self, definition: Definition) -> Tree:
+        return self.parsed.bodies[definition]
+
+    def whole_definition(self, key: str) -> Definition | None:
+        definition = self.context.definitions.get(key)
+        return self.assembled.get(key) or (None if definition in self.families.values() else definition)
+
+    def is_being_defined(self, definition: Definition) -> bool:
+        return self._defined.get(definition, definition) is None
+
+    def use(self, definition: Definition, at: Positions, tree: Tree, scope: Scope) -> Tree:
+        if definition.alias or definition.parameters is not None:
+            raise error(f"{definition.name.text} is a function and needs an argument in brackets", tree)
+        if definition.optimised:
+            advice = "matgrad does not differentiate through an optimum; write its closed form"
+            raise error(
+                f"{definition.name.text} is defined by a minimum or maximum, and {advice}",
+                tree,
+                definition.head,
+            )
+        if scope.numbers and (inlined := self._with_numbers(definition, at, tree, scope)):
+            return inlined
+        body = self._definition(definition, tree)
+        defined: Defined = body.data
+        pairs = list(zip(defined.head, at, strict=True))
+        free = [(letter, own) for letter, own in defined.free.items() if own not in defined.head]
+        return like(
+            tree, "use", (body,), pairs + [(own, Position(ZERO, self.binder(x, scope))) for x, own in free]
+        )
+
+    def _with_numbers(self, definition: Definition, at: Positions, tree: Tree, scope: Scope) -> Tree | None:
+        """In a sum that is written out, `r_t` is its body with the number in place of `t`."""
+        member = self.indices.member(definition.name) if at else None
+        origin = self.indices.origins.get(definition.name.stem, 1)
+        pairs = zip(map(letter_of, member.places), at, strict=True) if member else ()
+        numbers = {x: (p.start.constant or 0) + origin for x, p in pairs if not p.binder}
+        letters = self.occurrences.letters(self.body(definition))
+        if (
+            len(numbers) < len(at)
+            or letters.isdisjoint({**scope.numbers, **numbers})
+            or definition in self.assembled.values()
+        ):
+            return None
+        if definition in scope.calling:
+            raise error(
+                f"{definition.name.text} is defined in terms of itself",
+                tree,
+                (definition.head, "defined here"),
+            )
+        inner = scope._replace(
+            numbers={**scope.numbers, **numbers}, arguments={}, calling=(*scope.calling, definition)
+        )
+        return self.resolve(self.body(definition), inner)
+
+    def _definition(self, definition: Definition, at: Place) -> Tree:
+        name = definition.name
+        if found := self._defined.get(definition):
+            return found
+        member = self.indices.member(name) if definition in self.families.values() else None
+        if definition in self._defined:
+            is_direct = [other for other, tree in self._defined.items() if tree is None][-1] is definition
+            advice = (
+                "; matgrad has no recurrences, so write the steps out"
+                if member
+                else "; to claim an equation, write =="
+            )
+            raise error(
+                f"{name.text} is defined in terms of itself{advice * is_direct}",
+                at,
+                (definition.head, "defined here"),
+            )
+        head = [letter_of(place) for place in member.places] if member else []
+        if not all(head) or len(set(head)) < len(head):
+            raise error("the head of a definition takes plain indices, as in r_i or K_ij", definition.head)
+        shift = Size.of(self.indices.origins.get(member.whole.key, 1) - 1) if member else ZERO
+        scope = Scope({letter: Binder(letter, shift=shift) for letter in head}, meant_free=frozenset(head))
+        self._defined[definition] = None
+        try:
+            body = self.resolve(self.body(definition), scope)
+        finally:
+            del self._defined[definition]
+        text, binders = member.whole.text if member else name.text, tuple(scope.free[x] for x in head)
+        if whole := next((key for key, own in self.assembled.items() if own is definition), ""):
+            text = whole if member and whole != member.whole.key else text
+            body, binders = like(body, "assembled", (body,), tuple(map(scope.free.pop, head))), ()
+        shape = self.table.declared_shape(self.context.declarations.get(whole or name.key))
+        defined = Defined(text, binders, scope.free, shape, generated=self.vocabulary.printed)
+        self._defined[definition] = found = Tree("defined", (body,), defined, definition.head)
         return found
 
-    def variable(self, tree: Tree) -> Tree:
+    def variable(self, tree: Tree, scope: Scope) -> Tree:
         """What a derivative is taken by."""
         if tree.op == "call" and tree.data.name == "vec" and len(tree.args) == 1:
-            return self.tree("vec", (self.variable(tree.args[0]),), None, tree)
-        if tree.op not in ("name", "index", "subscript"):
+            return like(tree, "vec", (self.variable(tree.args[0], scope),))
+        if tree.op not in ("name", "index"):
             raise error("a derivative is taken by a name, such as x, W1, alpha_i or x[1]", tree)
-        entity = self.entities.get((tree.data.key, 0)) if tree.op == "name" else None
+        entity = self.table.entities.get((tree.data.key, 0)) if tree.op == "name" else None
         was_used = (entity.used, entity.used_whole) if entity else (False, False)
-        found = self.resolve(tree)
+        found = self.resolve(tree, scope)
         if found.op == "symbol":
             entity = found.data.entity
             entity.is_variable = True
             if not found.data.positions:
                 entity.used, entity.used_whole = was_used
-                return self.tree("variable", (), entity, tree)
+                letters = self._letters_of_family(entity.name)
+                return like(
+                    tree, "variable", (), (entity, [Position(ZERO, self.binder(x, scope)) for x in letters])
+                )
         elif found.op not in ("use", "index"):
             raise error(f"{tree.quote} is not a symbol", tree)
         return found
 
-    def _derivative(self, tree: Tree) -> Tree:
-        top, *variables = tree.args
-        if not variables:
-            variables = list(self.default_variables or self._parameters(top))
-            if len(variables) != 1:
-                raise error("say what the derivative is taken by, as in ∇_x f or grad(f, x)", tree)
-        return self.derivative(
-            top, variables * (tree.data.times // len(variables)), tree.data.transposed, tree
+    def _letters_of_family(self, whole: Written) -> list[str]:
+        """By `w`, the derivative is that by the member `w_k`, with the indices that a sum gave it."""
+        if all(stem != whole.key for stem, _ in self.indices.families):
+            return []
+        trees = postorder([*self.parsed.sides, *self.parsed.bodies.values()])
+        members = (
+            self.indices.member(tree.data)
+            for tree in trees
+            if tree.op == "name" and tree.data.stem == whole.stem
         )
+        written = [[letter_of(place) for place in member.places] for member in members if member]
+        plain = [x for x in written if len(set(x)) == len(x) and self.vocabulary.indices.issuperset(x)]
+        return plain[0] if plain else list("ijk"[: len(written[0])]) if written else []
 
-    def _parameters(self, top: Tree) -> Sequence[Tree]:
-        if top.op == "user":
-            return top.args
-        definition = self.scope.definitions.get(top.data.key) if top.op == "name" else None
-        if definition and definition.parameters:
-            return definition.parameters
-        names = {tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}
-        return list(names.values())
+    def derivative(
+        self, top: Tree, variables: Sequence[Tree], transposed: bool, at: Place, scope: Scope
+    ) -> Tree:
+        scope = scope._replace(in_trace=False, meant_free=frozenset())
+        if top.op == "name" and (own := self.context.definitions.get(top.data.key)) and own.parameters:
+            top = like(top, "user", own.parameters, (top.data, calls.Call(top.data.key)))
+        args = [self.resolve(top, scope), *[self.variable(variable, scope) for variable in variables]]
+        return like(at, "derivative", args, transposed)
 
-    def derivative(self, top: Tree, variables: Sequence[Tree], transposed: bool, at: Place) -> Tree:
-        with self.within(in_trace=False, in_answer=False):
-            args = [self.resolve(top), *[self.variable(variable) for variable in variables]]
-        return self.tree("derivative", args, transposed, at)
 
-    def _add(self, tree: Tree) -> Tree:
-        terms = []
-        with self.within(ended=self.ended):
-            for term in tree.args:
-                terms.append(self.resolve(term))
-                if not (self.in_answer or self.scope.vocabulary.printed):
-                    self._note_closing_sums(term)
-        return self.tree("add", terms, tree.data, tree)
+def _derivative(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    top, *variables = tree.args
+    variables = variables or list(resolver.default_variables or _parameters(resolver, top))
+    if len(variables) != 1 and not tree.args[1:]:
+        raise error("say what the derivative is taken by, as in ∇_x f or grad(f, x)", tree)
+    return resolver.derivative(
+        top, variables * (tree.data.times // len(variables)), tree.data.transposed, tree, scope
+    )
 
-    def _note_closing_sums(self, term: Tree) -> None:
-        """The sums that reach to the end of a term, whose author may have meant them to go on."""
-        while term.op in ("sum", "run", "neg", ".*", "*") and not term.bracketed:
-            if term.op == "sum":
-                letters = [term.data.letter] if term.data.letter else self.implicit_indices(term)
-                self.ended = self.ended | dict.fromkeys(letters, term)
-            term = term.args[-1]
 
-    def _sum(self, tree: Tree) -> Tree:
-        if tree.data.letter:
-            return self.sum_over([tree.data], tree.args[0], tree)
-        letters = self.implicit_indices(tree.args[0])
-        if letters:
-            return self.sum_over(
-                [tree.data._replace(letter=letter) for letter in letters], tree.args[0], tree
-            )
-        with self.within(in_reduction=True):
-            return self.function("sum", self.all(tree.args), tree)
+def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
+    if top.op == "user":
+        return top.args
+    definition = resolver.context.definitions.get(top.data.key) if top.op == "name" else None
+    if definition and definition.parameters:
+        return definition.parameters
+    return list({tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}.values())
 
-    def sum_over(self, ranges: Sequence[Range], body: Tree, at: Place) -> Tree:
-        binders = {letter: self.bind(letter, first, last) for letter, first, last in ranges}
-        with self.within(bound=self.bound | binders):
-            found = self.resolve(body)
-        for binder in reversed(binders.values()):
-            found = self.tree("sum", (found,), binder, at)
-        return found
 
-    def _subscript(self, tree: Tree) -> Tree:
-        items: list[str] = []
-        for item in tree.data:
-            # A star or a dot takes a whole axis, and needs no comma: `W_{i*}`.
-            items += list(item.replace("*", ":")) if re.fullmatch("[:*][a-z]?|[a-z][:*]", item) else [item]
-        positions = [position for item in items for position in self.subscript_positions(item, tree)]
-        return self.tree("index", self.all(tree.args), (tuple(positions), False), tree)
+def _add(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    if resolver.indices.letters and not resolver.vocabulary.printed:
+        tree = sums.extended(resolver, tree, scope)
+    if tree.op != "add":
+        return resolver.resolve(tree, scope)
+    return like(tree, "add", resolver.all(tree.args, scope), tree.data)
 
-    def _index(self, tree: Tree) -> Tree:
-        places, code = tree.data
-        owner = tree.args[0]
-        if owner.op == "call" and owner.data.name == "slogdet":
-            return forms.log_of_determinant(self, owner, places, tree)
-        positions = tuple([place and self.place(place, code) for place in places])
-        bound = tuple([position for position in positions if position and position.binder])
-        if len(bound) == len(positions) and self._may_be_a_family(owner, code):
-            letters = tuple([position.binder.letter for position in bound if position.binder])
-            return self._member(owner.data.subscripted(letters), bound, tree)
+
+def _index(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    (places, is_python), owner = tree.data, tree.args[0]
+    if chosen := forms.chosen_result(resolver, tree, scope):
+        return chosen
+    if None in places:
+        found = tuple(
+            place and positions.position(resolver, place, scope, is_python=is_python) for place in places
+        )
+        return like(tree, "index", resolver.all(tree.args, scope), (found, is_python))
+    if is_python and (picked := forms.picked_from_rows(resolver, tree, scope)):
+        return picked
+
+    def take(found: Positions) -> Tree:
+        if all(position.binder for position in found) and _may_be_a_family(resolver, owner, is_python, scope):
+            return names.member_at(resolver, owner.data, found, tree, scope)
         is_numbered = [isinstance(p, Tree) and p.op == "number" and p.data >= 0 for p in places] == [True]
-        inside = self._numbered(owner) if is_numbered and owner.op == "name" else self.resolve(owner)
-        return self.tree("index", (inside,), (positions, code), tree)
+        inside = _numbered(resolver, owner, scope) if is_numbered else resolver.resolve(owner, scope)
+        return like(tree, "index", (inside,), (found, is_python))
 
-    def _numbered(self, owner: Tree) -> Tree:
-        """The `x` of `x[2]`, which is only as long as its numbers ask unless it is also used whole."""
-        entity = self.entities.get((owner.data.key, 0))
-        was_used_whole = entity is not None and entity.used_whole
-        found = self.resolve(owner)
-        if found.op == "symbol" and found.data.entity.name.key == owner.data.key and owner.data.key.islower():
-            found.data.entity.used_whole = was_used_whole
-        return found
-
-    def _may_be_a_family(self, owner: Tree, code: bool) -> bool:
-        """With nothing else known of `x`, `x[i]` is `x_i`. In NumPy, `X[i]` is a row."""
-        if owner.op != "name" or owner.data.subscripts:
-            return False
-        key = owner.data.key
-        if (
-            key in self.arguments
-            or key in self.scope.definitions
-            or key == "I"
-            or (code and key[0].isupper())
-        ):
-            return False
-        return not self.entity(owner.data, 0, owner).kind
-
-    def _filled(self, tree: Tree) -> Tree:
-        value, subscripts = tree.data
-        return self.tree("filled", (), (value, self.script_sizes(subscripts, tree) or (None,)), tree)
-
-    def _transpose_or_power(self, tree: Tree) -> Tree:
-        vocabulary = self.scope.vocabulary
-        is_value = "t" in vocabulary.values or "t" in vocabulary.names or "t" in self.arguments
-        if is_value or "t" in self.bound:
-            return self.tree("^t", self.all(tree.args[: 1 if "t" in self.bound else 2]), None, tree)
-        return self.tree("transpose", self.all(tree.args[:1]), "t", tree)
-
-    def _list(self, tree: Tree) -> Tree:
-        return self.tree("stack", self.all(tree.args), "list", tree)
+    is_named = owner.op == "name" and owner.data.key in resolver.indices.origins
+    origin = resolver.indices.origins[owner.data.key] if is_named else positions.own_origin(places, scope)
+    return positions.selecting(resolver, places, take, tree, scope, origin, is_python)
 
 
-_RULES = {
-    "add": Resolver._add,
-    "call": forms.built_in,
-    "user": forms.user,
-    "derivative": Resolver._derivative,
-    "sum": Resolver._sum,
-    "subscript": Resolver._subscript,
-    "index": Resolver._index,
-    "filled": Resolver._filled,
-    "^t": Resolver._transpose_or_power,
-    "list": Resolver._list,
+def _numbered(resolver: Resolver, owner: Tree, scope: Scope) -> Tree:
+    """The `x` of `x[2]`, which is only as long as its numbers ask unless it is also used whole."""
+    entity = resolver.table.entities.get((owner.data.key, 0)) if owner.op == "name" else None
+    was_used_whole = entity is not None and entity.used_whole
+    found = resolver.resolve(owner, scope)
+    if owner.op == "name" and found.op == "symbol" and found.data.entity.name.key == owner.data.key.lower():
+        found.data.entity.used_whole = was_used_whole
+    return found
+
+
+def _may_be_a_family(resolver: Resolver, owner: Tree, is_python: bool, scope: Scope) -> bool:
+    """With nothing else known of `x`, `x[i]` is `x_i`. In Python, `X[i]` is a row."""
+    if owner.op != "name" or owner.data.subscripts or resolver.context.settled:
+        return False
+    key = owner.data.key
+    if (
+        key in scope.arguments
+        or resolver.whole_definition(key)
+        or key == "I"
+        or (is_python and key[0].isupper())
+    ):
+        return False
+    return not resolver.table.entity(owner.data, 0, owner).kind
+
+
+def _filled(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    value, subscripts = tree.data
+    return like(
+        tree, "filled", (), (value, positions.script_sizes(resolver, subscripts, tree, scope) or (None,))
+    )
+
+
+def _transpose_or_power(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    known = resolver.vocabulary
+    if "t" in scope.bound or "t" in scope.numbers:
+        return like(tree, "^t", resolver.all(tree.args[:1], scope))
+    if "t" in known.values or "t" in known.names or "t" in known.powers or "t" in scope.arguments:
+        return like(tree, "^t", resolver.all(tree.args, scope))
+    return like(tree, "transpose", resolver.all(tree.args[:1], scope), "t")
+
+
+def _misplaced(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    if tree.op == "each":
+        raise error("matgrad reads a loop only inside sum(...)", tree)
+    if tree.data in ("F", "*", "inf", "op"):
+        return tree
+    raise error(f"did not expect {tree.quote} here", tree)
+
+
+_RULES: Mapping[str, Callable[[Resolver, Tree, Scope], Tree]] = {
+    "add": _add,
+    "call": calls.built_in,
+    "user": calls.user,
+    "derivative": _derivative,
+    "sum": sums.indexed_sum,
+    "index": _index,
+    "item": forms.item,
+    "compare": forms.compare,
+    "filled": _filled,
+    "^t": _transpose_or_power,
+    "list": lambda resolver, tree, scope: like(tree, "stack", resolver.all(tree.args, scope), "list"),
+    "shared": lambda resolver, tree, scope: resolver.argument(tree.data, scope),
+    "each": _misplaced,
+    "keyword": _misplaced,
 }

@@ -35,6 +35,10 @@ def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
     problem = _by_entries(problem)
     with problem.blamed():
         verdicts = _verdicts(problem, seed)
+        if problem.misfit or verdicts[-1].status == "fail":
+            others, steps = map(_by_entries, documents.alternatives(problem)), range(1, len(problem.side_spans))
+            if other := next((o for o in others if all(_holds_up_to(o, step, seed) for step in steps)), None):
+                problem, verdicts = other, _verdicts(other, seed)
         if verdicts and verdicts[-1].status == "fail":
             return _failed(problem, len(verdicts), verdicts[-1], seed)
         if problem.misfit:
@@ -84,6 +88,7 @@ def result_of(problem: Problem, verdict: Verdict, side: int) -> ClaimResult:
         else verdict.reason,
         sizes=verdict.sizes,
         steps=len(spans) - 1,
+        assumed=list(problem.assumed),
     )
 
 

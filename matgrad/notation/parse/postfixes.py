@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 from matgrad.notation.lex.brackets import CLOSERS
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS
 from matgrad.notation.limits import DEEPEST_NESTING
-from matgrad.notation.parse import blocks, calls
+from matgrad.notation.parse import blocks, calls, names
 from matgrad.notation.source import error
-from matgrad.notation.tree import Call, Tree
-from matgrad.notation.vocabulary import Written
+from matgrad.notation.tree import Call, Tree, Written
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -27,7 +26,7 @@ _NORM_WORDS = {
 }
 
 
-def postfixes(parser: Parser, tree: Tree) -> Tree:
+def applied(parser: Parser, tree: Tree) -> Tree:
     for _ in range(DEEPEST_NESTING):
         token = parser.token
         kind = token.kind
@@ -46,6 +45,8 @@ def postfixes(parser: Parser, tree: Tree) -> Tree:
             tree = _subscript(parser, tree)
         elif kind in ("[", "(") and not token.spaced and blocks.is_indexing(parser, tree):
             tree = blocks.indexed(parser, tree)
+        elif kind == "item":
+            tree = Tree("item", (tree,), tuple(map(int, parser.take().text.split("/"))), tree)
         elif kind == "." and (method := calls.method(parser, tree)):
             tree = method
         else:
@@ -84,18 +85,33 @@ def _superscript(parser: Parser, base: Tree) -> Tree:
     text, count = parser.script()
     is_e = base.op == "name" and base.data.key == "e" and "e" not in parser.vocabulary.values
     if is_e or (base.op == "number" and base.data not in (0, 1)):
-        return _power(parser, base)
+        power = _power(parser, base)
+        if is_e:
+            _refuse_loose_exponent(parser, power)
+        return power
     ahead = 2 if text == "-" else 1
     letter = _first_letter(parser, ahead)
     if letter in ("T", "top") or (ahead == 1 and letter in ("t", "H")):
         parser.take(ahead)
         parser.take_text(1 if letter != "top" else len(parser.token.text))
         text = "-" * (ahead - 1) + letter
-    elif text in _TRANSPOSES | _INVERSE_TRANSPOSES | {"t", "H", "+", "dagger", "*", "star"}:
+    elif text in _TRANSPOSES | _INVERSE_TRANSPOSES | {"t", "H", "+", "dagger", "*"}:
         parser.take(count)
     else:
         return _power(parser, base)
     return _marked(parser, base, text)
+
+
+def _refuse_loose_exponent(parser: Parser, power: Tree) -> None:
+    """The exponent of `e^-ax` may end after `a` or after `x`."""
+    token, exponent = parser.token, power.args[1]
+    is_open = (
+        not (exponent.args[0] if exponent.op == "neg" else exponent).bracketed and parser.last.quote != "}"
+    )
+    if is_open and token.kind in NAMES and not token.spaced and not calls.function_ahead(parser):
+        first, rest = exponent.quote, token.quote
+        message = f"write e^({first} {rest}) if all of it is the exponent, or e^({first}) {rest}"
+        raise error(message, power.to(token))
 
 
 def _marked(parser: Parser, base: Tree, mark: str) -> Tree:
@@ -106,7 +122,7 @@ def _marked(parser: Parser, base: Tree, mark: str) -> Tree:
         return Tree("pinv", (base,), None, base, last)
     elif mark == "t" and base.op != "number":
         return Tree("^t", (base, Tree("name", (), Written.of("t"), last)), None, base, last)
-    elif mark in ("H", "*", "star"):
+    elif mark in ("H", "*"):
         message = "matgrad works over the reals, not complex numbers; for a transpose, write ^T"
         raise error(message, base.to(last))
     return _transposed(parser, base, is_prime=mark == "'")
@@ -151,12 +167,15 @@ def _exponent(parser: Parser) -> Tree:
 
 
 def _subscript(parser: Parser, tree: Tree) -> Tree:
-    subscripts = parser.subscripts()
-    if subscripts == ("+",):
+    subscripts = names.subscripts(parser)
+    if [subscript.text for subscript in subscripts] == ["+"]:
         return Tree("call", (tree,), Call("relu"), tree, parser.last)
+    place = tree.to(parser.last)
     if tree.op in ("number", "norm") or (tree.op == "call" and tree.data.name == "norm"):
-        raise error("this takes no further subscript", tree.to(parser.last))
-    return Tree("subscript", (tree,), subscripts, tree, parser.last)
+        raise error("this takes no further subscript", place)
+    if not all(subscript.places for subscript in subscripts):
+        raise error("a subscript that selects is a position from 1, an index plus a size, or a slice", place)
+    return Tree("index", (tree,), ([p for subscript in subscripts for p in subscript.places], False), place)
 
 
 def norm(parser: Parser) -> Tree:

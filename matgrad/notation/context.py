@@ -1,0 +1,57 @@
+"""What a problem can see. A context never changes: a line or a problem gives the next one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from matgrad.expr.nodes import Node
+from matgrad.notation.statements import Declaration, Definition, Line
+from matgrad.notation.tree import Written
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The symbols and defined names of a problem that has been read, by key and number of indices."""
+
+    nodes: Mapping[tuple[str, int], Node]
+    names: tuple[Written, ...]
+    sizes: frozenset[str]
+    functions: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Declarations and definitions by name. Later lines replace what earlier ones said."""
+
+    declarations: Mapping[str, Declaration] = field(default_factory=dict)
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    imports: Mapping[str, str] = field(default_factory=dict)
+    versions: Mapping[str, int] = field(default_factory=dict)
+    # With these, a name means what it meant in that problem, and there are no others.
+    settled: Settled | None = None
+
+    def after(self, line: Line, strict: bool = False) -> Context:
+        """With `strict`, a declaration must agree with any before it."""
+        declarations = dict(self.declarations) if line.declarations else {}
+        for declaration in line.declarations:
+            key = declaration.name.key
+            if earlier := declarations.get(key):
+                declaration = declaration.after(earlier, strict or earlier.head.source is line.source)
+            declarations[key] = declaration
+        own: dict[str, Definition] = {}
+        for definition in line.definitions:
+            first = own.get(definition.name.key)
+            own[definition.name.key] = (
+                replace(first, repeats=(*first.repeats, definition)) if first else definition
+            )
+        definitions = dict(self.definitions) if own else {}
+        for key in own:
+            definitions.pop(key, None)
+        return replace(
+            self,
+            declarations=declarations or self.declarations,
+            definitions=definitions | own or self.definitions,
+            imports={**self.imports, **line.imports},
+            versions={**self.versions, **line.versions},
+        )

@@ -1,0 +1,55 @@
+"""What names usually stand for. Custom decides only what the text leaves open, and the result says so."""
+
+from __future__ import annotations
+
+from matgrad.notation.tree import Written
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+COEFFICIENTS = words(
+    """alpha gamma epsilon eta kappa lambda rho tau sigma nu c t k
+    lam lamb lmbda lambd lamda eps lr reg scale temp temperature decay wd dt"""
+)
+_COEFFICIENT_ENDINGS = words("aversion coef coeff decay factor penalty rate reg size strength")
+# Of two factors of which one is a vector, these are that one.
+VECTORS = words("x y z u v w weight weights logits")
+# `X w + b` is a linear model, whose `b` is one number.
+COEFFICIENT_VECTORS = words("w beta theta coef weights")
+INTERCEPTS = words("b bias intercept")
+# After a matrix, these still scale it.
+STEPS = words("dt Delta_t")
+# Before `^t`, these are raised to a power unless they must be vectors.
+RATES = words("alpha beta gamma delta lambda rho")
+COUNTS = words("N T")
+# In an answer, these may be any size of the problem.
+SIZE_LETTERS = words("m n p q d k N M D K B T L")
+TIMES = words("t tau")
+
+# These subscripts can be indices without a sum that binds them.
+INDEX_LETTERS = words("i j k l")
+# The right class, as in `z_y`.
+LABELS = words("y label target true correct")
+# As the superscript of a matrix, these are powers.
+POWER_LETTERS = words("j k m n p r N")
+# Subscripts that are words, whichever of their letters is an index.
+SHORT_WORDS = words("in id eq ex hi lo op")
+
+GENERIC_FUNCTIONS = words("sigma phi psi")
+# Before a bracket these are functions, whatever it holds.
+FUNCTION_LETTERS = words("f g h p q ell Phi Gamma kappa")
+# So are these, unless they stand where a matrix would.
+LOSS_LETTERS = words("L J")
+
+
+def is_coefficient(name: Written) -> bool:
+    return name.letter in COEFFICIENTS or name.key.rpartition("_")[2] in _COEFFICIENT_ENDINGS
+
+
+def is_capital(name: Written) -> bool:
+    """`dY` is named after its capital, and so is `Delta_X`."""
+    letter = name.stem.partition("_")[2] if name.letter in ("Delta", "delta") else ""
+    letter = letter or name.letter
+    return letter[0].isupper() or (letter[0] == "d" and letter[1:2].isupper())

@@ -1,0 +1,139 @@
+"""NumPy and SciPy."""
+
+from matgrad.notation.dialects.table import Library
+
+ENTRYWISE = "exp log log1p expm1 log2 log10 sqrt abs sign sin cos tan sinh cosh tanh"
+INVERSES = "arcsin arccos arctan arcsinh arccosh arctanh"
+SHORT_INVERSES = "asin acos atan asinh acosh atanh"
+SQUARED_SPREAD = "along('sum', (a - along('mean', a, axis, True))**2, axis, keepdims)"
+
+# What an array has as a method too.
+_METHODS = f"""
+sum mean prod(a, axis=None, dtype=None, *, keepdims=False) -> along(f, a, axis, keepdims)
+max min(a, axis=None, *, keepdims=False) -> along(f, a, axis, keepdims)
+var(a, axis=None, *, ddof=0, keepdims=False) -> {SQUARED_SPREAD} / count(a, axis)
+var(a, axis=None, *, ddof=0, keepdims=False) -> {SQUARED_SPREAD} / (count(a, axis) - ddof)
+std(a, axis=None, *, ddof=0, keepdims=False) -> sqrt({SQUARED_SPREAD} / count(a, axis))
+std(a, axis=None, *, ddof=0, keepdims=False) -> sqrt({SQUARED_SPREAD} / (count(a, axis) - ddof))
+dot(a, b) -> dot(a, b)
+trace(a) -> tr(a)
+diagonal(a) -> diagonal(a)
+transpose(a) -> a.T
+ravel(a, order='C') -> ravel(a, order)
+squeeze(a) -> squeeze(a)
+copy(a) -> a
+clip(a, min=None, max=None) -> clip(a, min, max)
+"""
+FUNCTIONS = f"""{_METHODS}
+{ENTRYWISE} {INVERSES} absolute fabs(a) -> f(a)
+square(a) -> a**2
+reciprocal(a) -> 1 / a
+negative(a) -> -a
+add(a, b) -> a + b
+subtract(a, b) -> a - b
+multiply(a, b) -> a * b
+divide true_divide(a, b) -> a / b
+power pow float_power(a, b) -> a**b
+maximum minimum(a, b) -> f(a, b)
+hypot(a, b) -> sqrt(a**2 + b**2)
+logaddexp(a==0, b) -> softplus(b)
+logaddexp(a, b==0) -> softplus(a)
+logaddexp(a, b) -> log(exp(a) + exp(b))
+deg2rad radians(a) -> a * pi() / 180
+where(condition, a, b) -> mask(condition) * a + (1 - mask(condition)) * b
+amax(a, axis=None, *, keepdims=False) -> along('max', a, axis, keepdims)
+amin(a, axis=None, *, keepdims=False) -> along('min', a, axis, keepdims)
+average(a, axis=None) -> along('mean', a, axis, False)
+average(a, *, weights) -> sum(weights * with_rank(a, 1)) / sum(weights)
+diff(a, n=1, axis=-1) -> differences(a, axis)
+matmul(a, b) -> a @ b
+inner(a, b) -> with_rank(a, 1) @ with_rank(b, 1)
+vdot(a, b) -> ravel(a, 'C') @ ravel(b, 'C')
+outer(a, b) -> outer(a, b)
+kron(a, b) -> kron(a, b)
+diag(a) -> diag(vector_or_matrix(a))
+diagflat(a) -> diagm(ravel(a, 'C'))
+tril triu(a, k=0) -> f(with_rank(a, 2))
+triu(a, k==1) -> a - tril(with_rank(a, 2))
+tril(a, k==-1) -> a - triu(with_rank(a, 2))
+reshape(a, shape, order='C') -> reshape(a, shape, order)
+expand_dims(a, axis) -> unsqueeze(a, axis)
+array asarray(a, dtype=None) -> a
+size(a, axis=None) -> count(a, axis)
+shape(a) -> shape_of(a)
+eye identity(size, *, dtype=None) -> eye(size)
+ones(shape, dtype=None) -> filled(shape, 1)
+zeros(shape, dtype=None) -> filled(shape, 0)
+ones_like(a, dtype=None) -> filled_like(a, 1)
+zeros_like(a, dtype=None) -> filled_like(a, 0)
+concatenate(arrays, axis=0) -> joined(arrays, 'concatenate', axis)
+stack(arrays, axis=0) -> joined(arrays, 'stack', axis)
+hstack vstack column_stack(arrays) -> joined(arrays, f, 0)
+"""
+LINALG = """
+inv det pinv(a) -> f(a)
+solve(a, b) -> solve(a, b)
+lstsq(a, b, rcond=None) -> results(x=pinv(with_rank(a, 2)) @ b, residuals=None, rank=None, s=None)
+slogdet(a) -> results(sign=sign(det(a)), logabsdet=log(abs(det(a))))
+norm(a, ord=None, axis=None, keepdims=False) -> linalg_norm(a, ord, axis, keepdims)
+cholesky(a) -> chol(a)
+matrix_power(a, n) -> matrix_power(a, n)
+eigvals(a) -> eigenvalues(a, False)
+eigvalsh(a) -> eigenvalues(a, True)
+svdvals(a) -> singular_values(a)
+svd(a, *, compute_uv==False) -> singular_values(a)
+"""
+METHODS = f"""{_METHODS}
+reshape(a, *shape, order='C') -> reshape(a, shape, order)
+flatten(a, order='C') -> ravel(a, order)
+transpose(a, first==1, second==0) -> with_rank(a, 2).T
+transpose(a, first==0, second==1) -> with_rank(a, 2)
+astype(a, dtype==float) -> a
+item(a) -> with_rank(squeeze(a), 0)
+shape -> shape_of(a)
+size -> count(a, None)
+"""
+_NOT_IN_JAX = "clip(a, a_min=None, a_max=None) -> clip(a, a_min, a_max)"
+NUMPY = Library("numpy", "NumPy", {"numpy": FUNCTIONS + _NOT_IN_JAX, "numpy.linalg": LINALG, ".": METHODS})
+
+SCIPY_LINALG = """
+inv det expm sqrtm(a) -> f(a)
+solve(a, b, *, assume_a=None, check_finite=_) -> solve(a, b)
+solve(a, b, *, assume_a=='pos', check_finite=_) -> solve(a, b)
+cholesky(a, lower=False, *, check_finite=_) -> chol(a).T
+cholesky(a, lower==True, *, check_finite=_) -> chol(a)
+solve_triangular(a, b, *, lower=False, check_finite=_) -> solve(upper(a), b)
+solve_triangular(a, b, *, lower==True, check_finite=_) -> solve(lower(a), b)
+cho_factor(a, lower=False, *, check_finite=_) -> results(c=chol(a).T, lower=False)
+cho_factor(a, lower==True, *, check_finite=_) -> results(c=chol(a), lower=True)
+cho_solve(factor, b, *, check_finite=_) -> solve(from_cholesky(factor), b)
+"""
+_MORE_LINALG = """
+pinv logm(a) -> f(a)
+lstsq(a, b) -> results(x=pinv(with_rank(a, 2)) @ b, residues=None, rank=None, s=None)
+norm(a, ord=None, axis=None, keepdims=False) -> linalg_norm(a, ord, axis, keepdims)
+eigvals(a) -> eigenvalues(a, False)
+eigvalsh(a) -> eigenvalues(a, True)
+svdvals(a) -> singular_values(a)
+"""
+SCIPY_SPECIAL = """
+expit(a) -> sigmoid(a)
+logit(a) -> log(a / (1 - a))
+erf(a) -> f(a)
+erfc(a) -> 1 - erf(a)
+logsumexp(a, axis=None, *, keepdims=False) -> along(f, a, axis, keepdims)
+softmax(a, axis=None) -> along(f, a, axis, False)
+log_softmax(a, axis=None) -> along('logsoftmax', a, axis, False)
+xlogy(a, b) -> a * log(b)
+entr(a) -> -a * log(a)
+rel_entr(a, b) -> a * log(a / b)
+"""
+_MORE_SPECIAL = """
+log_expit(a) -> -softplus(-a)
+log1p expm1(a) -> f(a)
+"""
+SCIPY = Library(
+    "scipy",
+    "SciPy",
+    {"scipy.linalg": SCIPY_LINALG + _MORE_LINALG, "scipy.special": SCIPY_SPECIAL + _MORE_SPECIAL},
+)

@@ -1,0 +1,122 @@
+"""Whether a name before a bracket applies a function or multiplies, where nothing says which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from matgrad.errors import MatgradError
+from matgrad.notation.customs import FUNCTION_LETTERS, GENERIC_FUNCTIONS, LOSS_LETTERS, is_coefficient
+from matgrad.notation.dialects.mathematics import function_names
+from matgrad.notation.lex.brackets import top_level
+from matgrad.notation.lex.lexer import NAMES, Token
+from matgrad.notation.lex.spellings import GREEK, INSTEAD
+from matgrad.notation.parse import blocks, prefixes
+from matgrad.notation.source import Place, did_you_mean, error
+from matgrad.notation.tree import Tree, Written
+
+if TYPE_CHECKING:
+    from matgrad.notation.parse.operators import Parser
+
+
+def unknown_function(name: str, place: Place, known: Iterable[str] = ()) -> MatgradError:
+    advice = (
+        f"; {INSTEAD[name]}" if name in INSTEAD else did_you_mean(name, [*function_names(), *sorted(known)])
+    )
+    return error(f"unknown function {name}{advice or '; `matgrad functions` lists them'}", place)
+
+
+def is_glued(bracket: Token) -> bool:
+    return bracket.kind == "(" and (not bracket.spaced or bool(bracket.side))
+
+
+def _is_value(parser: Parser, name: Written) -> bool:
+    known = parser.vocabulary
+    return name.letter in known.values or name.key in known.names or name.letter in known.sizes
+
+
+def _is_of_a_matrix(parser: Parser, name: Written) -> bool:
+    """`sigma_1(X)` and `rho(X)` are usually numbers that belong to a matrix."""
+    holds_a_capital = (
+        parser.token.partner == 2 and len(parser.peek().text) == 1 and parser.peek().text.isupper()
+    )
+    is_greek = name.letter in GREEK and name.letter.islower() and name.key not in parser.vocabulary.names
+    is_plain_generic = name.key in GENERIC_FUNCTIONS
+    return (is_greek and holds_a_capital and not is_plain_generic) or name.key == "sigma_min"
+
+
+def is_generic(parser: Parser, name: Written) -> bool:
+    """`sigma`, `phi` and `psi` are entrywise functions if they stand only before brackets."""
+    return (
+        name.letter in GENERIC_FUNCTIONS and not _is_value(parser, name) and not _is_of_a_matrix(parser, name)
+    )
+
+
+def refuse_unspecified(parser: Parser, tree: Tree) -> None:
+    name: Written = tree.data
+    known, bracket = parser.vocabulary, parser.token
+    if bracket.kind != "(" and name.letter not in FUNCTION_LETTERS:
+        return
+    is_word = len(name.letter) > 2 and name.letter not in GREEK
+    if is_word and not _is_value(parser, name) and name.text not in known.stems:
+        raise unknown_function(name.text, tree, known.functions)
+    if name.key in known.declared or name.letter in known.sizes or known.printed:
+        return
+    if _is_applied(parser, tree) if bracket.kind == "(" else not _is_value(parser, name):
+        message = (
+            f"{name.text} could be a function or a factor; define it, as in {name.text}(t) = ..., "
+            f"declare '{name.text}: elementwise', or write {name.text} * (...)"
+        )
+        raise error(message + "; see also eigmax, eigmin and specnorm" * _is_of_a_matrix(parser, name), tree)
+
+
+def _is_applied(parser: Parser, tree: Tree) -> bool:
+    name: Written = tree.data
+    inside, is_value = parser.inside(), _is_value(parser, name)
+    if not is_glued(parser.token):
+        return name.letter in GENERIC_FUNCTIONS and not is_value
+    if not is_value and (name.letter in FUNCTION_LETTERS or _is_of_a_matrix(parser, name)):
+        return True
+    if not inside or (parser.language == "maths" and blocks.is_indexing(parser, tree)):
+        return False
+    if parser.language == "matlab":
+        is_position = all(token.kind in ("number", ":", ",", "+", "-", "*", *NAMES) for token in inside)
+        return not is_position or not (
+            is_value or any(t.kind in ("number", ":") or t.text == "end" for t in inside)
+        )
+    kinds = [inside[at].kind for at in top_level(inside)]
+    after = parser.peek(parser.token.partner + 1).kind
+    if (
+        _is_lone_symbol(parser, kinds)
+        or "given" in kinds
+        or ";" in kinds
+        or ("," in kinds and after not in ("^", "'"))
+    ):
+        return True
+    texts = [token.text for token in inside]
+    if texts[0] in ("t", "k") and texts[0] != name.key and kinds[1:] in (["+", "number"], ["-", "number"]):
+        return True
+    if is_value or not parser.vocabulary.indices.isdisjoint("".join(s.text for s in name.subscripts)):
+        return False
+    if name.letter in LOSS_LETTERS:
+        before = parser.tokens[max(parser.at - 2, 0)]
+        return before.kind not in ("||(", "'", "top") and before.text != "T" and after not in ("^", "'")
+    # Brackets round a single term group nothing, unless a power follows.
+    is_one_term = not any(
+        kind in ("+", "-") and before not in ("^", "_")
+        for before, kind in zip(kinds, kinds[1:], strict=False)
+    )
+    if not is_one_term or after in ("^", "'", ".^") or ".*" in kinds or "⊗" in kinds or kinds[0] == "-":
+        return False
+    if name.letter[0].isupper():
+        return kinds[0] == "||("
+    return name.letter == "rho" or not (name.letter in GREEK or is_coefficient(name) or name.letter == "y")
+
+
+def _is_lone_symbol(parser: Parser, kinds: list[str]) -> bool:
+    """Nobody brackets a lone symbol to multiply by it, though they do a differential."""
+    first = parser.peek()
+    if first.kind not in NAMES or (parser.vocabulary.differentials and prefixes.is_d(parser, 1)):
+        return False
+    is_one_name = first.kind == "name" or parser.vocabulary.first_name(first.text) == first.text
+    return is_one_name and (len(kinds) == 1 or (len(kinds) == 3 and kinds[1] == "_"))

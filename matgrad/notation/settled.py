@@ -1,0 +1,91 @@
+"""Reads further text with the symbols, sizes and defined names of a problem that has been read."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from matgrad.errors import MatgradError
+from matgrad.expr.nodes import Node
+from matgrad.expr.walk import free_indices, postorder
+from matgrad.notation.build import shaping
+from matgrad.notation.build.terms import Shaper
+from matgrad.notation.context import Context, Settled
+from matgrad.notation.lex.lexer import Tokens
+from matgrad.notation.parse.problem import parse_problem
+from matgrad.notation.resolve.entities import Resolved
+from matgrad.notation.resolve.indices import letter_of
+from matgrad.notation.resolve.resolver import resolve_formulas
+from matgrad.notation.resolve.table import written
+from matgrad.notation.statements import Definition
+from matgrad.notation.survey.problem import survey
+from matgrad.notation.survey.vocabulary import Vocabulary
+
+
+def context_of(
+    roots: Sequence[Node], named: Iterable[Node], sizes: Collection[str], functions: Collection[str]
+) -> Context:
+    symbols = [node for node in postorder(roots) if node.op == "symbol"]
+    empty = Context(
+        settled=Settled({}, (), frozenset(sizes), frozenset(written(name).key for name in functions))
+    )
+    return with_definitions(empty, [*symbols, *named])
+
+
+def with_definitions(context: Context, more: Sequence[Node]) -> Context:
+    assert context.settled
+    nodes, names = dict(context.settled.nodes), list(context.settled.names)
+    for node in more:
+        text, indices = (node.data[0].name, node.data[1]) if node.op == "symbol" else node.data[:2]
+        name = written(text)
+        key = (name.key, len(indices))
+        # A member with one index twice, as `A_ii` has, cannot stand for its family.
+        if key not in nodes or (node.op == "symbol" and len(node.free) > len(nodes[key].free)):
+            nodes[key] = node
+            names.append(name)
+    return replace(context, settled=replace(context.settled, nodes=nodes, names=tuple(names)))
+
+
+def read_formulas(
+    context: Context, sides: Sequence[Tokens], where: Sequence[Definition], likes: Sequence[Node]
+) -> list[Node]:
+    """What matgrad printed. A formula has the shape and the free indices of its `like`."""
+    context = replace(context, definitions={definition.name.key: definition for definition in where})
+    indices = {index.name for like in likes for index in like.free}
+    indices |= {letter_of(place) for definition in where for place in definition.name.places} - {""}
+    found = survey(context, sides, where, start=Vocabulary(printed=True, indices=frozenset(indices)))
+    resolved = resolve_formulas(parse_problem(sides, found), context, [free_indices(like) for like in likes])
+    shaper = _shaper(resolved, context)
+    terms = [
+        shaping.shape(shaper, side, like.shape) for side, like in zip(resolved.sides, likes, strict=True)
+    ]
+    return [shaping.node_of(term) for term in terms]
+
+
+def spare_definitions(
+    context: Context, written_in: Context, spare: Sequence[Definition], indices: frozenset[str]
+) -> list[Node]:
+    """Those of the definitions that a problem does not use which fit it."""
+    assert context.settled
+    keys = {key for key, _ in context.settled.nodes}
+    usable = {key: d for key, d in written_in.definitions.items() if key not in keys} if spare else {}
+    context = replace(context, definitions=usable, imports=written_in.imports)
+    nodes: dict[Node, None] = {}
+    for definition in spare:
+        with suppress(MatgradError):
+            found = survey(context, [], [definition], start=Vocabulary(indices=indices))
+            resolved = resolve_formulas(
+                replace(parse_problem([], found), sides=(definition.head,)), context, [()]
+            )
+            shaper = _shaper(resolved, context)
+            shaping.node_of(shaping.shape(shaper, resolved.sides[0]))
+            nodes |= dict.fromkeys(shaping.node_of(shaper.of[tree]) for tree in resolved.defined.values())
+    return list(nodes)
+
+
+def _shaper(resolved: Resolved, context: Context) -> Shaper:
+    assert context.settled
+    shaper = Shaper(resolved, "denominator")
+    shaper.declared_sizes = set(context.settled.sizes)
+    return shaper

@@ -1,0 +1,114 @@
+"""The statements of a line: declarations, definitions and the problem."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from matgrad.expr.sizes import Shape, describe
+from matgrad.notation.customs import words
+from matgrad.notation.dialects.mathematics import is_function
+from matgrad.notation.lex.lexer import Tokens
+from matgrad.notation.source import Place, Source, error
+from matgrad.notation.tree import Tree, Written
+
+SQUARE = words("symmetric spd diagonal square")
+MATRIX_WORDS = SQUARE | words("orthogonal matrix")
+ARRAY_WORDS = words("simplex onehot vector label")
+# These say something of the shape alone, so a symbol does not keep them. `column` stands for `n x 1`.
+SHAPE_WORDS = words("scalar vector matrix square column")
+PROPERTIES = MATRIX_WORDS | ARRAY_WORDS | words("scalar positive constant elementwise")
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    head: Tree
+    shape: Shape | None
+    properties: frozenset[str]
+
+    def __post_init__(self) -> None:
+        shape, properties, name = self.shape, self.properties, self.name.text
+        if "elementwise" in properties and (shape or len(properties) > 1):
+            raise error(f"{name} is a function, so it has no shape or other property", self.head)
+        if shape and shape[0] is not shape[1] and properties & SQUARE:
+            message = f"{name} is {min(properties & SQUARE)}, so it must be square, not {describe(shape)}"
+            raise error(message, self.head)
+        if shape and "orthogonal" in properties and ((shape[0] - shape[1]).constant or 0) < 0:
+            raise error(f"{name} is orthogonal, so it cannot be wider than tall", self.head)
+
+    @property
+    def name(self) -> Written:
+        name: Written = self.head.data
+        return name
+
+    def after(self, earlier: Declaration, strict: bool) -> Declaration:
+        """This declaration on top of an earlier one. Unless `strict`, a new shape starts afresh."""
+        if self.shape and earlier.shape and not strict:
+            return self
+        if self.shape and earlier.shape and self.shape != earlier.shape:
+            shapes = f"{describe(earlier.shape)} and as {describe(self.shape)}"
+            raise error(f"{self.name.text} is declared as {shapes}", self.head, earlier.head)
+        return replace(
+            self, shape=self.shape or earlier.shape, properties=self.properties | earlier.properties
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """`name = body`, or with `parameters` a function."""
+
+    head: Tree
+    parameters: tuple[Tree, ...] | None
+    body: Tokens
+    # The variables of a leading `min` or `argmin`.
+    optimised: tuple[Tree, ...] = ()
+    # The assignments in a function of code that its result needs, and its language.
+    steps: tuple[Definition, ...] = ()
+    language: str = ""
+    # Definitions of the same name later in the line. They must say the same.
+    repeats: tuple[Definition, ...] = ()
+
+    @property
+    def name(self) -> Written:
+        name: Written = self.head.data
+        return name
+
+    @cached_property
+    def alias(self) -> str:
+        """The function that `sigma = sigmoid` names."""
+        if any(token.kind not in ("word", "name", ".", "_") for token in self.body):
+            return ""
+        word = "".join(token.text + " " * token.spaced * bool(at) for at, token in enumerate(self.body))
+        word = word.split(".")[-1]
+        is_alias = self.parameters is None and (is_function(word) or is_function(word.lower()))
+        return word if is_alias and word != "eye" and not word.isupper() else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """An expression, or the sides of a claim. `place` is all of it, with any head."""
+
+    sides: tuple[Tokens, ...]
+    place: Place
+    # Those of a head such as `L(w) =`, and those of a leading `min`.
+    parameters: tuple[Tree, ...] = ()
+    optimised: tuple[Tree, ...] = ()
+    language: str = ""
+    # What the first side is differentiated by, where the second is the formula expected of that.
+    expected_by: Tree | None = None
+
+    @property
+    def variables(self) -> tuple[Tree, ...]:
+        return self.optimised or self.parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    source: Source
+    declarations: tuple[Declaration, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    goal: Goal | None = None
+    # The full name of each that code imports, and how often code has given a name another value.
+    imports: Mapping[str, str] = field(default_factory=dict)
+    versions: Mapping[str, int] = field(default_factory=dict)

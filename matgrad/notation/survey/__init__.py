@@ -1,0 +1,1 @@
+"""What a look at the tokens tells before parsing: the language, and which words are names."""

@@ -1,0 +1,172 @@
+"""Which words of several letters are one name, and which primes are labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from matgrad.errors import MatgradError
+from matgrad.notation.customs import COEFFICIENTS, words
+from matgrad.notation.dialects.mathematics import is_function
+from matgrad.notation.lex.lexer import LATEX, NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
+from matgrad.notation.lex.spellings import GREEK
+from matgrad.notation.source import error
+from matgrad.notation.survey.languages import has_stars, juxtaposes, language_of
+from matgrad.notation.survey.vocabulary import Vocabulary
+
+_OF_A_MATRIX = words("tr trace det logdet inv eye ones zeros chol")
+_OF_ARRAYS = _OF_A_MATRIX | words("norm sum mean diag softmax")
+_STARS = ("*", ".*", "/", "./", "\\", "'", "^", ".^")
+
+
+class _Text:
+    """The tokens of one text, with nothing beyond either end."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.edge = tokens[-1].beside("stop")
+
+    def __getitem__(self, at: int) -> Token:
+        return self.tokens[at] if 0 <= at < len(self.tokens) else self.edge
+
+    def is_script(self, at: int) -> bool:
+        return self[at - 1].kind in ("^", "_") or (self[at - 1].kind == "{" and self[at - 2].kind == "_")
+
+    def is_transposed(self, at: int) -> bool:
+        script = self[at + 2 + (self[at + 2].kind == "{")]
+        is_mark = self[at + 1].kind == "^" and (script.kind == "top" or script.text[0] == "T")
+        return is_mark or self[at + 1].kind in ("'", "top")
+
+    def is_term(self, first: int, last: int) -> bool:
+        """Whether these tokens are a whole term of a sum."""
+        starts = self[first - 1].kind in ("+", "-", "(", "[", "{", "||(", "|(", ",", ";", "stop")
+        return starts and self[last + 1].kind in ("+", "-", ")", "]", "}", "||)", "|)", ",", ";", "stop")
+
+
+def whole_words(texts: Sequence[Tokens], known: Vocabulary) -> tuple[set[str], set[str]]:
+    """The words that code or `*` keeps whole, and those that make more sense whole than split."""
+    alone = {token.text for tokens in texts for token in tokens if token.kind in NAMES}
+    has_arrays = any(
+        token.kind in ("'", "top", "||(", "<(", "⊗", ".*", "·")
+        or token.text in _OF_ARRAYS
+        or (before.kind == "^" and token.text[0] == "T")
+        for tokens in texts
+        for before, token in pairwise(tokens)
+    )
+    kept: set[str] = set()
+    sensible: set[str] = set()
+    for tokens in texts:
+        text = _Text(tokens)
+        places = [
+            at
+            for at, token in enumerate(tokens)
+            if token.kind == "word" and known.first_name(token.text) != token.text and not text.is_script(at)
+        ]
+        if not places:
+            continue
+        is_code, is_starred = language_of(tokens, known.dialect) != "maths", has_stars(tokens)
+        if is_code or is_starred or (known.dialect.is_starred and not juxtaposes(tokens)):
+            for at in places:
+                pieces = known.pieces(tokens[at].text)
+                if not is_code and _may_lack_a_star(text, at, pieces, alone, known):
+                    if is_starred:
+                        raise _either(tokens[at], pieces, "*")
+                else:
+                    kept.add(tokens[at].text)
+        elif not LATEX.search(tokens[0].source.text) and not known.printed:
+            is_spaced = any(_is_spaced_product(text, at) or text[at].kind == "*" for at in range(len(tokens)))
+            sensible |= {
+                tokens[at].text
+                for at in places
+                if _makes_sense(text, at, alone, known, is_spaced, has_arrays)
+            }
+    return kept, sensible - kept
+
+
+def _may_lack_a_star(text: _Text, at: int, pieces: list[str], alone: set[str], known: Vocabulary) -> bool:
+    """`Ax` at the end of a product, where `x` is the variable or both letters are names."""
+    is_last = text[at + 1].kind not in _STARS and text[at - 2].text not in _OF_A_MATRIX
+    is_known = alone.issuperset(pieces) or pieces[-1] in known.variables
+    return is_last and is_known and pieces[0].isupper()
+
+
+def _either(token: Token, pieces: list[str], sign: str) -> MatgradError:
+    word = token.text
+    return error(
+        f"write {sign.join(pieces)} for a product, or {pieces[0]}_{word[len(pieces[0]) :]} for one name",
+        token,
+    )
+
+
+def _is_spaced_product(text: _Text, at: int) -> bool:
+    """Whether a name follows this one after a space."""
+    token, following = text[at], text[at + 1]
+    are_names = token.kind in NAMES and following.kind in NAMES and following.spaced
+    return are_names and not is_function(token.text) and not text.is_script(at)
+
+
+def _makes_sense(
+    text: _Text, at: int, alone: set[str], known: Vocabulary, is_spaced: bool, has_arrays: bool
+) -> bool:
+    word = text[at].text
+    if not re.fullmatch("[A-Za-z][a-z]{1,2}", word):
+        return False
+    pieces = known.pieces(word)
+    if any(len(piece) > 1 for piece in pieces) or any(p in known.variables - alone for p in pieces):
+        return False
+    used = [piece for piece in pieces if piece in alone or piece in known.stems]
+    if text[at + 1].kind == "_" and re.fullmatch("[a-z]{3,}", text[at + 2].text) and word.islower():
+        return text[at + 2].text not in GREEK
+    if len(used) == 1 and not set(word) <= set("xyz") and word.islower():
+        # `x - xd` is not `x (1 - d)`.
+        for first in (at - 2, at):
+            names = {text[first].text, text[first + 2].text}
+            if text[first + 1].kind == "-" and names == {word, *used} and text.is_term(first, first + 2):
+                return True
+    is_followed = _is_spaced_product(text, at) and not is_function(text[at + 1].text)
+    if word[0].isupper():
+        # A matrix times a vector is neither inverted nor multiplied by a further vector or matrix.
+        is_operand = text[at - 2].text in _OF_A_MATRIX and text[at - 1].partner == 2
+        is_inverted = text[at + 1].kind == "^" and "-" in (text[at + 2].kind, text[at + 3].kind)
+        if is_operand or is_inverted or (is_followed and not text.is_transposed(at + 1)):
+            return True
+        return is_spaced and not used and not has_arrays
+    if word in COEFFICIENTS and not (word[0] == "d" and word[1:] in used):
+        return not (word[0] == "d" and text[at - 1].kind == "/")
+    if is_followed and not known.variables.isdisjoint(used) and word[0] != "d":
+        raise _either(text[at], pieces, " ")
+    return is_spaced and not used and word[0] != "d"
+
+
+def primed_letters(texts: Sequence[Tokens]) -> Iterator[str]:
+    """The letters of which a primed one, as in `||x - x'||`, cannot be a transpose."""
+    for tokens in texts:
+        text = _Text(tokens)
+        primes = [at for at, token in enumerate(tokens) if token.kind == "'" and token.text != ".'"]
+        for at in primes if primes and not has_stars(tokens) else ():
+            first = at - 1 - (text[at - 1].kind == "^")
+            last = at
+            if text[at - 1].kind == "{" and text[at - 2].kind == "^" and text[at + 1].kind == "}":
+                first, last = at - 3, at + 1
+            letter = text[first].text
+            is_name = text[first].kind in NAMES and not text.is_script(first) and letter.islower()
+            if is_name and (len(letter) == 1 or letter in GREEK) and _is_second_point(text, first, last):
+                yield letter
+
+
+def _is_second_point(text: _Text, first: int, last: int) -> bool:
+    letter, before, after = text[first].text, text[first - 1], text[last + 1]
+    if after.kind == "^":
+        return text.is_transposed(last)
+    if after.kind in OPERAND_STARTS or after.kind == "*":
+        return False
+    follows_a_row = before.kind in OPERAND_ENDS and (
+        before.kind == "top" or (before.text == "T" and text[first - 2].kind == "^")
+    )
+    if follows_a_row and text[first - 3].text == letter:
+        return True
+    has_twin = (
+        before.kind in ("-", "+", ",") and text[first - 2].text == letter and text.is_term(first - 2, last)
+    ) or (after.kind in ("-", "+") and text[last + 2].text == letter and text.is_term(first, last + 2))
+    return has_twin
