@@ -34,21 +34,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return ClaimsFile.from_parent(parent, path=file_path) if file_path.suffix == ".mg" else None
+    # `documents.files` has the same rule, but importing it would load NumPy in every project.
+    return ClaimsFile.from_parent(parent, path=file_path) if file_path.suffix.lower() == ".mg" else None
 
 
 class ClaimsFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        from matgrad import documents
+        from matgrad.documents import read_lines
+        from matgrad.documents.files import lines_of
 
         layout = self.config.getini("matgrad_layout")
         if layout not in ("denominator", "numerator", "mixed"):
             raise self.CollectError(f"unknown matgrad_layout {layout!r}")
         try:
-            with self.path.open("rb") as stream:
-                found = list(
-                    documents.read_lines(documents.decode_lines(stream, str(self.path)), layout=layout)
-                )
+            found = list(read_lines(lines_of(self.path), layout=layout))
         except MatgradError as error:
             raise self.CollectError(error.message) from None
         claims = [each for each in found if isinstance(each, MatgradError) or each.is_claim]

@@ -9,6 +9,7 @@ from matgrad.api import request
 from matgrad.errors import MatgradError
 from matgrad.expr.build import Layout
 from matgrad.expr.problem import Problem
+from matgrad.notation.dialects import DialectName
 from matgrad.verify.claims.equations import check_problem
 from matgrad.verify.claims.external import load_function
 from matgrad.verify.claims.own_functions import check_targets
@@ -25,6 +26,7 @@ def check(
     expect: str | Callable[..., Any] | None = None,
     shapes: request.Texts = (),
     layout: Layout = "denominator",
+    dialect: DialectName | None = None,
     seed: int = DEFAULT_SEED,
 ) -> ClaimResult:
     """Checks a claim such as `grad(x^T A x, x) == (A + A^T) x`, or a chain of them.
@@ -36,7 +38,7 @@ def check(
     formula = None if callable(expect) else expect
     if not isinstance(formula, str | None):
         raise MatgradError(f"expected a formula or a function, not a {type(expect).__name__}")
-    problem = request.read(text, wrt, shapes, layout, expect=formula)
+    problem = request.read(text, wrt, shapes, layout, dialect, expect=formula)
     return check_function(problem, expect, seed, layout) if callable(expect) else check_problem(problem, seed)
 
 
@@ -47,11 +49,12 @@ def assert_gradient(
     *,
     shapes: request.Texts = (),
     layout: Layout = "denominator",
+    dialect: DialectName | None = None,
     seed: int = DEFAULT_SEED,
 ) -> None:
     """Raises `AssertionError`, with the reason, unless `expect` is the derivative of `text` by `wrt`."""
     __tracebackhide__ = True
-    result = check(text, wrt=wrt, expect=expect, shapes=shapes, layout=layout, seed=seed)
+    result = check(text, wrt=wrt, expect=expect, shapes=shapes, layout=layout, dialect=dialect, seed=seed)
     if not result:
         raise AssertionError(result.report())
 

@@ -11,6 +11,7 @@ from matgrad.expr import build
 from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
+from matgrad.notation.dialects import DialectName
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.render.text import symbol_text
 
@@ -18,12 +19,23 @@ from matgrad.render.text import symbol_text
 Texts = str | Sequence[str] | None
 
 
-def read(text: str, wrt: Texts, shapes: Texts, layout: Layout = "denominator", **more: Any) -> Problem:
+def read(
+    text: str,
+    wrt: Texts,
+    shapes: Texts,
+    layout: Layout = "denominator",
+    dialect: DialectName | None = None,
+    **more: Any,
+) -> Problem:
     if not isinstance(text, str):
         raise MatgradError(f"expected an expression as text, not a {type(text).__name__}")
     if layout not in get_args(Layout):
         raise MatgradError(f"unknown layout {layout!r}: use {', '.join(get_args(Layout))}")
-    return documents.read(text, wrt=_listed(wrt), shapes=_listed(shapes), layout=layout, **more)
+    if dialect not in (None, *get_args(DialectName)):
+        raise MatgradError(f"unknown dialect {dialect!r}: use {', '.join(get_args(DialectName))}")
+    return documents.read(
+        text, wrt=_listed(wrt), shapes=_listed(shapes), layout=layout, dialect=dialect, **more
+    )
 
 
 def _listed(given: Texts) -> Sequence[str]:

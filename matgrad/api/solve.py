@@ -14,6 +14,7 @@ from matgrad.calculus.stationary import Root, Stationary, stationary
 from matgrad.expr.nodes import Node, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute
+from matgrad.notation.dialects import DialectName
 from matgrad.render import context
 from matgrad.render.latex import to_latex, with_definitions
 from matgrad.render.text import to_text, where
@@ -31,6 +32,11 @@ class Solution:
     @property
     def wrt(self) -> str:
         return self.gradient.wrt
+
+    @property
+    def assumed(self) -> list[str]:
+        """Each choice that custom made in reading the text, and each property that a function imposed."""
+        return list(self.gradient.problem.assumed)
 
     @property
     def condition(self) -> str:
@@ -102,6 +108,7 @@ class Solution:
             "line": self.gradient.problem.line,
             "status": self.verdict.status,
             "expression": self.gradient.expression,
+            "assumed": self.assumed,
             "wrt": self.wrt,
             "condition": self.condition,
             "solution": self.solution,
@@ -175,11 +182,12 @@ def solve(
     wrt: str | Sequence[str] | None = None,
     *,
     shapes: str | Sequence[str] = (),
+    dialect: DialectName | None = None,
     check: bool = True,
     seed: int = DEFAULT_SEED,
 ) -> Solution | Any:
     """Sets the gradient to zero and solves. Several variables give a dict of solutions by name."""
-    problem = request.read(text, wrt, shapes)
+    problem = request.read(text, wrt, shapes, dialect=dialect)
     solutions = solve_problem(problem, seed if check else None)
     return (
         solutions[0]

@@ -28,6 +28,7 @@ def check(
     ] = None,
     shape: options.Shapes = None,
     layout: options.Layout = "denominator",
+    dialect: options.Dialect = None,
     form: options.Format = "table",
     seed: options.Seed = 0,
 ) -> None:
@@ -53,8 +54,9 @@ def check(
 
     with running(form) as run:
         function = load_function(python) if python is not None else None
-        run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), expect=expect, layout=layout)
-        run.require_any("found no claim to check: the input is empty, or has only declarations")
+        run.each(
+            inputs, handle, wrt=wrt or (), shapes=shape or (), expect=expect, layout=layout, dialect=dialect
+        )
         if run.counts.total() > 1 or run.source:
             summary = ", ".join(
                 f"{run.counts[s]} {word}" for s, word in _SUMMARY_WORDS.items() if run.counts[s]

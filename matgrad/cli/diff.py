@@ -22,6 +22,7 @@ def diff(
     order: Annotated[int | None, typer.Option(help="1 for a gradient or Jacobian, 2 for a Hessian.")] = None,
     shape: options.Shapes = None,
     layout: options.Layout = "denominator",
+    dialect: options.Dialect = None,
     form: Annotated[Format, typer.Option("--format", help="What to print.")] = "table",
     steps: Annotated[bool, typer.Option("--steps", help="Show the derivation.")] = False,
     entries: Annotated[bool, typer.Option("--entries", help="Write the result out at small sizes.")] = False,
@@ -54,8 +55,7 @@ def diff(
                 run.doubt(problem, f"the derivative by {derivative.wrt}", derivative.verdict)
 
     with running(form) as run:
-        run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), layout=layout)
-        run.require_any("the input is empty: there is no expression to differentiate")
+        run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), layout=layout, dialect=dialect)
 
 
 def _print(run: Run, derivatives: list[Derivative], steps: bool, small: list[Derivative]) -> None:

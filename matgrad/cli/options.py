@@ -45,6 +45,11 @@ Layout = Annotated[
         "numerator: the transpose of that. mixed: that gradient, and the Jacobian A."
     ),
 ]
+# The notation's `DialectName`, repeated because importing it would slow every `--help` and completion.
+DialectName = Literal["maths", "matlab", "numpy", "torch", "jax", "tensorflow", "cvxpy"]
+Dialect = Annotated[
+    DialectName | None, typer.Option(help="What the input is written in, if its text leaves a doubt.")
+]
 Format = Annotated[Literal["table", "text", "json"], typer.Option("--format", help="What to print.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random points of the check.")]
 Check = Annotated[bool, typer.Option("--check/--no-check", help="Check the result numerically.")]

@@ -44,18 +44,33 @@ class Run:
 
     def each(self, inputs: Sequence[str] | None, handle: Callable[[Problem], None], **reading: Any) -> None:
         """Handles every problem of the inputs. A bad one is reported and does not stop the rest."""
+        words = [word.removeprefix(SHIELD) for word in inputs or ()]
+        is_expression = _is_expression(words)
+        for word in words or ["-"]:
+            # An error about a folder is not one of the file before it.
+            self.source = ""
+            with self.reporting():
+                for self.source, lines in (
+                    [("", iter(word.splitlines()))] if is_expression else _sources(word)
+                ):
+                    with self.reporting():
+                        self._each_of(lines, handle, reading)
+        self._hide_progress()
+
+    def _each_of(self, lines: Iterator[str], handle: Callable[[Problem], None], reading: Any) -> None:
         from matgrad.documents import read_lines
 
-        for self.source, lines in _sources([word.removeprefix(SHIELD) for word in inputs or ()]):
+        problem = None
+        for problem in read_lines(lines, unused=self._note_unused, **reading):
             with self.reporting():
-                for problem in read_lines(lines, unused=self._note_unused, **reading):
-                    with self.reporting():
-                        if isinstance(problem, MatgradError):
-                            raise problem
-                        _handle(handle, problem)
-                    _resume_garbage_collection()
-                    self._show_progress()
-        self._hide_progress()
+                if isinstance(problem, MatgradError):
+                    raise problem
+                _handle(handle, problem)
+            _resume_garbage_collection()
+            self._show_progress()
+        if problem is None:
+            name = {"": "the input", STDIN: "standard input"}.get(self.source, self.source)
+            raise MatgradError(f"{name} has no expression or claim: it is empty, or has only declarations")
 
     def _note_unused(self, line: int, name: str) -> None:
         """Among other problems, `L(w) = ...` only defines L, which its author may not expect."""
@@ -155,38 +170,38 @@ def _resume_garbage_collection() -> None:
 
 
 def _is_path(word: str) -> bool:
+    from matgrad.documents.files import files_at
+
     if os.path.isdir(word):
-        # A folder called `x` must not hide the expression `x`.
-        return not word.isidentifier() or any(Path(word).rglob("*.[mM][gG]"))
+        try:
+            return not word.isidentifier() or bool(files_at(Path(word)))
+        except MatgradError:
+            # A folder called `x` must not hide the expression `x`.
+            return False
     if re.fullmatch(r"[\w./-]*\w\.(txt|tex|md)", word):
         return True
     return word.lower().endswith((".mg", "/")) and "\n" not in word and not word.endswith(" /")
 
 
-def _sources(words: Sequence[str]) -> Iterator[tuple[str, Iterator[str]]]:
-    from matgrad.documents import decode_lines
-
-    def from_file(path: Path) -> Iterator[str]:
-        try:
-            stream = path.open("rb")
-        except OSError as error:
-            raise MatgradError(f"cannot read {path}: {error.strerror}") from None
-        with stream:
-            yield from decode_lines(stream, str(path))
-
+def _is_expression(words: Sequence[str]) -> bool:
+    """Whether the inputs are one expression. Otherwise each is a path or `-`."""
     if not words and (sys.stdin is None or sys.stdin.isatty()):
         raise MatgradError("give an expression in quotes, a .mg file, or problems on standard input")
-    expressions = [word for word in words if word != "-" and not _is_path(word)]
-    if expressions and len(words) > 1:
-        for word in expressions:
-            if re.fullmatch(r"-[a-z]+", word):
-                raise MatgradError(f"there is no option {word}; options take two dashes, as in --wrt")
-        raise MatgradError(f"'{expressions[-1]}' is not a .mg file or a folder; put an expression in quotes")
-    for word in words or ["-"]:
-        if word == "-":
-            yield STDIN, decode_lines(sys.stdin.buffer, "standard input")
-        elif expressions:
-            yield "", iter(expressions[0].splitlines())
-        else:
-            for path in sorted(Path(word).rglob("*.[mM][gG]")) if os.path.isdir(word) else [Path(word)]:
-                yield str(path), from_file(path)
+    if len(words) == 1:
+        return words[0] != "-" and not _is_path(words[0])
+    strays = [word for word in words if word != "-" and not os.path.isdir(word) and not _is_path(word)]
+    for word in strays:
+        if re.fullmatch(r"-[a-z]+", word):
+            raise MatgradError(f"there is no option {word}; options take two dashes, as in --wrt")
+    if strays:
+        raise MatgradError(f"'{strays[-1]}' is not a .mg file or a folder; put an expression in quotes")
+    return False
+
+
+def _sources(word: str) -> list[tuple[str, Iterator[str]]]:
+    from matgrad.documents.files import files_at, lines_of
+    from matgrad.documents.lines import decode_lines
+
+    if word == "-":
+        return [(STDIN, decode_lines(sys.stdin.buffer, "standard input"))]
+    return [(str(path), lines_of(path)) for path in files_at(Path(word))]

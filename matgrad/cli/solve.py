@@ -17,6 +17,7 @@ def solve(
     inputs: options.Inputs = None,
     wrt: options.Wrt = None,
     shape: options.Shapes = None,
+    dialect: options.Dialect = None,
     form: Annotated[
         Literal["table", "text", "latex", "json"], typer.Option("--format", help="What to print.")
     ] = "table",
@@ -51,5 +52,4 @@ def solve(
             run.doubt(problem, f"the solution for {solution.wrt}", verdict)
 
     with running(form) as run:
-        run.each(inputs, handle, wrt=wrt or (), shapes=shape or ())
-        run.require_any("the input is empty: there is no expression to solve")
+        run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), dialect=dialect)

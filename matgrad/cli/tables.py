@@ -69,6 +69,8 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
         rows.append((symbol_text(symbol), ", ".join([kind + family, *sorted(symbol.properties)])))
     if rows:
         table.add_row("Symbols", grid(rows))
+    if problem.assumed:
+        table.add_row("Assumed", Text("\n".join(problem.assumed)))
     table.add_section()
 
 

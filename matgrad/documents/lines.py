@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 from matgrad.errors import MatgradError
@@ -15,9 +16,18 @@ from matgrad.notation.source import Source
 _UNREAD = re.compile(f"{COMMENT}|{INVISIBLE}")
 _BRACKET = re.compile(r"(?P<opens>[(\[{]|\\begin\b)|(?P<dollars>\$\$)|[)\]}]|\\end\b")
 _ENDS_OPEN = re.compile(
-    r"(?:(?<![\^_])[-+*]|[/^=@·⋅×⊙⊘⊗∘\\]|\bwhere|\\(?:cdot|times|odot|circ|otimes)|\bwhere\b.*,)$"
+    r"(?:(?<![\^_])[-+*]|[/^=@·⋅×⊙⊘⊗∘\\]|\.\.\.|\bwhere|\\(?:cdot|times|odot|circ|otimes)|\bwhere\b.*,)$"
 )
 _STARTS_MIDWAY = re.compile(r"\s*(?:where\b|[+=])")
+_DECORATOR = re.compile(r"\s*@[A-Za-z_][\w.]*\s*(?:$|[(#])")
+_DEF = re.compile(r"\s*(?:def\s+\w+\s*\(|class\s+\w+\s*[(:])")
+_TRIPLE_QUOTES = re.compile("\"{3}|'{3}")
+_FUNCTION = re.compile(r"\s*function(?:\s*\[|\s+[A-Za-z])")
+# MATLAB's words that open or close a block. The `end` of `x(1, end)` is a position.
+_BLOCK_WORD = re.compile(
+    r"(?:^|[;,])\s*(?:(?P<opens>function|if|for|parfor|while|switch|try)\b"
+    r"|end(?:function|if|for|while|switch|_try_catch)?\s*(?=$|;|,[^)]*$))"
+)
 
 
 def decode_lines(stream: BinaryIO, name: str) -> Iterator[str]:
@@ -60,19 +70,29 @@ def _row(number: int, text: str) -> _Row:
 
 
 def sources(lines: Iterable[str]) -> Iterator[Source]:
-    """Joins a line to the next while a bracket is open or it ends in an operator.
+    """Joins a line to the next while a bracket is open or it ends in an operator. A function is one source.
 
     A bracket that nothing closes spoils its own line only.
     """
-    fresh = (_row(number, text) for number, text in enumerate(lines, 1))
+    fresh = (_row(number, text) for number, text in enumerate(_without_block_comments(lines), 1))
     again: deque[_Row] = deque()
     alone: set[int] = set()
     held: list[_Row] = []
     depth = dollars = length = 0
+
+    def take() -> _Row | None:
+        return again.popleft() if again else next(fresh, None)
+
     while True:
-        row = again.popleft() if again else next(fresh, None)
+        row = take()
         if row is None and not held:
             return
+        if row is not None and not held and _starts_function(row.text):
+            gather = _matlab_function if _FUNCTION.match(row.text) else _python_function
+            rows, following = gather(chain([row], iter(take, None)))
+            again.extendleft([following] if following else [])
+            yield _joined(rows)
+            continue
         if row is not None:
             if held or not row.is_blank:
                 held.append(row)
@@ -86,8 +106,63 @@ def sources(lines: Iterable[str]) -> Iterator[Source]:
         elif row is not None and (is_open or (row.ends_open and depth <= 0 and length <= LONGEST_PROBLEM)):
             continue
         else:
-            yield Source("\n".join(row.text for row in held).rstrip(), held[0].number)
+            yield _joined(held)
         held, depth, dollars, length = [], 0, 0, 0
+
+
+def _joined(rows: list[_Row]) -> Source:
+    return Source("\n".join(row.text for row in rows).rstrip(), rows[0].number)
+
+
+def _without_block_comments(lines: Iterable[str]) -> Iterator[str]:
+    """MATLAB's lines from `%{` to `%}` become blank, or code that is commented out would count."""
+    held: list[str] = []
+    depth = 0
+    for line in lines:
+        held.append(line)
+        depth = max(0, depth + {"%{": 1, "%}": -1}.get(line.strip(), 0))
+        if not depth:
+            yield from held if len(held) == 1 else [""] * len(held)
+            held = []
+    yield from held
+
+
+def _starts_function(text: str) -> bool:
+    return any(pattern.match(text) for pattern in (_DECORATOR, _DEF, _FUNCTION))
+
+
+def _python_function(upcoming: Iterator[_Row]) -> tuple[list[_Row], _Row | None]:
+    """Decorators, a `def` and what is indented under it; and the row after them."""
+    rows: list[_Row] = []
+    margin, quotes = 0, ""
+    wants_head, goes_on = True, False
+    for row in upcoming:
+        code = row.text.lstrip()
+        indent = len(row.text.removesuffix(code).expandtabs())
+        if wants_head and _starts_function(code):
+            margin, wants_head = indent, not _DEF.match(code)
+        elif not (quotes or goes_on or row.is_blank or indent > margin or code.startswith(")")):
+            return rows, row
+        rows.append(row)
+        goes_on = code.endswith("\\")
+        for mark in () if row.is_blank and not quotes else _TRIPLE_QUOTES.findall(code):
+            quotes = "" if mark == quotes else quotes or mark
+    return rows, None
+
+
+def _matlab_function(upcoming: Iterator[_Row]) -> tuple[list[_Row], _Row | None]:
+    """Up to the matching `end`, which is optional; and the next function's first row, if that came first."""
+    rows: list[_Row] = []
+    depth = 0
+    for row in upcoming:
+        if rows and _FUNCTION.match(row.text):
+            return rows, row
+        rows.append(row)
+        code = re.split("[%#]", row.text[:LONGEST_PROBLEM])[0]
+        depth += sum(1 if found["opens"] else -1 for found in _BLOCK_WORD.finditer(code))
+        if depth <= 0:
+            break
+    return rows, None
 
 
 def _never_closed(rows: list[_Row]) -> Iterator[int]:
@@ -104,7 +179,7 @@ def whole_sources(text: str) -> list[Source]:
     lines = physical_lines(text)
     found: list[Source] = []
     for source in sources(lines):
-        if found and _STARTS_MIDWAY.match(source.text):
+        if found and _STARTS_MIDWAY.match(source.text) and not _starts_function(found[-1].text):
             before = found.pop()
             gap = "\n" * (source.line - before.line - before.text.count("\n"))
             source = Source(before.text + gap + source.text, before.line)

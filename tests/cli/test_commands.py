@@ -45,6 +45,7 @@ def test_json():
         "line": 1,
         "status": "pass",
         "expression": "tr(Y^T M Y)",
+        "assumed": [],
         "wrt": "Y",
         "order": 1,
         "layout": "denominator",

@@ -33,6 +33,8 @@ class ClaimResult:
     reason: str = ""
     sizes: tuple[Mapping[str, int], ...] = ()
     steps: int = 1
+    # Each choice that custom made in reading the text, and each property that a function imposed.
+    assumed: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self.status == "pass"
@@ -48,6 +50,7 @@ class ClaimResult:
             "column": self.column,
             "status": self.status,
             "claim": self.claim,
+            "assumed": self.assumed,
             "step": self.step,
             "rel_error": self.rel_error,
             "correct": self.correct,
