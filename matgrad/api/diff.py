@@ -16,6 +16,7 @@ from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size, axes_of
+from matgrad.notation.dialects import DialectName
 from matgrad.render import context
 from matgrad.render.latex import aligned, to_latex, with_definitions
 from matgrad.render.text import symbol_text, to_text, where
@@ -89,10 +90,25 @@ class Derivative:
         return dimensions(axes_of(self.graph.shape))
 
     @property
+    def indices(self) -> dict[str, int | str]:
+        """The free indices with their sizes, in the order of the axes that they take before `shape`."""
+        from matgrad.numeric.inputs import result_indices
+
+        return {index.name: dimensions([index.size])[0] for index in result_indices(self.target)}
+
+    @property
+    def assumed(self) -> list[str]:
+        """Each choice that custom made in reading the text, and each property that a function imposed."""
+        return list(self.problem.assumed)
+
+    @property
     def symbols(self) -> dict[str, Dimensions]:
         """The shape of each symbol, or of one member of a family."""
+        from matgrad.numeric.inputs import dims_of
+
         return {
-            symbol_text(s): () if s.indexed else dimensions(axes_of(s.shape)) for s in self.problem.symbols
+            symbol_text(s): () if s.indexed else dimensions(dims_of(s)[len(s.axes) :])
+            for s in self.problem.symbols
         }
 
     @cached_property
@@ -110,10 +126,15 @@ class Derivative:
         return input_names([self])
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
-        """The formula's value: a float or an array. Vectors are 1-D, and a family's index comes first."""
-        from matgrad.data.computing import compute
+        """The formula's value: a float or an array. Vectors are 1-D, and a family's index comes first.
 
-        return compute(self.graph, self.problem.symbols, values)
+        A label is a whole number from 0. So is an index among the `inputs`, which keeps its axis if left out.
+        """
+        from matgrad.data.computing import compute
+        from matgrad.numeric.inputs import result_indices
+
+        indices = result_indices(self.target)
+        return compute(self.graph, self.problem.symbols, values, indices=indices, picked=self.problem.picked)
 
     def text(self) -> str:
         """One line that matgrad reads back, with the definitions and declarations that it needs."""
@@ -175,7 +196,7 @@ class Derivative:
 
     def record(self) -> dict[str, Any]:
         """The object that `--format json` prints."""
-        record = {
+        record: dict[str, Any] = {
             "line": self.problem.line,
             "status": self.verdict.status,
             "expression": self.expression,
@@ -187,8 +208,10 @@ class Derivative:
             "latex": self.latex(),
             "shape": list(self.shape),
             "symbols": {name: list(shape) for name, shape in self.symbols.items()},
+            "assumed": self.assumed,
             "rel_error": self.verdict.rel_error,
         }
+        record |= {"indices": self.indices} if self.target.free else {}
         return record | ({"reason": self.verdict.reason} if self.verdict.reason else {})
 
     def __str__(self) -> str:
@@ -256,7 +279,9 @@ def input_names(derivatives: Sequence[Derivative]) -> tuple[str, ...]:
         for derivative in derivatives
         for node in (derivative.of, derivative.gradient_graph, derivative.graph)
     ]
-    return inputs.input_names(roots, derivatives[0].problem.symbols, [d.variable for d in derivatives])
+    problem = derivatives[0].problem
+    names = inputs.input_names(roots, problem.symbols, [d.variable for d in derivatives])
+    return (*names, *inputs.picked_names([d.target for d in derivatives], problem.picked))
 
 
 def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:
@@ -294,6 +319,7 @@ def diff(
     order: int | None = ...,
     layout: Layout = ...,
     shapes: str | Sequence[str] = ...,
+    dialect: DialectName | None = ...,
     check: bool = ...,
     seed: int = ...,
 ) -> Derivative | Any: ...
@@ -305,6 +331,7 @@ def diff(
     order: int | None = ...,
     layout: Layout = ...,
     shapes: str | Sequence[str] = ...,
+    dialect: DialectName | None = ...,
     check: bool = ...,
     seed: int = ...,
 ) -> Derivatives: ...
@@ -315,6 +342,7 @@ def diff(
     order: int | None = None,
     layout: Layout = "denominator",
     shapes: str | Sequence[str] = (),
+    dialect: DialectName | None = None,
     check: bool = True,
     seed: int = DEFAULT_SEED,
 ) -> Derivative | Derivatives:
@@ -322,8 +350,8 @@ def diff(
 
     `wrt` may be left out when the text names the variable. A list of variables, or several in any other
     way, gives a mapping from their names. `shapes` are declarations such as `"A: n x n symmetric"`.
-    Bad input raises `MatgradError`.
+    `dialect` says what the text is written in, where it leaves a doubt. Bad input raises `MatgradError`.
     """
-    problem = request.read(text, wrt, shapes, layout)
+    problem = request.read(text, wrt, shapes, layout, dialect)
     derivatives = differentiate(problem, order, layout, seed if check else None)
     return derivatives[0] if request.is_single(wrt, derivatives) else Derivatives(derivatives)

@@ -16,6 +16,8 @@ from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder
+from matgrad.notation.dialects import DialectName
+from matgrad.numeric.inputs import result_indices
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 
 
@@ -32,32 +34,28 @@ def evaluate(
     *,
     shapes: str | Sequence[str] = (),
     layout: Layout = "denominator",
+    dialect: DialectName | None = None,
 ) -> Any:
     """The value of an expression, which may hold derivatives: a float or an array.
 
-    Vectors are 1-D, and a family's index comes first. Bad input raises `MatgradError`.
+    Vectors are 1-D, and a family's index comes first. A label is a whole number from 0.
+    Bad input raises `MatgradError`.
     """
     values = values or {}
-    problem = request.read(text, None, shapes, layout, ranks=ranks_of(values))
+    problem = request.read(text, None, shapes, layout, dialect, data=shapes_of(values))
     _, value, verdict = evaluate_problem(problem, values, layout, DEFAULT_SEED)
     if verdict.status == "fail":
         raise problem.error(f"the derivative failed its own check: {verdict.reason}")
     return value
 
 
-def ranks_of(values: Mapping[str, Any]) -> dict[str, int]:
-    """What the data says about each name: a scalar, a vector or a matrix."""
-    ranks = {}
-    for name, value in values.items():
-        if callable(value):
-            continue
-        shape = value.shape if isinstance(value, np.ndarray) else real_array(name, value).shape
-        if len(shape) != 2 or 1 not in shape:
-            ranks[name.rstrip("_")] = len(shape)
-        elif not name[:1].isupper():
-            # One row or column is a vector. A capital may be a matrix all the same, so the text decides.
-            ranks[name.rstrip("_")] = sum(length > 1 for length in shape)
-    return ranks
+def shapes_of(values: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    """What the data says about each name."""
+    return {
+        name.rstrip("_"): (value if isinstance(value, np.ndarray) else real_array(name, value)).shape
+        for name, value in values.items()
+        if not callable(value)
+    }
 
 
 def evaluate_problem(
@@ -65,12 +63,22 @@ def evaluate_problem(
 ) -> Evaluation:
     formula, verdict = request.expression_of(problem), Verdict("unchecked")
     is_derivative = any(node.op in ("derivative", "differential") for node in postorder([formula]))
+    indices = result_indices(formula)
     with problem.blamed():
         if formula.op == "derivative" and problem.variables in ((), formula.args[1:]):
             (derivative,) = differentiate(problem, None, layout, seed)
             formula, verdict = derivative.graph, derivative.verdict
+            indices = result_indices(derivative.target)
         elif is_derivative:
             formula = calculus.short_form(formula, problem)
-        return Evaluation(
-            formula, compute(formula, problem.symbols, values, is_derivative=is_derivative), verdict
+        else:
+            calculus.require_symmetry(formula, problem)
+        value = compute(
+            formula,
+            problem.symbols,
+            values,
+            is_derivative=is_derivative,
+            indices=indices,
+            picked=problem.picked,
         )
+    return Evaluation(formula, value, verdict)

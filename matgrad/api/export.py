@@ -13,6 +13,7 @@ from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.nodes import Symbol
 from matgrad.expr.walk import postorder
+from matgrad.numeric.inputs import picked_names
 from matgrad.render import context
 from matgrad.render.text import to_text
 
@@ -53,6 +54,7 @@ def _first_order_job(derivatives: Sequence[Derivative], inputs: tuple[str, ...])
         hessian=None,
         hvp=None,
         direction=None,
+        picked=picked_names([derivative.target for derivative in derivatives], first.problem.picked),
     )
 
 

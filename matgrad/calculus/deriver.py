@@ -20,7 +20,7 @@ from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import indices_in, postorder, transform, with_args
 from matgrad.simplify.normal.algebra import CONSTRAINTS, Algebra, name_of
-from matgrad.simplify.normal.parts import is_selector, scale
+from matgrad.simplify.normal.parts import entry_of, is_selector, scale
 from matgrad.simplify.normal.vectorise import vectorise
 from matgrad.simplify.search.entries import by_components
 from matgrad.simplify.search.shortener import Shortener
@@ -74,7 +74,7 @@ class Deriver:
 
     def _check_symmetry(self, nodes: list[Node]) -> None:
         for node in nodes:
-            if node.op in FUNCTIONS and FUNCTIONS[node.op].requires in ("symmetric", "spd"):
+            if _needs_symmetry(node):
                 (argument,) = self.name.outline(node.args[:1])
                 if argument not in _without_pending([argument]) or argument.is_scalar:
                     continue
@@ -169,6 +169,16 @@ class Deriver:
         return self.name.finish(roots, layers, taken, share)
 
 
+def _needs_symmetry(node: Node) -> bool:
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].requires in ("symmetric", "spd")
+
+
+def require_symmetry(root: Node, problem: Problem) -> None:
+    """Refuses what a derivative would. Such a function reads one triangle, and would give wrong numbers."""
+    if any(map(_needs_symmetry, postorder([root]))):
+        Deriver([root], problem)
+
+
 def _is_light_head(node: Node) -> bool:
     return (
         node.op == "named" and node.is_scalar and not node.free and node.args[0].weight < LIGHTEST_HEAD_USED
@@ -218,7 +228,8 @@ def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
     expression, variable = target.args
     if variable.op != "symbol" or not expression.is_scalar or variable.is_scalar or variable.free:
         return Answer(target, formula)
-    units = [n for n in postorder([formula]) if is_selector(n) and n.free and not n.is_scalar]
+    shown = postorder([formula], lambda node: node.op == "named" and entry_of(node) is not None)
+    units = [n for n in shown if is_selector(n) and n.free and not n.is_scalar]
     if not (variable.data[0].indexed or (units and not formula.free)):
         return Answer(target, formula)
     indices = list(expression.free)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from matgrad.calculus.reverse import arguments
 from matgrad.expr.nodes import Node, Rational
 from matgrad.simplify.normal.algebra import Algebra, name_of
-from matgrad.simplify.normal.identities import is_entrywise
-from matgrad.simplify.normal.parts import peel, split
+from matgrad.simplify.normal.parts import is_entrywise, peel, split
 
 # A gradient by one variable is written in one piece up to this many layers.
 MOST_LAYERS_UNNAMED = 3

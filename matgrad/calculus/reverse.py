@@ -10,6 +10,7 @@ from matgrad.expr.functions import call
 from matgrad.expr.nodes import Index, Node, zeros
 from matgrad.expr.walk import free_indices, postorder, rename_indices
 from matgrad.simplify.normal.algebra import Algebra, name_of
+from matgrad.simplify.normal.parts import entry_of
 from matgrad.simplify.normal.selections import delta
 
 # May replace the gradient by a node with an equal expression, such as a name for it.
@@ -21,7 +22,20 @@ def is_instance(node: Node, names: Iterable[str]) -> bool:
 
 
 def arguments(algebra: Algebra, node: Node) -> tuple[Node, ...]:
-    return (algebra.body(node),) if node.op == "named" else node.args
+    if node.op != "named":
+        return node.args
+    # An array that is given by its entries is differentiated by them, which needs no unit vectors.
+    entry = entry_of(node)
+    return (algebra(entry[1]) if entry else algebra.body(node),)
+
+
+def _pulled_back(node: Node, position: int, arg: Node, g: Node) -> Node:
+    entry = entry_of(node) if node.op == "named" else None
+    if entry:
+        node, g = entry[0], build.part(g, *entry[0].data)
+    else:
+        g = pull_back(node, position, g)
+    return _summed(g, [index for index in free_indices(node) if index not in arg.free])
 
 
 def moving_nodes(
@@ -65,10 +79,7 @@ def gradients(
             found[name_of(node)].append((node, g))
         for position, arg in enumerate(arguments(algebra, node)):
             if arg in moving and (through_names or node.op != "named"):
-                moved = _summed(
-                    pull_back(node, position, g), [i for i in free_indices(node) if i not in arg.free]
-                )
-                waiting.setdefault(arg, []).append(algebra(moved))
+                waiting.setdefault(arg, []).append(algebra(_pulled_back(node, position, arg, g)))
     back = {new: old for old, new in aside.items()}
     results = []
     for variable in variables:

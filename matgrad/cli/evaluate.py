@@ -37,6 +37,7 @@ def evaluate(
     ] = None,
     shape: options.Shapes = None,
     layout: options.Layout = "denominator",
+    dialect: options.Dialect = None,
     form: options.Format = "table",
     check: options.Check = True,
     seed: options.Seed = 0,
@@ -50,7 +51,7 @@ def evaluate(
       matgrad eval "grad(||X w - y||^2, w)" --let X=X.csv --let y=y.npy --let w=w.npy
       matgrad eval "hess(logsumexp(A x), x)" --let data.npz --output hessian.npy
     """
-    from matgrad.api.evaluate import evaluate_problem, ranks_of
+    from matgrad.api.evaluate import evaluate_problem, shapes_of
     from matgrad.data import files
 
     held: list[tuple[Problem, Evaluation]] = []
@@ -79,7 +80,8 @@ def evaluate(
         if output:
             files.check_destination(output)
         given = files.read_values(let or ())
-        run.each(inputs, handle, shapes=shape or (), layout=layout, ranks=ranks_of(given.values))
+        data = shapes_of(given.values)
+        run.each(inputs, handle, shapes=shape or (), layout=layout, dialect=dialect, data=data)
         run.require_any("the input is empty: there is no expression to compute")
         if output and held and not (run.counts["error"] or run.counts["fail"]):
             files.save(output, held[0][1].value)
@@ -88,10 +90,9 @@ def evaluate(
 
 def _require_used(typed: Sequence[str], problem: Problem) -> None:
     """A value that nothing takes is a slip, and ignoring it could give the wrong numbers."""
-    from matgrad.data.values import plain_name
-    from matgrad.numeric.inputs import input_names, size_names
+    from matgrad.numeric.inputs import input_names, picked_names, plain_name, size_names
 
-    inputs = input_names(problem.sides, problem.symbols, ())
+    inputs = [*input_names(problem.sides, problem.symbols, ()), *picked_names(problem.sides, problem.picked)]
     known = {plain_name(name) for name in (*inputs, *size_names(problem.sides))}
     if unused := [name for name in typed if plain_name(name) not in known]:
         takes = f"it takes {', '.join(inputs)}" if inputs else "it takes none"
@@ -117,7 +118,11 @@ def _print(run: Run, problem: Problem, result: Evaluation, saved: Path | None) -
     if run.form == "table":
         run.show(_table(problem, result, array, saved))
     elif run.form == "json":
-        formula = {"formula": to_text(result.formula), "where": where(result.formula)}
+        formula = {
+            "formula": to_text(result.formula),
+            "where": where(result.formula),
+            "assumed": problem.assumed,
+        }
         value = {"output": str(saved)} if saved else {"value": array.tolist()}
         status = "undecided" if result.verdict.status == "undecided" else "pass"
         run.record({"line": problem.line, "status": status, **formula, "shape": list(array.shape), **value})
@@ -146,6 +151,8 @@ def _table(problem: Problem, result: Evaluation, array: Any, saved: Path | None)
         table.add_row("Formula", tables.formula(result.formula))
     if names := where(expression, result.formula):
         table.add_row("  where", tables.equations(names))
+    if problem.assumed:
+        table.add_row("Assumed", Text("\n".join(problem.assumed)))
     if result.verdict.status != "unchecked":
         table.add_row("Check", tables.status_line(result.verdict))
     table.add_section()

@@ -12,7 +12,7 @@ from matgrad.codegen.layout import INDENT, WIDTH, wrapped
 from matgrad.codegen.libraries import Library
 from matgrad.expr.nodes import Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size
-from matgrad.numeric.inputs import dims_of, size_sources
+from matgrad.numeric.inputs import dims_of, is_label, size_sources
 from matgrad.numeric.program import Program
 from matgrad.numeric.steps import Step
 
@@ -20,7 +20,7 @@ SUM, PRODUCT, UNARY, POWER, ATOM = range(5)
 _PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**": POWER}
 # Steps that cost nothing, and are written out wherever they are used.
 _FREE = ("input", "literal", "size", "tuple", "list", "slice", "T", "index")
-_NEW_ARRAYS = ("np.eye", "np.ones", "np.zeros")
+_NEW_ARRAYS = ("np.eye", "np.ones", "np.zeros", "onehot")
 # What people call a residual, a layer's input and output, and probabilities.
 _LETTERS = {"-": "r", "+": "z", "np.tanh": "h", "relu": "h", "apply": "h", "sigmoid": "p", "softmax": "p"}
 # An expression longer than this gives its longest operand a line of its own.
@@ -45,7 +45,7 @@ class Body:
     def __init__(
         self, program: Program, library: Library, parameters: Mapping[str, str], symbols: Sequence[Symbol]
     ) -> None:
-        self.program, self.library, self.parameters, self.symbols = program, library, parameters, symbols
+        self.program, self.library, self.parameters = program, library, parameters
         self.functions: dict[str, None] = {}
         self._names = Names(parameters.values())
         self._defined = {step: self._names.claim(n) for step, n in program.names.items() if step.args}
@@ -56,6 +56,8 @@ class Body:
         self._preamble: list[str] = []
         self._statements: list[str] = []
         self._like = ""
+        # Labels are whole numbers, so they are no model for the dtype of a new tensor.
+        self._reals = [symbol for symbol in symbols if not is_label(symbol)]
 
     def lines(self, groups: Sequence[Sequence[str]]) -> list[str]:
         """The statements. `groups` name the results as they are returned, several in a group as a tuple."""
@@ -167,10 +169,10 @@ class Body:
         if self.library.strict and step.op == "np.array" and (numbers := _numbers(step.args[0])):
             return self._tensor(Code(repr(numbers), plain=True))
         if step.op in _NEW_ARRAYS:
-            texts = [args[0].text, *([self._options()] if self.library.strict else [])]
+            texts = [*(arg.text for arg in args), *([self._options()] if self.library.strict else [])]
         else:
             # Counts, such as a matrix's power, stay Python numbers.
-            counts = step.op in ("np.einsum", "matpow", "dmatpow")
+            counts = step.op in ("np.einsum", "matpow", "dmatpow", "pick")
             texts = [(arg if counts else self._tensor(arg)).text for arg in args]
         for keyword, value in step.data:
             if own := self.library.keywords.get(keyword, keyword):
@@ -186,14 +188,14 @@ class Body:
         """The keywords that give a new tensor the dtype and device of the inputs."""
         if not self._like:
             self._like = self._names.claim("like")
-            arrays = [self.parameters[symbol.name] for symbol in self.symbols if dims_of(symbol)]
+            arrays = [self.parameters[symbol.name] for symbol in self._reals if dims_of(symbol)]
             model = arrays[0] if arrays else self._scalar_model()
             self._preamble.append(f'{self._like} = {{"dtype": {model}.dtype, "device": {model}.device}}')
         return f"**{self._like}"
 
     def _scalar_model(self) -> str:
         name, double = self._names.claim("model"), "torch.zeros((), dtype=torch.float64)"
-        first = self.parameters[self.symbols[0].name] if self.symbols else "None"
+        first = self.parameters[self._reals[0].name] if self._reals else "None"
         self._preamble.append(f"{name} = {first} if torch.is_tensor({first}) else {double}")
         return name
 

@@ -9,8 +9,11 @@ from collections.abc import Iterable
 
 from matgrad.codegen.libraries import Library
 from matgrad.expr import kernels
+from matgrad.numeric import positions
 
-KERNELS = {name: value for name, value in vars(kernels).items() if inspect.isfunction(value)}
+KERNELS = {
+    name: value for name, value in (vars(kernels) | vars(positions)).items() if inspect.isfunction(value)
+}
 
 _ANNOTATION = re.compile(r"(: | -> )(?:Array|Axes)( = )?")
 _NAME = re.compile(r"\bnp\.[\w.]+|(?<![\w.])\w+(?=\()")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from matgrad.codegen.helpers import KERNELS
+from matgrad.numeric.inputs import with_marks_spelled
 
 # What a generated function may need to see, and the letters that linters take for digits.
 RESERVED = frozenset(
@@ -24,7 +25,7 @@ class Names:
 
     def claim(self, wish: str) -> str:
         """`lambda` becomes `lambda_`, and `a^{l-1}` becomes `a_l_1`."""
-        name = "_".join(re.findall(r"[A-Za-z0-9]+", wish))
+        name = "_".join(re.findall(r"[A-Za-z0-9]+", with_marks_spelled(wish)))
         name = name if name[:1].isalpha() else "x" + name
         while name in self.taken or name in RESERVED:
             name += "_"

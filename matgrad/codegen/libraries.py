@@ -33,6 +33,33 @@ def gram(x, weights):
     return x.T @ (weights[:, None] * x)
 '''
 
+_TORCH_ONEHOT = '''\
+def onehot(labels, count, dtype, device):
+    """A unit vector for each label."""
+    labels = torch.as_tensor(labels, device=device)
+    units = labels[..., None] == torch.arange(count, device=device)
+    if not units.any(dim=-1).all():
+        raise ValueError(f"a label must be a whole number from 0 to {count - 1}")
+    return units.to(dtype)
+'''
+_JAX_ONEHOT = '''\
+def onehot(labels, count):
+    """A unit vector for each label. Under `jit`, a bad label gives NaN."""
+    units = jnp.asarray(labels)[..., None] == jnp.arange(count)
+    valid = units.any(axis=-1, keepdims=True)
+    if not isinstance(valid, jax.core.Tracer) and not valid.all():
+        raise ValueError(f"a label must be a whole number from 0 to {count - 1}")
+    return jnp.where(valid, units, jnp.nan)
+'''
+_JAX_PICK = '''\
+def pick(x, position, axis):
+    """One position along an axis, or with None all of them."""
+    if position is None:
+        return x
+    unit = onehot(position, x.shape[axis])
+    return jnp.take(x, unit.argmax(), axis=axis) * unit.sum()
+'''
+
 LIBRARIES = {
     "numpy": Library(
         "np.",
@@ -71,6 +98,7 @@ LIBRARIES = {
         {"axis": "dim", "keepdims": "keepdim", "optimize": ""},
         {
             "gram": _PLAIN_GRAM,
+            "onehot": _TORCH_ONEHOT,
             "kron": "def kron(a, b):\n    return torch.kron(a.contiguous(), b.contiguous())\n",
             # PyTorch's own is cut off at 20, which costs half the digits.
             "softplus": "def softplus(x):\n    return torch.logaddexp(x, torch.zeros_like(x))\n",
@@ -96,6 +124,6 @@ LIBRARIES = {
             "np.amin": "jnp.min",
         },
         {"optimize": ""},
-        {"gram": _PLAIN_GRAM},
+        {"gram": _PLAIN_GRAM, "onehot": _JAX_ONEHOT, "pick": _JAX_PICK},
     ),
 }

@@ -12,15 +12,19 @@ from matgrad.codegen.identifiers import Names
 from matgrad.codegen.layout import INDENT, docstring, wrapped
 from matgrad.codegen.libraries import LIBRARIES, Library
 from matgrad.errors import MatgradError
+from matgrad.expr import build
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.walk import is_named, postorder
-from matgrad.numeric.inputs import describe_input, function_names
-from matgrad.numeric.program import plan
+from matgrad.numeric.inputs import describe_input, function_names, is_label, result_indices
+from matgrad.numeric.program import Result, plan
 
 
 @dataclass(frozen=True)
 class Job:
-    """The formulas of one module. `hvp` is the Hessian's product with the symbol `direction`."""
+    """The formulas of one module. `hvp` is the Hessian's product with the symbol `direction`.
+
+    The `picked` indices are the last of the inputs, and may be left out of a call.
+    """
 
     title: str
     inputs: Sequence[str]
@@ -31,6 +35,7 @@ class Job:
     hessian: Node | None = None
     hvp: Node | None = None
     direction: Symbol | None = None
+    picked: Sequence[str] = ()
 
 
 def module(library: str, job: Job) -> str:
@@ -75,12 +80,22 @@ class _Writer:
             inputs.insert(len(variables), direction.name)
         parameters = {name: self.parameters[name] for name in inputs}
         symbols = [*self.symbols, *([direction] if direction else [])]
-        body = Body(plan(values, derivatives), self.library, parameters, symbols)
+        targets = [build.derivative(self.job.value, variable) for variable in self.job.variables]
+        program = plan(
+            [Result.of(value, result_indices(value)) for value in values],
+            [
+                Result.of(graph, result_indices(target))
+                for graph, target in zip(derivatives, targets or derivatives, strict=False)
+            ],
+            picked=self.job.picked,
+        )
+        body = Body(program, self.library, parameters, symbols)
         gradients = [f"grad_{_variable_name(variable)}" for variable in self.job.variables]
         groups = [["f"] * len(values), gradients if len(derivatives) > 1 else ["g"] * len(derivatives)]
         lines = body.lines([group for group in groups if group])
         self.called |= body.functions
-        return "\n".join([*wrapped(f"def {name}({', '.join(parameters.values())}):"), *lines, ""])
+        signature = ", ".join(own + "=None" * (key in self.job.picked) for key, own in parameters.items())
+        return "\n".join([*wrapped(f"def {name}({signature}):"), *lines, ""])
 
     def _paragraphs(self) -> list[str]:
         job = self.job
@@ -105,8 +120,10 @@ class _Writer:
         job = self.job
         roots = [root for root in (job.value, *job.gradients, job.hessian, job.hvp) if root is not None]
         known = dict.fromkeys(function_names(roots), "a function that acts on each entry")
+        known |= dict.fromkeys(job.picked, "an index from 0; without it, results have an axis for it")
         for symbol in self.symbols:
-            known[symbol.name] = ", ".join([describe_input(symbol), *sorted(symbol.properties)])
+            properties = [] if is_label(symbol) else sorted(symbol.properties)
+            known[symbol.name] = ", ".join([describe_input(symbol), *properties])
         return {self.parameters[name]: known.get(name, "a size") for name in job.inputs}
 
 

@@ -25,7 +25,7 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import postorder
-from matgrad.numeric.inputs import function_name
+from matgrad.numeric.inputs import function_name, is_label
 
 Expression = Any
 
@@ -81,11 +81,19 @@ def _each(function: Callable[[Expression], Expression], value: Expression) -> Ex
 def _symbol(node: Node) -> Expression:
     symbol, indices = node.data
     positions = [_integer(index.name) for index in indices]
+    if is_label(symbol):
+        return _from_entries(node, functools.partial(_unit_entry, node, positions))
     if not indices:
         return sp.Symbol(symbol.name, real=True) if node.is_scalar else _matrix_symbol(symbol.name, node)
     family = sp.IndexedBase(symbol.name, real=True)
     sides = 0 if node.is_scalar else 1 if node.is_column else 2
     return _from_entries(node, lambda *at: family[(*positions, *at[:sides])])
+
+
+def _unit_entry(label: Node, positions: list[Expression], row: Expression, column: Expression) -> Expression:
+    name, at = label.data[0].name, [*positions, *[row] * label.is_matrix]
+    value = sp.IndexedBase(name, integer=True)[tuple(at)] if at else _integer(name)
+    return sp.KroneckerDelta(row if label.is_column else column, value)
 
 
 def _matrix_symbol(name: str, node: Node) -> Expression:

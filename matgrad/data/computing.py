@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,19 +11,27 @@ import numpy as np
 from matgrad.data.values import checked_inputs
 from matgrad.errors import MatgradError
 from matgrad.expr.kernels import Array
-from matgrad.expr.nodes import Node, Symbol
-from matgrad.numeric.program import Program, plan, run
+from matgrad.expr.nodes import Index, Node, Symbol
+from matgrad.numeric.program import Program, Result, plan, run
 
 
 def compute(
-    formula: Node, symbols: Sequence[Symbol], values: Mapping[str, Any], *, is_derivative: bool = True
+    formula: Node,
+    symbols: Sequence[Symbol],
+    values: Mapping[str, Any],
+    *,
+    is_derivative: bool = True,
+    indices: Sequence[Index] = (),
+    picked: Collection[str] = (),
 ) -> float | Array:
-    """A float, or an array whose leading axes are the free indices.
+    """A float, or an array whose leading axes are the free indices, these `indices` first.
 
+    A `picked` index that has a value selects one position in place of its axis.
     A derivative is a subgradient at a kink. Outside a function's domain the value is NaN.
     """
-    inputs, sizes = checked_inputs(formula, symbols, values)
-    program = _program(formula, is_derivative, tuple(sizes.items()))
+    result = Result.of(formula, indices)
+    inputs, sizes = checked_inputs(result, symbols, values, picked)
+    program = _program(result, is_derivative, tuple(sizes.items()), frozenset(inputs).intersection(picked))
     try:
         with np.errstate(all="ignore"):
             (value,) = run(program, inputs, sizes)
@@ -36,5 +44,8 @@ def compute(
 
 # An optimiser evaluates one formula many times.
 @lru_cache(maxsize=64)
-def _program(formula: Node, is_derivative: bool, sizes: tuple[tuple[str, int], ...]) -> Program:
-    return plan([], [formula], dict(sizes)) if is_derivative else plan([formula], [], dict(sizes))
+def _program(
+    result: Result, is_derivative: bool, sizes: tuple[tuple[str, int], ...], picked: frozenset[str]
+) -> Program:
+    values, derivatives = ([], [result]) if is_derivative else ([result], [])
+    return plan(values, derivatives, dict(sizes), picked)

@@ -15,9 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from matgrad.data.delimited import read_table
-from matgrad.data.values import plain_name, real_array
+from matgrad.data.values import real_array
 from matgrad.errors import MatgradError
 from matgrad.expr.kernels import Array
+from matgrad.numeric.inputs import plain_name
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
 _UNSIGNED = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -58,7 +59,7 @@ def _add(values: dict[str, Array], more: Mapping[str, Array]) -> None:
 def _value(name: str, source: str) -> Array:
     path = Path(os.path.expanduser(source))
     if path.suffix.lower() in DELIMITERS:
-        return read_table(_text(path), source)
+        return _as_meant(name, read_table(_text(path), source))
     if path.suffix.lower() not in (".npy", ".npz"):
         return _typed(name, source)
     arrays = {plain_name(key): array for key, array in _binary(path).items()}
@@ -81,7 +82,12 @@ def _typed(name: str, text: str) -> Array:
             f"cannot read {name}={text[:60]}: give a number, a list such as [1, 2] or [[1, 2], [3, 4]], "
             "or a file ending in .npy, .npz, .csv or .tsv"
         ) from None
-    return real_array(name, value)
+    return _as_meant(name, real_array(name, value)) if ";" in text else real_array(name, value)
+
+
+def _as_meant(name: str, table: Array) -> Array:
+    """A table has two axes even if it holds a vector or a number, which is what a small letter stands for."""
+    return table if name[:1].isupper() or table.ndim != 2 else table.squeeze()
 
 
 def _text(path: Path) -> str:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,32 +12,38 @@ from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, axes_of
 from matgrad.expr.walk import postorder, sizes_in, symbols_in
-from matgrad.numeric.inputs import describe_input, dims_of, function_names, in_words, size_names, size_sources
+from matgrad.numeric.inputs import (
+    by_plain_name,
+    classes_of,
+    describe_input,
+    dims_of,
+    function_names,
+    in_words,
+    is_label,
+    plain_name,
+    size_names,
+    size_sources,
+)
+from matgrad.numeric.program import Result
 
 # Properties must hold to this relative error, which data saved with six digits meets.
 TOLERANCE = 1e-5
 
 
-def plain_name(name: str) -> str:
-    """What spellings of a name share: `W_1` and `W₁` are `W1`, and `λ` and `lambda_` are `lambda`."""
-    return "".join(map(_spelled, filter(str.isalnum, unicodedata.normalize("NFKC", name))))
-
-
-def _spelled(letter: str) -> str:
-    words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
-    if words[:1] != ["GREEK"]:
-        return letter
-    return words[-1].title() if letter.isupper() else words[-1].lower()
-
-
 def checked_inputs(
-    formula: Node, symbols: Sequence[Symbol], values: Mapping[str, Any]
+    result: Result, symbols: Sequence[Symbol], values: Mapping[str, Any], picked: Collection[str] = ()
 ) -> tuple[dict[str, Any], dict[str, int]]:
-    """The arrays and functions that a formula needs, and the sizes. Values that it does not need may lack."""
-    used, functions, needed_sizes = symbols_in([formula]), function_names([formula]), size_names([formula])
+    """The arrays, functions and `picked` indices that a formula takes, and the sizes.
+
+    Values that it does not need may lack, and so may the indices.
+    """
+    formula, indices = result
+    used, functions = symbols_in([formula]), function_names([formula])
+    needed_sizes = [*size_names([formula]), *(name for index in indices for name in sorted(index.size.names))]
     symbols = list(dict.fromkeys([*symbols, *used]))
     axis_names = [name for symbol in symbols for dim in dims_of(symbol) for name in sorted(dim.names)]
-    given = _by_name([*(symbol.name for symbol in symbols), *functions, *needed_sizes, *axis_names], values)
+    names = [*(symbol.name for symbol in symbols), *functions, *needed_sizes, *axis_names, *picked]
+    given = _by_name(names, values)
     if missing := [symbol.name for symbol in used if symbol.name not in given]:
         raise MatgradError(f"no value is given for {', '.join(missing)}")
     if missing := [name for name in functions if name not in given]:
@@ -57,14 +62,27 @@ def checked_inputs(
         raise MatgradError(f"no value is given for the size {missing[0]}{also}")
     _check_room(formula, sizes)
     for symbol, array in arrays.items():
-        _check_properties(symbol, array)
+        if not is_label(symbol):
+            _check_properties(symbol, array)
+        elif classes_of(symbol).names <= sizes.keys():
+            _check_positions(symbol.name, "a label", array, classes_of(symbol).at(sizes))
+    for index in (index for index in indices if index.name in picked and given.get(index.name) is not None):
+        position = real_array(index.name, given[index.name])
+        if position.size != 1:
+            raise MatgradError(
+                f"{index.name} is an index, so it must be one number, but it is {_found(position)}"
+            )
+        _check_positions(index.name, "an index", position.reshape(()), index.size.at(sizes))
+        inputs[index.name] = int(position.item())
     return inputs | {name: _function(name, given[name]) for name in functions}, sizes
 
 
 def _by_name(names: Sequence[str], values: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: values[name] for name in names if name in values}
     spelled = {plain_name(str(key)): key for key in values if key not in given}
-    return {name: values[spelled[plain_name(name)]] for name in names if plain_name(name) in spelled} | given
+    return {
+        name: values[spelled[plain]] for plain, name in by_plain_name(names).items() if plain in spelled
+    } | given
 
 
 def real_array(name: str, value: Any) -> Array:
@@ -88,9 +106,7 @@ def _array(symbol: Symbol, value: Any) -> Array:
     if array.size == 0:
         raise MatgradError(f"{symbol.name} is empty")
     if not np.isfinite(array).all():
-        position = tuple(np.argwhere(~np.isfinite(array))[0])
-        place = f"[{', '.join(str(k + 1) for k in position)}]" if position else ""
-        raise MatgradError(f"{symbol.name}{place} is {array[position]}, not a finite number")
+        raise MatgradError(f"{_first(symbol.name, array, ~np.isfinite(array))}, not a finite number")
     if array.ndim == len(dims):
         return array
     # Axes of length 1 may be added or left out where that leaves no doubt: a vector as a column, say.
@@ -100,6 +116,20 @@ def _array(symbol: Symbol, value: Any) -> Array:
         raise MatgradError(f"{symbol.name} must be {describe_input(symbol)}, but it is {_found(array)}")
     lengths = dict(zip(open_axes, long, strict=False))
     return array.reshape([lengths.get(axis, 1) for axis in range(len(dims))])
+
+
+def _first(name: str, array: Array, is_wrong: Array) -> str:
+    position = tuple(np.argwhere(is_wrong)[0])
+    place = f"[{', '.join(str(k + 1) for k in position)}]" if position else ""
+    return f"{name}{place} is {array[position]:.12g}"
+
+
+def _check_positions(name: str, what: str, array: Array, count: int) -> None:
+    is_wrong = ~np.isin(array, np.arange(count))
+    if is_wrong.any():
+        raise MatgradError(
+            f"{_first(name, array, is_wrong)}, but as {what} it must be a whole number from 0 to {count - 1}"
+        )
 
 
 def _found(array: Array) -> str:

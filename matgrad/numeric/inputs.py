@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
-from matgrad.expr.walk import is_named, postorder, sizes_in
+from matgrad.expr.walk import free_indices, is_named, postorder, sizes_in
+
+_MARKS = {"+": "plus", "'": "prime", "*": "star"}
 
 
 class SizeSource(NamedTuple):
@@ -20,12 +24,73 @@ class SizeSource(NamedTuple):
 
 
 def dims_of(symbol: Symbol) -> tuple[Size, ...]:
-    """The axes of the array that users pass."""
-    return symbol.axes + axes_of(symbol.shape)
+    """The axes of the array that users pass. A label is a position along the last axis of its symbol."""
+    own = axes_of(symbol.shape)
+    return symbol.axes + (own[:-1] if is_label(symbol) else own)
+
+
+def is_label(symbol: Symbol) -> bool:
+    return "label" in symbol.properties
+
+
+def classes_of(label: Symbol) -> Size:
+    """How many values a label can take."""
+    return label.shape[0] if label.shape[1] is ONE else label.shape[1]
+
+
+def with_marks_spelled(name: str) -> str:
+    """`x^{k+1}` must differ from `x^{k-1}` once only their letters and digits are left."""
+    name = re.sub(r"-(?=}?$)", "_minus", name)
+    return "".join(f"_{_MARKS[mark]}_" if mark in _MARKS else mark for mark in name)
+
+
+def plain_name(name: str) -> str:
+    """What spellings of a name share: `W_1` and `W₁` are `W1`, and `λ` and `lambda_` are `lambda`."""
+    return "".join(
+        map(_spelled, filter(str.isalnum, with_marks_spelled(unicodedata.normalize("NFKC", name))))
+    )
+
+
+def _spelled(letter: str) -> str:
+    words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
+    if words[:1] != ["GREEK"]:
+        return letter
+    return words[-1].title() if letter.isupper() else words[-1].lower()
+
+
+def by_plain_name(names: Iterable[str]) -> dict[str, str]:
+    """The names that another spelling may stand for. `W^Q` beside `W_Q` must be written as it is."""
+    alike: dict[str, set[str]] = {}
+    for name in names:
+        alike.setdefault(plain_name(name), set()).add(name)
+    return {plain: found.pop() for plain, found in alike.items() if len(found) == 1}
+
+
+def result_indices(root: Node) -> list[Index]:
+    """The leading axes of a result. Those of a variable come last, in the order of its own axes."""
+    variables = [node.args[1] for node in postorder([root]) if node.op == "derivative"] if root.free else []
+    last = [index for variable in variables for index in _as_written(variable) if index in root.free]
+    return list(dict.fromkeys([*(index for index in _as_written(root) if index not in last), *last]))
+
+
+def _as_written(node: Node) -> list[Index]:
+    if node.op == "part":
+        return [*_as_written(node.args[0]), *(pick.by for pick in node.data if pick and pick.by)]
+    own = node.data[1] if node.op == "symbol" else node.data.indices if node.op == "named" else ()
+    return [*own, *(index for index in free_indices(node) if index not in own)]
+
+
+def picked_names(roots: Iterable[Node], picked: Collection[str]) -> list[str]:
+    """Those of the `picked` indices that are free in these graphs."""
+    free = dict.fromkeys(index.name for root in roots for index in result_indices(root))
+    return [name for name in free if name in picked]
 
 
 def describe_input(symbol: Symbol) -> str:
     dims = [f"({dim})" if " " in str(dim) else str(dim) for dim in dims_of(symbol)]
+    if is_label(symbol):
+        last = classes_of(symbol) - 1
+        return f"{in_words(dims)}, of labels from 0 to {last}" if dims else f"a label from 0 to {last}"
     return in_words(dims) + (" with the index first" if symbol.axes else "")
 
 

@@ -14,12 +14,12 @@ from matgrad.errors import MatgradError
 from matgrad.expr import build, kernels
 from matgrad.expr.functions import FUNCTIONS, Function, call
 from matgrad.expr.functions.matrices import LONGEST_WRITTEN_POWER
-from matgrad.expr.nodes import Node, Pick, matmul
+from matgrad.expr.nodes import Index, Node, Pick, matmul
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
 from matgrad.numeric import labelled, stable, steps
 from matgrad.numeric.assembly import Assembler, Axes
-from matgrad.numeric.inputs import dims_of, function_name
+from matgrad.numeric.inputs import classes_of, dims_of, function_name, is_label
 from matgrad.numeric.labelled import COLUMNS, ROWS, Axis, Factor, Sum, Term
 from matgrad.numeric.steps import Step
 
@@ -59,10 +59,11 @@ class Lowering:
         self.terms: dict[Node, Term] = {}
         self.names: dict[Step, str] = {}
 
-    def result(self, root: Node) -> Step:
-        """The value as users see it: the free indices, then none, one or two axes."""
-        axes = list(_all_axes(root).items())[: len(root.free) + len(axes_of(root.shape))]
-        return self.assembler.array(self._term(root), dict(axes))
+    def result(self, root: Node, indices: Sequence[Index]) -> Step:
+        """The value as users see it: these indices, then none, one or two axes."""
+        axes: dict[Axis, Size] = {index: index.size for index in indices}
+        axes.update(zip((ROWS, COLUMNS), axes_of(root.shape), strict=False))
+        return self.assembler.array(self._term(root), axes)
 
     def _term(self, root: Node) -> Term:
         for node in postorder([root], self.terms.__contains__):
@@ -90,7 +91,11 @@ class Lowering:
         symbol, indices = node.data
         axes = [*range(len(indices)), *[ROWS, COLUMNS][: len(axes_of(symbol.shape))]]
         array = steps.make("input", (), dims_of(symbol), symbol)
-        if node.is_column and not indices and symbol.name[0].isupper():
+        if is_label(symbol):
+            classes = classes_of(symbol)
+            array = steps.call("onehot", [array, steps.size(classes)], [*array.dims, classes])
+            array = steps.reshaped(array, symbol.axes + axes_of(symbol.shape))
+        elif node.is_column and not indices and symbol.name[0].isupper():
             # A capital is a vector because it was declared n x 1, so it may well come as a 2-D array.
             array = steps.call("np.ravel", [array], array.dims)
         term = labelled.of_array(array, axes)

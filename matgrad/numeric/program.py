@@ -5,17 +5,17 @@ from __future__ import annotations
 import functools
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from matgrad.expr import kernels
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Index, Node
 from matgrad.expr.sizes import ONE, Size
-from matgrad.expr.walk import postorder
-from matgrad.numeric import steps
+from matgrad.expr.walk import free_indices, postorder
+from matgrad.numeric import positions, steps
 from matgrad.numeric.assembly import Assembler
 from matgrad.numeric.lowering import Lowering
 from matgrad.numeric.steps import Step
@@ -62,20 +62,37 @@ class Program:
         return Program(tuple(new[result] for result in self.results), names)
 
 
+class Result(NamedTuple):
+    """A formula, and the leading axes of its value. It is constant along those that it lacks."""
+
+    formula: Node
+    indices: tuple[Index, ...]
+
+    @staticmethod
+    def of(formula: Node, indices: Sequence[Index] = ()) -> Result:
+        return Result(formula, tuple(dict.fromkeys([*indices, *free_indices(formula)])))
+
+
 def plan(
-    values: Sequence[Node] = (), derivatives: Sequence[Node] = (), sizes: Mapping[str, int] | None = None
+    values: Sequence[Result] = (),
+    derivatives: Sequence[Result] = (),
+    sizes: Mapping[str, int] | None = None,
+    picked: Collection[str] = (),
 ) -> Program:
-    """One program for these formulas. The `derivatives` are subgradients at a kink."""
+    """One program for these formulas. The `derivatives` are subgradients at a kink.
+
+    The `picked` indices are inputs, which each select one position of a result.
+    """
     lengths = defaultdict(lambda: TYPICAL_SIZE, sizes or {})
     # A difference of sizes, such as m - n, is not empty.
     assembler = Assembler(lambda size: float(size.at(lengths) if size.at(lengths) > 0 else TYPICAL_SIZE))
-    roots = [*values, *derivatives]
+    roots = [result.formula for result in (*values, *derivatives)]
     users = Counter([*roots, *(arg for node in postorder(roots) for arg in node.args)])
     results: list[Step] = []
     names: dict[Step, str] = {}
-    for formulas, guarded in ((values, set()), (derivatives, _powers_of_kinks(derivatives))):
+    for formulas, guarded in ((values, set()), (derivatives, _powers_of_kinks(roots[len(values) :]))):
         lowering = Lowering(assembler, users, guarded)
-        results += [_owned(lowering.result(formula)) for formula in formulas]
+        results += [_picked(_owned(lowering.result(*own)), own.indices, picked) for own in formulas]
         names |= lowering.names
     program = Program(tuple(results), names).rewritten(_written_selector)
     program = _with_solves(_commuted(_with_turned_products(program)))
@@ -104,6 +121,17 @@ def _owned(result: Step) -> Step:
         base = base.args[0]
     is_view = result.rank > 0 and base.op in ("input", "np.broadcast_to")
     return steps.call("np.copy", [result], result.dims) if is_view else result
+
+
+def _picked(result: Step, indices: Sequence[Index], picked: Collection[str]) -> Step:
+    # The last axis goes first, so that the others keep their numbers whether or not it is given.
+    for axis in reversed(range(len(indices))):
+        if indices[axis].name in picked:
+            position = steps.make("input", (), (), indices[axis].name)
+            result = steps.call(
+                "pick", [result, position], result.dims[:axis] + result.dims[axis + 1 :], axis=axis
+            )
+    return result
 
 
 def _written_selector(step: Step, args: list[Step]) -> Step | None:
@@ -222,6 +250,8 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "index": lambda array, *items: array[items],
     "reshape": lambda array, *shape: array.reshape(*shape),
     "apply": operator.call,
+    "onehot": positions.onehot,
+    "pick": positions.pick,
 }
 
 

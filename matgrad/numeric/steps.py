@@ -22,7 +22,7 @@ class Step:
 
     | op | args | data |
     | --- | --- | --- |
-    | input | | a Symbol, or the name of a generic function |
+    | input | | a Symbol, or the name of a generic function or of an index |
     | literal | | a number, a string, None or Ellipsis |
     | size | | a Size |
     | + - * / ** @ neg T | operands | |

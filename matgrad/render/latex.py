@@ -12,8 +12,9 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.expr.walk import postorder
-from matgrad.render.printer import Level, Piece, Printer, family_stem
+from matgrad.render.printer import Level, Piece, Printer, as_defined, family_stem
 from matgrad.render.text import definitions, to_text
+from matgrad.simplify.normal.parts import is_label
 
 _GREEK = frozenset(
     re.findall(
@@ -22,7 +23,13 @@ _GREEK = frozenset(
         phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell""",
     )
 )
-_ACCENTS = {"hat": r"\hat", "bar": r"\bar", "tilde": r"\tilde", "dot": r"\dot", "ddot": r"\ddot"}
+_ACCENTS = {word: "\\" + word for word in ("hat", "bar", "tilde", "dot", "ddot")} | {"cal": r"\mathcal"}
+_MARKS = {"star": r"\ast", "prime": r"\prime", "minus": "-", "plus": "+"}
+_SCRIPT = re.compile(r"([_^])(\{[^{}]*\}|[^_^]+)")
+# A small delta with a Latin letter is more often a layer's error than a variation.
+_INCREMENT = re.compile(
+    rf"(Delta(?=_[A-Za-z](?![A-Za-z]))|[Dd]elta(?=_(?:x|{'|'.join(sorted(_GREEK))})(?![A-Za-z])))_"
+)
 _OPERATORS = frozenset(
     re.findall(r"\w+", "exp log det max min sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan")
 )
@@ -35,7 +42,7 @@ def to_latex(node: Node) -> str:
 
 def with_definitions(text: str, *roots: Node) -> str:
     """LaTeX for some formulas, followed by the definitions that they need."""
-    defined = [f"{to_latex(name)} = {to_latex(name.args[0])}" for name in definitions(*roots)]
+    defined = [" = ".join(map(to_latex, as_defined(name))) for name in definitions(*roots)]
     if not defined:
         return text
     if len(defined) <= 2 and len(text) + sum(map(len, defined)) < 120:
@@ -51,7 +58,7 @@ def with_definitions(text: str, *roots: Node) -> str:
 def aligned(steps: Sequence[tuple[Node, Node, str]]) -> str:
     """An `align*` block of definitions, then equations with their reasons."""
     sides = [side for left, right, _ in steps for side in (left, right)]
-    lines = [f"{to_latex(name)} &= {to_latex(name.args[0])}" for name in definitions(*sides)]
+    lines = [" &= ".join(map(to_latex, as_defined(name))) for name in definitions(*sides)]
     spelt = {to_text(node): to_latex(node) for node in postorder(sides) if node.op in ("symbol", "named")}
 
     def typeset(word: re.Match[str]) -> str:
@@ -69,25 +76,34 @@ def aligned(steps: Sequence[tuple[Node, Node, str]]) -> str:
 def _word(word: str) -> str:
     if word in _GREEK:
         return "\\" + word
-    safe = re.sub(r"[^A-Za-z0-9+\-,]", lambda match: r"\_" if match[0] == "_" else "", word)
-    return rf"\mathrm{{{safe}}}" if len(safe) > 1 and safe[0].isalpha() and safe.isalnum() else safe
+    return rf"\mathrm{{{word}}}" if len(word) > 1 and word[0].isalpha() else word
+
+
+def _script(text: str) -> str:
+    """What stands in a subscript or a superscript, such as `enc` or `k|k-1`."""
+    safe = re.sub(r"[^A-Za-z0-9+\-,|_]", "", text).replace("_", r"\_")
+    return re.sub(r"[A-Za-z][A-Za-z0-9]*", lambda match: _word(match[0]), safe)
 
 
 def _name(name: str, positions: Sequence[str] = ()) -> Piece:
-    """`W1` is W_1, `y_hat` has a hat, and `a^{l-1}` keeps its superscript."""
-    name, _, superscript = family_stem(name, len(positions)).partition("^")
-    stem, *subscripts = name.split("_")
+    """`W1` is W_1, `y_hat` has a hat, `P_minus` a sign, and `a^{l-1}` keeps its superscript."""
+    name = family_stem(name, len(positions))
+    if increment := _INCREMENT.match(name):
+        return Piece(f"{_word(increment[1])} {_name(name[increment.end() :], positions).text}", Level.POWER)
+    stem = re.split(r"[_^]", name)[0]
     letters = stem.rstrip("0123456789") or stem
-    subscripts = [stem[len(letters) :], *subscripts]
-    text = _word(letters)
-    for accent in [word for word in subscripts if word in _ACCENTS]:
-        text = f"{_ACCENTS[accent]}{{{text}}}"
-    superscript = r"\ast" if "star" in subscripts else _word(superscript.strip("{}"))
-    below = [_word(word) for word in subscripts if word and word not in _ACCENTS and word != "star"]
+    text, above, below = _word(letters), [], [stem[len(letters) :]] * (letters != stem)
+    for side, script in _SCRIPT.findall(name):
+        if script in _ACCENTS:
+            text = f"{_ACCENTS[script]}{{{text}}}"
+        elif script in _MARKS:
+            above.append(_MARKS[script])
+        else:
+            (above if side == "^" else below).append(_script(script))
     if positions:
         below.append(("" if all(len(p) == 1 and p != ":" for p in positions) else ",").join(positions))
     text += f"_{{{','.join(below)}}}" * bool(below)
-    return Piece(f"{text}^{{{superscript}}}", Level.POWER) if superscript else Piece(text)
+    return Piece(f"{text}^{{{' '.join(above)}}}", Level.POWER) if above else Piece(text)
 
 
 class _Latex(Printer):
@@ -122,6 +138,9 @@ class _Latex(Printer):
 
     def name(self, name: str, indices: Sequence[Index]) -> Piece:
         return _name(name, [_name(index.name).text for index in indices])
+
+    def unit(self, label: str) -> Piece:
+        return Piece(f"e_{{{label}}}")
 
     def _symbol(self, node: Node) -> Piece:
         symbol, indices = node.data
@@ -206,8 +225,10 @@ class _Latex(Printer):
 
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
-        if whole.op in ("symbol", "named") and not whole.free:
+        if whole.op in ("symbol", "named") and not whole.free and not is_label(whole):
             return _name(whole.data.name if whole.op == "named" else whole.data[0].name, positions)
+        if is_label(whole) and whole.is_column and node.is_scalar:
+            return _name("delta", [self.name(whole.data[0].name, whole.data[1]).text, *positions])
         if whole.op == "eye" and node.is_scalar:
             return _name("delta", positions)
         text = self.sized(whole)

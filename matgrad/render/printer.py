@@ -11,6 +11,8 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import is_named, postorder
+from matgrad.render.labels import with_labels_as_indices
+from matgrad.simplify.normal.parts import entry_of, is_label
 
 
 class Level(IntEnum):
@@ -45,6 +47,8 @@ class Printer(ABC):
 
     def __init__(self, root: Node, is_definition: bool = False) -> None:
         self._pieces: dict[Node, Piece] = {}
+        self.labels = {node.data[0].name for node in postorder([root], is_named) if is_label(node)}
+        root = with_labels_as_indices(root)
         self.nodes = postorder([root], is_named)
         self.names = {
             n.data[0].name if n.op == "symbol" else n.data.name
@@ -79,7 +83,11 @@ class Printer(ABC):
         return self.magnitude(abs(node.data))._replace(negative=node.data < 0)
 
     def _symbol(self, node: Node) -> Piece:
-        return self.name(node.data[0].name, node.data[1])
+        piece = self.name(node.data[0].name, node.data[1])
+        if not is_label(node):
+            return piece
+        has_e = any(name.partition("_")[0] == "e" for name in self.names)
+        return self.unit(piece.text) if node.is_column and not has_e else self._call("onehot", piece.text)
 
     def _named(self, node: Node) -> Piece:
         return self.name(node.data.name, node.data.indices)
@@ -252,6 +260,12 @@ class Printer(ABC):
     def name(self, name: str, indices: Sequence[Index]) -> Piece: ...
 
     @abstractmethod
+    def unit(self, label: str) -> Piece: ...
+
+    @abstractmethod
+    def _call(self, name: str, *arguments: str) -> Piece: ...
+
+    @abstractmethod
     def constant(self, node: Node) -> Piece:
         """An identity, ones or zeros, with its size."""
 
@@ -278,6 +292,11 @@ class Printer(ABC):
 def family_stem(name: str, count: int) -> str:
     """A family that shares its name with another symbol is called `x_i`, and takes its indices there."""
     return name.removesuffix("_" + "ijkl"[:count]) if count else name
+
+
+def as_defined(name: Node) -> tuple[Node, Node]:
+    """The two sides of a definition. An array that is put together from its entries is given by those."""
+    return entry_of(name) or (name, name.args[0])
 
 
 def _needs_sizes(nodes: Sequence[Node], is_definition: bool) -> bool:

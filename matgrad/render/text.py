@@ -13,7 +13,8 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Node, Rational, Symbol
 from matgrad.expr.sizes import Size, axes_of, describe
 from matgrad.expr.walk import postorder
-from matgrad.render.printer import Level, Piece, Printer, family_stem
+from matgrad.render.printer import Level, Piece, Printer, as_defined, family_stem
+from matgrad.simplify.normal.parts import entry_of, is_label
 
 _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
 
@@ -21,6 +22,7 @@ _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
 _DEFINITIONS: WeakKeyDictionary[Node, tuple[str, str]] = WeakKeyDictionary()
 # `^T`, `^t` and `^H` are transposes, and `^l` is a layer.
 _NOT_POWERS = frozenset("TtHlL")
+_ALSO_OF_MATRICES = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh")
 _PRODUCT_SPACE = re.compile(r"(?<=[\w)\]]) (?=[\w(])")
 _JUXTAPOSED = re.compile(r"[\w|] [\w|]")
 
@@ -56,7 +58,12 @@ def where(*roots: Node, generated: bool | None = None) -> dict[str, str]:
 def _definition(name: Node) -> tuple[str, str]:
     # The gradients of one network each list most of its definitions.
     if name not in _DEFINITIONS:
-        _DEFINITIONS[name] = to_text(name), _Text(name.args[0], is_definition=True).result
+        head, body = as_defined(name)
+        indices = [pick.by for pick in head.data if pick] if head is not name else name.data.indices
+        _DEFINITIONS[name] = (
+            _subscripted(name.data.name, [i.name for i in indices]).text,
+            _Text(body, is_definition=True).result,
+        )
     return _DEFINITIONS[name]
 
 
@@ -68,7 +75,16 @@ def symbol_text(symbol: Symbol) -> str:
 
 def declaration(symbol: Symbol) -> str:
     shape = "scalar" if symbol.indexed else describe(symbol.shape)
-    return f"{symbol_text(symbol)}: {' '.join([shape, *sorted(symbol.properties)])}"
+    properties = {"label"} if "label" in symbol.properties else symbol.properties
+    return f"{symbol_text(symbol)}: {' '.join([shape, *sorted(properties)])}"
+
+
+def _subscripted(name: str, letters: Sequence[str]) -> Piece:
+    if letters:
+        is_short = all(len(letter) == 1 for letter in letters)
+        subscript = "".join(letters) if is_short else "{" + ",".join(letters) + "}"
+        name = f"{family_stem(name, len(letters))}_{subscript}"
+    return Piece(name, Level.POWER if "^" in name else Level.ATOM)
 
 
 class _Text(Printer):
@@ -98,12 +114,10 @@ class _Text(Printer):
         return str(size)
 
     def name(self, name: str, indices: Sequence[Index]) -> Piece:
-        letters = [index.name for index in indices]
-        if letters:
-            is_short = all(len(letter) == 1 for letter in letters)
-            subscript = "".join(letters) if is_short else "{" + ",".join(letters) + "}"
-            name = f"{family_stem(name, len(letters))}_{subscript}"
-        return Piece(name, Level.POWER if "^" in name else Level.ATOM)
+        return _subscripted(name, [index.name for index in indices])
+
+    def unit(self, label: str) -> Piece:
+        return _subscripted("e", [label])
 
     def constant(self, node: Node) -> Piece:
         if node.op == "ones" and node.is_row:
@@ -149,8 +163,8 @@ class _Text(Printer):
         if not node.args:
             return Piece(node.op)
         name = FUNCTIONS[node.op].prints_as or node.op
-        if name in ("exp", "log", "sqrt") and node.is_matrix and node.shape[0] is node.shape[1]:
-            # Of a square matrix, these could be taken for expm, logm and sqrtm.
+        if name in _ALSO_OF_MATRICES and node.is_matrix and node.shape[0] is node.shape[1]:
+            # Of a square matrix, these could be taken for matrix functions such as expm.
             name += "."
         return self._call(name, *self.arguments(node))
 
@@ -189,10 +203,19 @@ class _Text(Printer):
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
         subscripts = {index.name for index in node.free if len(index.name) == 1} | set("123456789")
-        if whole.op == "symbol" and not whole.free and subscripts.issuperset(positions):
+        if (
+            whole.op == "symbol"
+            and not whole.free
+            and not is_label(whole)
+            and subscripts.issuperset(positions)
+        ):
             symbol = whole.data[0]
             if symbol.indexed or (symbol.name.isalpha() and not self._hides_entries):
-                return Piece(f"{family_stem(symbol.name, len(positions))}_{''.join(positions)}")
+                return _subscripted(symbol.name, positions)
+        if whole.op in ("symbol", "named") and not whole.free and self.text(whole).isalpha():
+            is_entry = whole.op == "named" and entry_of(whole) and subscripts.issuperset(positions)
+            if is_entry or self.labels.issuperset(positions):
+                return _subscripted(self.text(whole), positions)
         return Piece(f"{self._base(whole)}[{', '.join(positions)}]")
 
     def _block(self, node: Node) -> Piece:

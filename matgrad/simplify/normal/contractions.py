@@ -17,6 +17,8 @@ from matgrad.simplify.normal.parts import (
     chain_of,
     commutes,
     factors_of,
+    is_entrywise,
+    is_label,
     is_selector,
     is_uniform,
     is_zero,
@@ -35,6 +37,10 @@ LONGEST_CYCLE = 16
 def dot(algebra: Algebra, chain: Sequence[Node]) -> Node:
     """A chain from a row to a column, in which no neighbours combine."""
     first, last = chain[0], chain[-1]
+    if first.op == "transpose" and is_unit(algebra, first.args[0]):
+        return at_label(algebra, first.args[0], algebra.matmul(*chain[1:]))
+    if is_unit(algebra, last):
+        return at_label(algebra, last, algebra.transpose(algebra.matmul(*chain[:-1])))
     for position, factor in enumerate(chain):
         if factor.op == "diagm":
             row, column = algebra.matmul(*chain[:position]), algebra.matmul(*chain[position + 1 :])
@@ -47,6 +53,21 @@ def dot(algebra: Algebra, chain: Sequence[Node]) -> Node:
     if last.op == "mul":
         return total(algebra, algebra.mul(algebra.transpose(algebra.matmul(*chain[:-1])), last))
     return _oriented(algebra, chain)
+
+
+def is_unit(algebra: Algebra, node: Node) -> bool:
+    return is_label(node) and node.is_column and algebra.has(node, "onehot")
+
+
+def at_label(algebra: Algebra, label: Node, column: Node) -> Node:
+    """The entry that a label selects. It moves inside what acts on each entry, as a position does."""
+    if column.is_scalar:
+        return column
+    if column is label or column.op in ("ones", "zeros"):
+        return number(int(column.op != "zeros"))
+    if is_entrywise(column):
+        return algebra.rebuild(column, [at_label(algebra, label, arg) for arg in column.args])
+    return _oriented(algebra, [label.T, *chain_of(column)])
 
 
 def mirror(algebra: Algebra, chain: Sequence[Node]) -> tuple[int, list[Node]]:

@@ -10,12 +10,14 @@ from matgrad.expr.functions import FUNCTIONS, call
 from matgrad.expr.functions.matrices import LONGEST_WRITTEN_POWER
 from matgrad.expr.nodes import Node, add, matmul, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE
-from matgrad.expr.walk import with_args
+from matgrad.expr.walk import rename_indices, with_args
 from matgrad.simplify.normal.parts import (
     UNIT,
     chain_of,
     coefficient,
     commutes,
+    entry_of,
+    is_entrywise,
     is_integer,
     is_zero,
     peel,
@@ -34,12 +36,6 @@ _COMMUTE_WITH_TRANSPOSE = frozenset(
     {"add", "mul", "power", "kron", "generic", "isum", "inv", "adj", "pinv", "polar", "ismax"}
     | {"matpow", "dmatpow", "expm", "dexpm", "logm", "dlogm", "sqrtm", "dsqrtm"}
 )
-
-
-def is_entrywise(node: Node) -> bool:
-    return node.op in ("add", "mul", "power", "generic") or (
-        node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise
-    )
 
 
 def linear_positions(node: Node) -> tuple[int, ...]:
@@ -72,10 +68,18 @@ def transpose(algebra: Algebra, node: Node) -> Node:
         case "part" if algebra.is_symmetric(node.args[0]):
             return build.part(node.args[0], *node.data[::-1])
         case "named" if node.shape[0] is node.shape[1] and node.data.name not in algebra.moving:
-            return node if algebra.is_symmetric(algebra.body(node)) else node.T
+            is_symmetric = _has_symmetric_entries(algebra, node) or algebra.is_symmetric(algebra.body(node))
+            return node if is_symmetric else node.T
     if node.op in _COMMUTE_WITH_TRANSPOSE or is_entrywise(node):
         return algebra.rebuild(node, [algebra.transpose(arg) for arg in node.args])
     return node if algebra.has(node, "symmetric", "spd", "diagonal") else node.T
+
+
+def _has_symmetric_entries(algebra: Algebra, name: Node) -> bool:
+    if not (found := entry_of(name)):
+        return False
+    (rows, columns), value = found[0].data, found[1]
+    return algebra(rename_indices(value, {rows.by: columns.by, columns.by: rows.by})) is algebra(value)
 
 
 def rewrite(algebra: Algebra, node: Node) -> Node:

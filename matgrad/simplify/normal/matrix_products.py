@@ -10,7 +10,7 @@ from matgrad.expr.functions import call
 from matgrad.expr.nodes import Node, add, make, matmul, number, ones, zeros
 from matgrad.expr.sizes import ONE
 from matgrad.simplify.normal import contractions
-from matgrad.simplify.normal.parts import UNIT, chain_of, is_selector, peel
+from matgrad.simplify.normal.parts import UNIT, chain_of, is_label, is_selector, peel
 
 if TYPE_CHECKING:
     from matgrad.simplify.normal.algebra import Algebra
@@ -119,6 +119,9 @@ def _pair(algebra: Algebra, left: Node, right: Node) -> Node | None:
         return left.args[0]
     if left.op in ("kron", "commutation") or right.op in ("kron", "commutation"):
         return _kronecker(algebra, left, right)
+    if left.op == "diagm" and right.op == "mul" and (labels := next(filter(is_label, right.args), None)):
+        # Each row has one entry that is not 0, which is its sum.
+        return labels if left.args[0] is algebra(1 / call("rowsum", right)) else None
     if left.op == "diagm" and right.op == "exp":
         is_softmax = left.args[0] is algebra(1 / call("rowsum", right))
         return call("softmax", *right.args) if is_softmax else None

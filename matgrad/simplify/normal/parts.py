@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from operator import attrgetter
 
-from matgrad.expr.nodes import Node, Rational, make, number, ones, zeros
-from matgrad.expr.sizes import SCALAR, Shape
+from matgrad.expr import build
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.nodes import Node, Pick, Rational, make, mul, number, ones, zeros
+from matgrad.expr.sizes import SCALAR, Shape, axes_of
 
 UNIT = number(1)
 by_key = attrgetter("key")
@@ -27,8 +29,30 @@ def is_integer(node: Node) -> bool:
     return node.op == "number" and isinstance(node.data, int)
 
 
+def is_entrywise(node: Node) -> bool:
+    return node.op in ("add", "mul", "power", "generic") or (
+        node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise
+    )
+
+
 def is_selector(node: Node) -> bool:
     return node.op == "part" and node.args[0].op == "eye"
+
+
+def is_label(node: Node) -> bool:
+    """Whether this is the unit vector of a label, or a matrix with one in each row."""
+    return node.op == "symbol" and "label" in node.data[0].properties
+
+
+def selected_by_label(node: Node) -> tuple[Node, Node] | None:
+    """The label and `w_j`, of `sum_j e_y[j] w_j`, which people write as `w_y`."""
+    factors = factors_of(node.args[0]) if node.op == "isum" else ()
+    for position, factor in enumerate(factors):
+        if factor.op == "part" and factor.is_scalar and factor.data == (Pick.at(node.data), None):
+            label = factor.args[0]
+            if is_label(label) and label.shape[0] is node.data.size and node.data not in label.free:
+                return label, mul(*factors[:position], *factors[position + 1 :])
+    return None
 
 
 def is_uniform(node: Node) -> bool:
@@ -130,3 +154,18 @@ def commutes(node: Node, matrix: Node) -> bool:
         return False
     is_function = node.op in ("add", "mul", "matmul", "inv", "matpow", "expm", "logm", "sqrtm")
     return is_function and all(commutes(arg, matrix) for arg in node.args)
+
+
+def entry_of(name: Node) -> tuple[Node, Node] | None:
+    """`K[i, j]` and what it equals, if `K` is defined as `sum_i sum_j (...) e_i e_j^T`, or a vector alike."""
+    body, indices = name.args[0], []
+    while body.op == "isum":
+        indices.append(body.data)
+        body = body.args[0]
+    if name.free or body.op != "mul" or not indices or tuple(i.size for i in indices) != axes_of(name.shape):
+        return None
+    first, *second = (build.selector(index.size, Pick.at(index)) for index in indices)
+    *scalars, last = body.args
+    if last is not (first @ second[0].T if second else first) or not all(s.is_scalar for s in scalars):
+        return None
+    return build.part(name, *map(Pick.at, indices)), mul(*scalars)

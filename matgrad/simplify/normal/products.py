@@ -22,6 +22,7 @@ from matgrad.expr.nodes import (
     zeros,
 )
 from matgrad.expr.sizes import ONE
+from matgrad.simplify.normal.contractions import at_label, is_unit
 from matgrad.simplify.normal.parts import (
     UNIT,
     as_power,
@@ -114,6 +115,15 @@ def _with_exp(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None
     return None
 
 
+def _with_label(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None:
+    """`e_y .* p` is `p_y e_y`."""
+    others = [other for other in powers if other is not base and not other.is_scalar]
+    if not others or not is_unit(algebra, base) or _whole(powers, base) < 1:
+        return None
+    del powers[base]
+    return [base, *(at_label(algebra, base, _raised(other, powers.pop(other))) for other in others)]
+
+
 def _with_sum(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None:
     if not is_integer(powers[base]):
         # Under a root, a sum keeps its sign and common factor.
@@ -175,6 +185,7 @@ def _with_sine(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | Non
 
 _COMBINATIONS: dict[str, Callable[[Algebra, Node, Powers], list[Node] | None]] = {
     "exp": _with_exp,
+    "symbol": _with_label,
     "add": _with_sum,
     "abs": _with_sign,
     "sign": _with_sign,

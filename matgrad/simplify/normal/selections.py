@@ -8,8 +8,7 @@ from matgrad.expr import build
 from matgrad.expr.nodes import Index, Node, Pick, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import rename_indices, with_args
-from matgrad.simplify.normal.identities import is_entrywise
-from matgrad.simplify.normal.parts import factors_of, is_selector, is_zero, peel, primitive
+from matgrad.simplify.normal.parts import factors_of, is_entrywise, is_selector, is_zero, peel, primitive
 
 if TYPE_CHECKING:
     from matgrad.simplify.normal.algebra import Algebra

@@ -8,8 +8,8 @@ from matgrad.expr.nodes import Index, Node, Pick, matmul, mul, ones
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import postorder, with_args
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.identities import is_entrywise, outer_halves
-from matgrad.simplify.normal.parts import peel
+from matgrad.simplify.normal.identities import outer_halves
+from matgrad.simplify.normal.parts import is_entrywise, peel
 
 
 class _NotEntries(Exception):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from matgrad.expr.decimals import decimal
 from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.sizes import ONE
+from matgrad.simplify.normal.parts import selected_by_label
 
 BRACKET = 0.45
 # A bracket around other brackets is harder to match by eye.
@@ -51,6 +52,8 @@ class Length:
                 # `s I` is a longer way round than scaling what it multiplies.
                 inside += 0.6 * (node.args[-1].op == "eye" and node.args[0].op != "number")
                 return max(arrays - 1, 0) + inside - (node.args[0].op == "number" and node.args[0].data == -1)
+            case "isum" if selected := selected_by_label(node):
+                return self(selected[1])
             case "sym":
                 # Books seldom use it, so it must not outbid factoring the sum that it stands for.
                 return 1 + 1.8 * self(node.args[0])

@@ -298,4 +298,4 @@ class Presenter:
             if shown and shown[-1].op == one.op == "ones" and one.is_row:
                 one = ones((shown.pop().shape[0], one.shape[1]))
             shown.append(shorthands.matrix_power(one, count))
-        return sign, shorthands.product(shown)
+        return sign, shorthands.product(shown, lambda node: self.algebra.is_symmetric(self.algebra(node)))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from matgrad.expr import build
 from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import call
-from matgrad.expr.nodes import Node, Rational, matmul, mul, number, zeros
+from matgrad.expr.nodes import Node, Pick, Rational, matmul, mul, number, zeros
 from matgrad.expr.sizes import ZERO
 from matgrad.expr.walk import with_args
-from matgrad.simplify.normal.identities import is_entrywise
-from matgrad.simplify.normal.parts import is_selector
+from matgrad.simplify.normal.parts import is_entrywise, is_selector
 
 
 def function(node: Node) -> Node:
@@ -23,18 +24,34 @@ def function(node: Node) -> Node:
     return node
 
 
-def product(factors: list[Node]) -> Node:
+def product(factors: list[Node], is_symmetric: Callable[[Node], bool]) -> Node:
     """Ones at an end of a product add up rows or columns, and columns of the identity pad it."""
     first, last = factors[0], factors[-1]
     if len(factors) == 1:
         return first
     if is_selector(first) and first.is_matrix and first.data[0] is None and not first.free:
         return _padded(first, matmul(*factors[1:]))
+    if last.is_column and (row := _row_of_inverse(first, is_symmetric)):
+        return build.part(matmul(row[0], *factors[1:]), row[1])
     if last.op == "ones" and last.is_column and (rest := matmul(*factors[:-1])).is_matrix:
         return call("colsum", *rest.args).T if rest.op == "transpose" else call("rowsum", rest)
     if first.op == "ones" and first.is_row and (rest := matmul(*factors[1:])).is_matrix:
         return call("colsum", rest)
     return matmul(*factors)
+
+
+def _row_of_inverse(node: Node, is_symmetric: Callable[[Node], bool]) -> tuple[Node, Pick] | None:
+    """The matrix and the position of a row such as `(A^-1)[i, :]`. People write `(A^-1 y)[i]`."""
+    is_turned = node.op == "transpose"
+    part = node.args[0] if is_turned else node
+    if not node.is_row or part.op != "part" or part.data[not is_turned]:
+        return None
+    whole = part.args[0]
+    inverse = whole.args[0] if whole.op == "transpose" else whole
+    if inverse.op != "inv":
+        return None
+    is_upright = is_turned == (whole is not inverse) or is_symmetric(inverse)
+    return inverse if is_upright else inverse.T, part.data[is_turned]
 
 
 def _padded(selector: Node, rows: Node) -> Node:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import product
 
 from matgrad.expr.nodes import Node, number, ones
-from matgrad.expr.walk import free_indices, rename_indices
+from matgrad.expr.walk import free_indices, is_named, postorder, rename_indices
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.contractions import mirror
-from matgrad.simplify.normal.parts import as_power, factors_of, peel, primitive, scale, split
+from matgrad.simplify.normal.parts import as_power, entry_of, factors_of, peel, primitive, scale, split
 
 # Names are looked through only while the formula stays this light.
 HEAVIEST_UNFOLDED = 120
@@ -26,6 +27,8 @@ class Names:
         self._by_part: dict[tuple[str, Node], list[Node]] = {}
         self._unfolded: dict[Node, Node] = {}
         self._rescaled: dict[Node, Node] = {}
+        # What varies in the entry of such a name as `K_ij = c exp(...)`, with `K_ij / c`.
+        self._varying: dict[Node, Node] = {}
         for definition in definitions:
             self.define(definition)
 
@@ -34,6 +37,10 @@ class Names:
         if name.data.name in algebra.moving:
             return
         body = algebra.body(algebra(name))
+        if entry := entry_of(name):
+            # An array that is given by its entries stays whole: opening it would only bring in unit vectors.
+            self._enter_entry(*entry)
+            return
         opened = self.unfold(body)
         if opened.weight <= HEAVIEST_UNFOLDED:
             self._unfolded[name] = opened
@@ -45,6 +52,17 @@ class Names:
             self._enter(copy, algebra.body(copy))
             if not copy.is_scalar:
                 self._enter(algebra.transpose(copy), algebra.transpose(algebra.body(copy)))
+
+    def _enter_entry(self, entry: Node, body: Node) -> None:
+        indices = free_indices(entry)
+        for letters in product(*(self.algebra.letters(index.size)[:MOST_LETTERS] for index in indices)):
+            if len(set(letters)) == len(letters):
+                renaming = dict(zip(indices, letters, strict=True))
+                name, value = (self.algebra(rename_indices(side, renaming)) for side in (entry, body))
+                self._enter(name, value)
+                fixed = self.algebra.mul(*(factor for factor in factors_of(value) if not factor.free))
+                if fixed.op != "number" and value.free:
+                    self._varying.setdefault(self.algebra(value / fixed), self.algebra(name / fixed))
 
     def _with_other_letters(self, name: Node) -> Iterator[Node]:
         yield name
@@ -80,7 +98,12 @@ class Names:
         return self._rescaled.get(node, node)
 
     def fold(self, root: Node) -> Node:
-        return self.algebra.map(root, self._fold) if self._exact else root
+        folded = self.algebra.map(root, self._fold) if self._exact else root
+        if not self._varying:
+            return folded
+        # A sum gives up its constant factors, so the name fits only if its own then cancel.
+        other = self.algebra.map(folded, lambda node: self._varying.get(node, node))
+        return other if other.weight < folded.weight and _divisors(other) <= _divisors(folded) else folded
 
     def _fold(self, node: Node) -> Node:
         while node.op != "named" and node.args:
@@ -136,6 +159,11 @@ class Names:
                         node, name, self.algebra.power(body, number(-times)), ones(node.shape)
                     )
         return None
+
+
+def _divisors(root: Node) -> set[Node]:
+    powers = map(as_power, postorder([root], is_named))
+    return {base for base, exponent in powers if exponent.op != "number" or exponent.data < 0}
 
 
 def _covers(exponent: Node, own: Node, times: Fraction) -> bool:

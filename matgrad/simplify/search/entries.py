@@ -10,8 +10,7 @@ from matgrad.expr.nodes import Node, Pick, make, number
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import is_named, postorder
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.identities import is_entrywise
-from matgrad.simplify.normal.parts import is_selector
+from matgrad.simplify.normal.parts import is_entrywise, is_selector
 from matgrad.simplify.search.shortener import Shortener
 
 MOST_ENTRIES = 2500

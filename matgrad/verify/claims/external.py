@@ -20,9 +20,9 @@ from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, axes_of
 from matgrad.expr.walk import free_indices
-from matgrad.numeric.inputs import function_name
+from matgrad.numeric.inputs import by_plain_name, function_name, plain_name
 from matgrad.verify.arithmetic.rounding import dimensions
-from matgrad.verify.points.sampling import Space
+from matgrad.verify.points.sampling import Space, as_input
 
 # The relative error allowed to code that computes in each precision.
 SLACK = {"float64": 1e-10, "float32": 2e-5}
@@ -74,9 +74,19 @@ class WrongResult(Exception):
 class External:
     """Calls a function with arguments matched by name, and remembers how it behaved."""
 
-    def __init__(self, function: Callable[..., Any], names: Sequence[str], output: int, outputs: int) -> None:
-        """It may take these `names`. Of its `outputs` results, the one numbered `output` is compared."""
-        self.function, self.output, self.outputs = function, output, outputs
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        names: Sequence[str],
+        output: int,
+        outputs: int,
+        indices: Sequence[str] = (),
+    ) -> None:
+        """It may take these `names`. Of its `outputs` results, the one numbered `output` is compared.
+
+        `indices` are the leading axes of that result. Those that it takes select one position instead.
+        """
+        self.function, self.output, self.outputs, self.indices = function, output, outputs, indices
         self.name = getattr(function, "__name__", "<lambda>").replace("<lambda>", "the function")
         try:
             parameters = list(inspect.signature(function).parameters.values())
@@ -90,10 +100,10 @@ class External:
 
     def _matched(self, parameters: Sequence[inspect.Parameter], names: Sequence[str]) -> dict[str, str]:
         """The name in the problem of each parameter that gets an argument."""
-        loosely = {name.replace("_", ""): name for name in names}
+        loosely = by_plain_name(names)
         takes: dict[str, str] = {}
         for parameter in parameters:
-            bare = parameter.name.replace("_", "")
+            bare = plain_name(parameter.name)
             match = parameter.name if parameter.name in names else loosely.get(bare) or _ALIASES.get(bare, "")
             if parameter.kind is parameter.VAR_KEYWORD:
                 takes |= {name: name for name in names if name not in takes.values()}
@@ -113,15 +123,25 @@ class External:
 
     def _results(self, like: Node, space: Space, coordinates: Array) -> Array:
         results = np.full((1, len(coordinates), *dimensions(like, space.sizes)), np.nan)
+        taken = [name for name in self.indices if name in self.takes.values()]
+        order = self.axes(like, [*taken, *(name for name in self.indices if name not in taken)])
         for row, own in enumerate(coordinates):
-            arguments = _arguments(space, own)
-            try:
-                returned = self._call(arguments)
-            except (Exception, SystemExit) as error:
-                self.errors[_describe(error)] = None
-            else:
-                results[0, row] = self._as_array(returned, like, space).reshape(results.shape[2:])
+            arguments, result = _arguments(space, own), np.moveaxis(results[0, row], order, range(len(order)))
+            for positions in np.ndindex(result.shape[: len(taken)]):
+                try:
+                    returned = self._call(arguments | dict(zip(taken, positions, strict=True)))
+                except (Exception, SystemExit) as error:
+                    self.errors[_describe(error)] = None
+                else:
+                    full = result.shape[len(taken) :]
+                    result[positions] = self._as_array(returned, like, full, space).reshape(full)
         return results
+
+    @staticmethod
+    def axes(node: Node, indices: Sequence[str]) -> list[int]:
+        """The axis that each of these indices has in the value of a node."""
+        own = [index.name for index in free_indices(node)]
+        return [own.index(name) for name in indices]
 
     def _call(self, available: Mapping[str, Any]) -> Any:
         given = {parameter: available[name] for parameter, name in self.takes.items()}
@@ -137,7 +157,7 @@ class External:
                 self.mutated[key] = None
         return returned
 
-    def _as_array(self, returned: Any, like: Node, space: Space) -> Array:
+    def _as_array(self, returned: Any, like: Node, full: tuple[int, ...], space: Space) -> Array:
         returned = self._chosen(returned)
         try:
             value = np.asarray(returned.detach() if hasattr(returned, "detach") else returned)
@@ -148,7 +168,6 @@ class External:
             raise WrongResult(
                 f"{self.name} returned {'None' if returned is None else what}, not real numbers"
             )
-        full = dimensions(like, space.sizes)
         expected = full[: len(full) - 2 + len(axes_of(like.shape))]
         is_flat_row = like.shape[0] is ONE and value.shape == full[:-2] + full[-1:]
         if value.shape != expected and not is_flat_row:
@@ -180,6 +199,6 @@ def _arguments(space: Space, coordinates: Array) -> dict[str, Any]:
     for name, wave in space.waves.items():
         arguments |= {function_name(name, order): wave.derivative(order) for order in range(_HIGHEST_ORDER)}
     for symbol, value in zip(space.symbols, space.point(coordinates).values.values(), strict=True):
-        value = value.reshape(value.shape[: value.ndim - 2 + len(axes_of(symbol.shape))])
-        arguments[symbol.name] = value if value.ndim else float(value)
+        given = as_input(symbol, value)
+        arguments[symbol.name] = given if given.ndim else given.item()
     return arguments

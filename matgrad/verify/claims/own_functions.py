@@ -6,10 +6,12 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, symbols_in
-from matgrad.numeric.inputs import size_names
+from matgrad.numeric.inputs import picked_names, result_indices, size_names
 from matgrad.render.text import to_text
 from matgrad.verify.claims.equations import result_of, with_correct
 from matgrad.verify.claims.external import SLACK, External, WrongResult, argument_names
@@ -17,7 +19,7 @@ from matgrad.verify.claims.hints import Hint, Mistake, find_hint
 from matgrad.verify.claims.results import ClaimResult
 from matgrad.verify.judge.checks import check_equality
 from matgrad.verify.judge.derivatives import Worked, domain_of
-from matgrad.verify.judge.trial import Equality
+from matgrad.verify.judge.trial import Equality, with_same_indices
 from matgrad.verify.points import stand_ins
 from matgrad.verify.verdict import Verdict
 
@@ -29,8 +31,12 @@ def check_targets(
     order = postorder(targets)
     generics = list(dict.fromkeys(node.data[0] for node in order if node.op == "generic"))
     names = argument_names(symbols_in(targets), generics, size_names(targets))
+    names += picked_names(targets, problem.picked)
     for output, target in enumerate(targets):
-        result = _check_target(problem, target, External(function, names, output, len(targets)), seed)
+        indices = [index.name for index in result_indices(target)]
+        result = _check_target(
+            problem, target, External(function, names, output, len(targets), indices), seed
+        )
         if not result:
             break
     return result
@@ -38,7 +44,9 @@ def check_targets(
 
 def _check_target(problem: Problem, target: Node, external: External, seed: int) -> ClaimResult:
     worked = Worked([target])
-    graphs = domain_of(target, worked)
+    exact, *needs = domain_of(target, worked)
+    # A gradient that is the same for every member of a family still has the shape of the family.
+    graphs = [with_same_indices(exact, target)[0], *needs]
     hint = None
     if objection := worked.objection(seed):
         verdict = Verdict("undecided", reason=f"the derivative could not be confirmed: {objection.reason}")
@@ -88,7 +96,19 @@ def _trial(exact: Node, domain: Sequence[Node], external: External, seed: int) -
         trial = Equality(exact, result, domain, external=computes, slack=SLACK[precision])
         verdict = check_equality(trial, seed)
         if external.precision == precision:
-            return trial, verdict
+            return trial, _with_axes(verdict, external.axes(exact, external.indices))
+
+
+def _with_axes(verdict: Verdict, order: Sequence[int]) -> Verdict:
+    """Shows the sides of a counterexample as the function lays them out."""
+    example = verdict.counterexample
+    if example is None:
+        return verdict
+    left, right = (
+        np.moveaxis(np.array(side), order, range(len(order))).tolist()
+        for side in (example.left, example.right)
+    )
+    return dataclasses.replace(verdict, counterexample=dataclasses.replace(example, left=left, right=right))
 
 
 def _notes(verdict: Verdict, external: External, exact: Node, shrunk: bool) -> Iterator[str]:

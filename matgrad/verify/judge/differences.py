@@ -34,9 +34,9 @@ class Differences:
         self.expression = slopes[0].expression
         self.moved, self.times = moved(slopes)
         self.program = Program([self.moved])
-        self.domain = [self.expression]
+        self.domain = [slopes[0].whole or self.expression]
         ends = [end for slope in slopes for move in slope.moves for end in move]
-        self.subjects = [*(slope.predicted for slope in slopes), *ends]
+        self.subjects = [*(slope.predicted for slope in slopes), *ends, self.expression]
         self.supplied = [
             s for slope in slopes if slope.direction for s in (slope.direction, *slope.selectors)
         ]

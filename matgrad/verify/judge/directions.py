@@ -30,6 +30,8 @@ class Slope(NamedTuple):
     direction: Symbol | None = None
     # Symbols that single out one value of an index each.
     selectors: tuple[Symbol, ...] = ()
+    # The expression before they are applied. Points are found before any selector has a value.
+    whole: Node | None = None
 
 
 def slope_of(node: Node, formula: Node, label: str) -> Slope:
@@ -49,7 +51,7 @@ def slope_of(node: Node, formula: Node, label: str) -> Slope:
     expression, predicted = with_same_indices(
         expression, _summed(indices, _applied(node, formula, direction))
     )
-    return Slope(expression, (_move(variable, direction),), predicted, symbol, tuple(selectors))
+    return Slope(expression, (_move(variable, direction),), predicted, symbol, tuple(selectors), node.args[0])
 
 
 def _summed(indices: Iterable[Index], body: Node) -> Node:

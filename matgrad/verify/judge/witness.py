@@ -11,12 +11,15 @@ import numpy as np
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import axes_of
+from matgrad.expr.walk import free_indices
+from matgrad.numeric.inputs import result_indices
 from matgrad.render.text import to_text
 from matgrad.verify.arithmetic.rounding import FLOATS, dimensions
 from matgrad.verify.judge.differences import Differences
 from matgrad.verify.judge.findings import Finding
 from matgrad.verify.judge.outcome import Judge
 from matgrad.verify.judge.trial import Batch, Equality
+from matgrad.verify.points.sampling import as_input
 from matgrad.verify.verdict import Counterexample, Entry
 
 SHOWN_ENTRIES = 3
@@ -67,7 +70,12 @@ def _position(derivative: Node, along: Any, across: Any, sizes: Mapping[str, int
         place = tuple(at[-2] + at[-1] * node.shape[0].at(sizes) for at, node in pairs)
         transposed = derivative.data != "denominator"
     place = (place[::-1] if transposed else place)[: len(axes_of(derivative.shape))]
-    return tuple(int(number) + 1 for number in (*across[:-2], *along[:-2], *place))
+    members = dict(
+        zip(free_indices(expression) + free_indices(variable), (*across[:-2], *along[:-2]), strict=True)
+    )
+    return tuple(
+        int(number) + 1 for number in (*map(members.__getitem__, result_indices(derivative)), *place)
+    )
 
 
 def counterexample_at(finding: Finding, row: int, judge: Judge) -> Counterexample:
@@ -79,10 +87,7 @@ def counterexample_at(finding: Finding, row: int, judge: Judge) -> Counterexampl
     values = space.point(batch.coordinates[row]).values
     return Counterexample(
         sizes=space.sizes,
-        values={
-            symbol.name: _as_lists(values[symbol.name], len(axes_of(symbol.shape)))
-            for symbol in space.symbols
-        },
+        values={symbol.name: as_input(symbol, values[symbol.name]).tolist() for symbol in space.symbols},
         left=_side(trial.left, batch, row),
         right=_side(trial.right, batch, row),
         difference=math.nan if finding.void[row] else float(finding.gaps[row]),

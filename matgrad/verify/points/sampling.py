@@ -12,6 +12,8 @@ import numpy as np
 from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.sizes import axes_of
+from matgrad.numeric.inputs import is_label
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, or_zero
 from matgrad.verify.points.size_choices import Cost
@@ -119,6 +121,13 @@ class Space:
                 value = arithmetic.lift(_with_properties(value, symbol.properties))
             values[symbol.name] = value
         return Point(self.sizes, values, self._functions)
+
+
+def as_input(symbol: Symbol, value: Array) -> Array:
+    """A value at one point as users give it: a vector is 1-D, and a label is a position."""
+    value = np.asarray(value, dtype=float)
+    value = value.reshape(value.shape[: value.ndim - 2 + max(len(axes_of(symbol.shape)), is_label(symbol))])
+    return np.asarray(value.argmax(axis=-1)) if is_label(symbol) else value
 
 
 def landmarks_in(order: Sequence[Node]) -> list[float]:
