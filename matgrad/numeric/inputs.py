@@ -67,10 +67,10 @@ def by_plain_name(names: Iterable[str]) -> dict[str, str]:
 
 
 def result_indices(root: Node) -> list[Index]:
-    """The leading axes of a result. Those of a variable come last, in the order of its own axes."""
+    """The leading axes of a result: alphabetical, but a variable's come last, as they are written."""
     variables = [node.args[1] for node in postorder([root]) if node.op == "derivative"] if root.free else []
     last = [index for variable in variables for index in _as_written(variable) if index in root.free]
-    return list(dict.fromkeys([*(index for index in _as_written(root) if index not in last), *last]))
+    return list(dict.fromkeys([*(index for index in free_indices(root) if index not in last), *last]))
 
 
 def _as_written(node: Node) -> list[Index]:
