@@ -186,7 +186,7 @@ def _variables(text: str) -> Iterator[Tree]:
             yield name
             continue
         tree = parse(tokens, Vocabulary()) if tokens else None
-        if tree is None or tree.op != "index" or tree.args[0].op != "name":
+        if tree is None or (tree.args[0] if tree.op == "index" else tree).op != "name":
             message = (
                 f"{text!r} is not a variable; write names such as x, W1 or alpha_i, with commas between them"
             )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from matgrad.notation.tree import Written
 
 
@@ -16,6 +18,11 @@ COEFFICIENTS = words(
 _COEFFICIENT_ENDINGS = words("aversion coef coeff decay factor penalty rate reg size strength")
 # Of two factors of which one is a vector, these are that one.
 VECTORS = words("x y z u v w weight weights logits")
+# In code, these have one number for each column of the matrix that they multiply.
+GAINS = words("u v w weight weights")
+# A name that ends so is a matrix if it can be. Data is one only where it multiplies a vector.
+_MATRIX_ENDINGS = words("matrix mat cov covariance adj adjacency laplacian hessian jacobian")
+_DATA_ENDINGS = words("data features inputs returns design kernel")
 # `X w + b` is a linear model, whose `b` is one number.
 COEFFICIENT_VECTORS = words("w beta theta coef weights")
 INTERCEPTS = words("b bias intercept")
@@ -46,6 +53,16 @@ LOSS_LETTERS = words("L J")
 
 def is_coefficient(name: Written) -> bool:
     return name.letter in COEFFICIENTS or name.key.rpartition("_")[2] in _COEFFICIENT_ENDINGS
+
+
+def is_count(name: Written) -> bool:
+    """`N`, `T`, `N_s` or `Ne`."""
+    return name.key in COUNTS or bool(re.fullmatch("N_?[a-z]+", name.key))
+
+
+def names_a_matrix(name: Written, before_a_vector: bool = True) -> bool:
+    ending = name.key.rpartition("_")[2]
+    return ending in _MATRIX_ENDINGS or (before_a_vector and ending in _DATA_ENDINGS)
 
 
 def is_capital(name: Written) -> bool:

@@ -88,11 +88,12 @@ def read_problem(request: Request) -> Reading:
     found, resolved = _resolved(request, context)
     places = [tokens[0].to(tokens[-1]) for tokens in goal.sides]
     built = build_problem(resolved, Wanted(options.layout, places, bool(options.variables), request.letters))
+    _refuse_repeated_indices(built, places[0])
     shaper, source = built.shaper, request.line.source
     own = {
         d: term.node for d, tree in resolved.defined.items() if (term := shaper.of.get(tree)) and term.node
     }
-    symbols = tuple(symbols_in(built.sides))
+    symbols = tuple(symbols_in([*built.sides, *built.measured]))
     sizes = {*shaper.sizes.given_names, *(slot.entity.text for slot in shaper.slots.values() if slot.size)}
     known = settled.context_of([*built.sides, *built.variables], own.values(), sizes, resolved.generics)
     spare = settled.spare_definitions(known, context, _spare(context, request.line, own), resolved.indices)
@@ -189,6 +190,27 @@ def _refuse_optimum(goal: Goal, variables: Sequence[Tree]) -> None:
             raise error(f"this is an optimum over {name}, and {advice}", goal.place)
 
 
+def _refuse_repeated_indices(built: Built, place: Place) -> None:
+    """In mechanics, `s_ij s_ij` is summed over both indices. Elsewhere it is one entry."""
+    side = (
+        built.sides[0] if len(built.sides) == 1 and not any(node.free for node in built.variables) else None
+    )
+    for node in postorder([side]) if side and side.free else ():
+        pairs = [
+            factor.free
+            for factor in node.args
+            if node.op == "mul" and factor.op == "part" and len(factor.free) == 2
+        ]
+        if side and (
+            twice := next((pair for pair in pairs if pairs.count(pair) > 1 and pair <= side.free), None)
+        ):
+            letters = "".join(sorted(index.name for index in twice))
+            raise error(
+                f"if the repeated indices are summed, write sum_{letters}; for one entry, use .* and [i, j]",
+                place,
+            )
+
+
 def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list[Definition]:
     definitions = context.definitions.values()
     spare = definitions if len(definitions) <= _MOST_SPARE_DEFINITIONS else line.definitions
@@ -200,9 +222,5 @@ def _picked(built: Built) -> set[str]:
     members = [variable for variable in built.variables if variable.op == "symbol" and variable.free]
     order = postorder(built.sides[:1]) if members and len(built.sides) == 1 else []
     summed = {node.data[0] for node in order if node.op == "symbol" and not node.free <= built.sides[0].free}
-    return {
-        index.name
-        for member in members
-        if member.data[0] in summed
-        for index in member.free & built.sides[0].free
-    }
+    is_summed = any(member.data[0] in summed and member.free & built.sides[0].free for member in members)
+    return {index.name for index in built.sides[0].free} if is_summed else set()

@@ -32,7 +32,7 @@ def combine(
     arrays = [term for term in terms if term.kind != SCALAR]
     if not arrays:
         return shaper.term(SCALAR_SHAPE, make, terms, tree)
-    if code:
+    if code and shaper.dialect.language != "matlab":
         terms = _as_in_numpy(shaper, terms, arrays)
         arrays = [term for term in terms if term.kind != SCALAR]
     # In MATLAB every column has two axes. Where the text only may be MATLAB, one that a sum has kept does.

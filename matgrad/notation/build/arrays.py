@@ -87,11 +87,15 @@ def size_term(shaper: Shaper, size: Size, place: Place) -> Term:
 
 
 def count(shaper: Shaper, tree: Tree) -> Term:
-    return size_term(shaper, _measure(shaper, tree), tree)
+    size = _measure(shaper, tree)
+    return shaper.constant(Fraction(1), tree) if size is ONE else size_term(shaper, size, tree)
 
 
 def eye(shaper: Shaper, tree: Tree) -> Term:
     size = _size(shaper, tree.data)
+    for model in (shaper.of[arg] for arg in tree.args):
+        complaint = shaper.clash("an identity matrix is square, not {}", model)
+        shaper.unify_shapes(model.shape, (size, size), complaint)
     return shaper.term((size, size), lambda: build.eye(shaper.final(size)), (), tree)
 
 
@@ -141,10 +145,11 @@ def unpacked(shaper: Shaper, tree: Tree) -> Term:
     return inside
 
 
-def onehot(shaper: Shaper, tree: Tree) -> Term:
-    scores, units = (shaper.of[arg] for arg in tree.args)
-    shaper.unify_shapes(scores.shape, units.shape, shaper.clash("scores of {} do not fit labels of {}", scores, units))
-    return units
+def matching(shaper: Shaper, tree: Tree) -> Term:
+    """The target of a loss, which has the shape of the prediction."""
+    model, target = (shaper.of[arg] for arg in tree.args)
+    shaper.unify_shapes(model.shape, target.shape, shaper.clash("a prediction of {} does not fit a target of {}", model, target))
+    return target
 
 
 def pi(shaper: Shaper, tree: Tree) -> Term:
@@ -163,9 +168,9 @@ def reshape(shaper: Shaper, tree: Tree) -> Term:
     given, row_major = tree.data
     sizes = [_size(shaper, size) for size in given]
     shape = (sizes[0], sizes[1] if len(sizes) > 1 else ONE)
-    slot = shaper.slot_of(tree.args[0])
-    if slot and slot.entity.data_shape and not (shape[0].names or shape[1].names):
-        for size, length in zip(inside.shape, slot.entity.data_shape, strict=False):
+    # Sizes would be paired off by a guess, where the data knows them.
+    for slot in shaper.slots.values() if inside.kind == MATRIX or not (shape[0] * shape[1]).names else ():
+        for size, length in zip(slot.shape or (), slot.entity.data_shape or (), strict=False):
             shaper.sizes.attempt(size, Size.of(length))
     complaint = shaper.clash("this shape does not have the entries of {}", inside)
     shaper.sizes.unify(entries(shaper, inside.shape, tree), entries(shaper, shape, tree), complaint)

@@ -40,13 +40,18 @@ def function(shaper: Shaper, tree: Tree) -> Term:
         require(shaper, tree.args[0], chosen.requires, chosen.name)
     if chosen.takes[0] == ("n", "n") and args[0].kind == SCALAR:
         _refuse_scalars(shaper, tree, chosen)
-    if doubt == "columns or all" and args[0].kind == MATRIX:
+    is_python = shaper.dialect.language == "python"
+    if (doubt == "columns or all" and args[0].kind == MATRIX) or (
+        doubt.startswith("columns") and is_python and args[0].kind == ROW
+    ):
         raise columns_or_all(shaper, tree)
     if doubt in ("power", "trace") and args[0].kind == MATRIX:
         return _in_doubt(shaper, tree, chosen, args[0])
     if chosen.name == "diagm" and args[0].kind == ROW:
         args = [shaper.transposed(args[0])]
-    return apply(shaper, chosen, args, tree)
+    found = apply(shaper, chosen, args, tree)
+    # A row or a column keeps its two axes.
+    return found.with_rank(2) if is_python and args[0].kind != MATRIX and args[0].rank == 2 else found
 
 
 def columns_or_all(shaper: Shaper, tree: Tree) -> MatgradError:
@@ -140,6 +145,9 @@ def bars(shaper: Shaper, tree: Tree) -> Term:
 
 def pseudo_inverse(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
+    if inside.kind != MATRIX and tree.args[0].op == "add" and tree.quote.rstrip("}").endswith("+"):
+        shaper.note(f"{tree.quote} is the positive part")
+        return named(shaper, "relu", tree, inside)
     if inside.kind != MATRIX:
         text = inside.place.quote
         raise error(f"write relu({text}) for the positive part, or pinv({text}) for the pseudo-inverse", tree)
@@ -164,7 +172,7 @@ def norm(shaper: Shaper, tree: Tree) -> Term:
     order = orders[0] if orders else None
     if isinstance(order, Term) and order.kind != SCALAR:
         return _weighted(shaper, inside, order, tree)
-    has_two_axes = inside.kind == MATRIX or (style == "linalg" and inside.rank == 2)
+    has_two_axes = inside.kind == MATRIX or (style == "linalg" and inside.rank == 2 and order != 2)
     if has_two_axes and order not in ("F", "*", "op"):
         if style == "call" or (style == "bars" and order == 2):
             message = (

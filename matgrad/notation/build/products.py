@@ -31,13 +31,12 @@ class _Product:
 
 
 def run(shaper: Shaper, tree: Tree) -> Term:
+    refuse_cross_products(shaper, tree)
     factors = [shaper.of[arg] for arg in tree.args]
     # A product is set aside while a row opens a scalar within it, as in `A x^T y` and `a / x^T x`.
     open_products = [_Product()]
     for at, (link, factor) in enumerate(zip(tree.data, factors, strict=True)):
         product = open_products[-1]
-        if link == "×":
-            _refuse_cross_product(shaper, tree.args[at - 1], tree.args[at])
         if factor.kind == SCALAR:
             product.scalars.append(reciprocal(shaper, factor) if link == "/" else factor)
             continue
@@ -59,34 +58,32 @@ def run(shaper: Shaper, tree: Tree) -> Term:
     return _whole(shaper, open_products[0], tree)
 
 
-def _refuse_cross_product(shaper: Shaper, left: Tree, right: Tree) -> None:
+def refuse_cross_products(shaper: Shaper, run: Tree) -> None:
     """`a × x` has on each side a vector, or a name that nothing but inference keeps from being one."""
 
-    def may_be_a_vector(tree: Tree, may_be_a_capital: bool = False) -> bool:
-        slot, kind = shaper.slot_of(tree), shaper.of[tree].kind
-        if kind == COLUMN or not slot:
-            return kind == COLUMN or (tree.op in ("add", "neg") and all(map(may_be_a_vector, tree.args)))
+    def may_be_a_vector(tree: Tree, end: int) -> bool:
+        term, slot = shaper.of.get(tree), shaper.slot_of(tree)
+        if term and term.kind == COLUMN:
+            return True
+        if tree.op == "run" and not tree.bracketed:
+            return may_be_a_vector(tree.args[end], end)
+        if not slot:
+            return tree.op in ("add", "neg") and all(may_be_a_vector(arg, end) for arg in tree.args)
         entity = slot.entity
-        is_scalar = slot.size or (entity.is_coefficient and len(entity.name.letter) > 1) or entity.name.key == "pi"
-        return not (is_scalar or entity.is_declared or entity.kind) and (may_be_a_capital or not entity.is_capital)
+        is_greek_factor = (entity.is_coefficient and len(entity.name.letter) > 1) or entity.name.key == "pi"
+        # `W × x` is a matrix product, and `r × F` a torque.
+        return not (slot.size or is_greek_factor or entity.is_declared or entity.kind or (entity.is_capital and end))
 
-    left = left.args[-1] if left.op == "run" and shaper.of[left].kind != COLUMN and not left.bracketed else left
-    right = right.args[0] if right.op == "run" and shaper.of[right].kind != COLUMN and not right.bracketed else right
-    if may_be_a_vector(left) and may_be_a_vector(right, may_be_a_capital=True):
-        raise error(f"to scale, write *; {INSTEAD['cross']}", left.to(right))
+    for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
+        if link == "×" and may_be_a_vector(left, -1) and may_be_a_vector(right, 0):
+            raise error(f"to scale, write *; {INSTEAD['cross']}", left.to(right))
 
 
 def _divides_as_in_matlab(shaper: Shaper, product: _Product, divisor: Tree) -> bool:
-    """`A / B` alone may be meant entrywise. `x' / S` and `P*H' / (H*P*H' + R)` are not."""
-    dialect = shaper.dialect
-    if not product.chain or not (dialect.language == "matlab" or dialect.may_be_matlab):
-        return False
-    is_transposed = isinstance(place := product.chain[-1].place, Tree) and place.op == "transpose"
-    is_evident = is_transposed or product.chain[0].kind == ROW or divisor.op == "run"
-    is_evident |= divisor.op == "add" and all(shaper.of[term].kind == MATRIX for term in divisor.args)
-    if is_evident and dialect.language != "matlab":
+    """Of the languages that write `'` and `*`, only MATLAB divides by a matrix."""
+    if product.chain and shaper.dialect.may_be_matlab:
         shaper.note(f"dividing by {divisor.quote} multiplies by its inverse, as in MATLAB")
-    return is_evident or dialect.language == "matlab"
+    return bool(product.chain) and (shaper.dialect.language == "matlab" or shaper.dialect.may_be_matlab)
 
 
 def _inverse(shaper: Shaper, matrix: Term, advice: str = "") -> Term:

@@ -61,7 +61,7 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "ranked": arrays.ranked,
     "squeeze": arrays.squeeze,
     "unpacked": arrays.unpacked,
-    "onehot": arrays.onehot,
+    "matching": arrays.matching,
     "index": parts.index,
     "differences": parts.differences,
 }
@@ -91,6 +91,8 @@ def shape(
     order, root = postorder(side, shaper.of), side[-1]
     shaper.new = {}
     if question := _question(shaper, order):
+        for run in (tree for tree in order if tree.op == "run" and "×" in tree.data):
+            products.refuse_cross_products(shaper, run)
         goals: Mapping[Tree, int] = {}
         if like:
             goals = {root: kind_of(like)}

@@ -32,7 +32,7 @@ def symbol(shaper: Shaper, tree: Tree) -> Term:
     if entity.arity == 1 and slot.kind == COLUMN and "label" not in slot.properties and (row := _row(shaper, tree)):
         return row
     member = _member(shaper, slot, () if use.tentative else use.positions, tree)
-    return _member_beside_matrix(shaper, tree, member) if entity.arity == 1 and not entity.is_declared else member
+    return _member_beside_matrix(shaper, tree, member) if entity.arity == 1 and entity.is_capital and not entity.is_declared else member
 
 
 def _row(shaper: Shaper, tree: Tree) -> Term | None:
@@ -73,7 +73,7 @@ def _member_beside_matrix(shaper: Shaper, tree: Tree, member: Term) -> Term:
 
     def make(node: Node) -> Node:
         shape = shaper.of[tree.args[0]].shape if tree.args else whole.shape or whole.entity.declared_shape
-        if shape and ONE not in shape and shaper.final_shape(shape) != node.shape and entity.is_capital:
+        if shape and ONE not in shape and shaper.final_shape(shape) != node.shape:
             raise _row_or_column(entity, tree)
         return node
 
@@ -88,6 +88,9 @@ def _row_or_column(entity: Entity, place: Place) -> MatgradError:
 
 def _member(shaper: Shaper, slot: Slot, positions: Sequence[Position], place: Place, is_whole: bool = False) -> Term:
     shape = slot.shape or _give_shape(shaper, slot, is_whole)
+    if slot.kind == MATRIX and any(p.binder and not p.is_plain and p.start is p.binder.shift for p in positions):
+        name = slot.entity.text
+        raise error(f"the matrices {name} may be counted from 1 or from the sum's start; start the sum at 1", place)
 
     def term_at(binders: list[Binder]) -> Term:
         def make() -> Node:
@@ -99,7 +102,8 @@ def _member(shaper: Shaper, slot: Slot, positions: Sequence[Position], place: Pl
 
     if not positions:
         return term_at([])
-    return families.member(shaper, slot.entity.text, [*zip(slot.axes, positions, strict=True)], term_at, place)
+    at = [*zip(slot.axes, positions, strict=True)]
+    return families.member(shaper, slot.entity.text, at, term_at, place, slot.entity.is_shifted and bool(shaper.slot_of(place)))
 
 
 def _give_shape(shaper: Shaper, slot: Slot, is_whole: bool) -> Shape:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from matgrad.expr.nodes import ShapeError
-from matgrad.notation.customs import COUNTS
+from matgrad.notation.customs import is_count
 from matgrad.notation.infer.kinds import Kinds, base_of, is_arithmetic, is_inverse
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.source import error
@@ -75,6 +75,9 @@ class _Neighbours:
                 before = kinds.before(tree, at) if tree.op == "run" else kinds[left]
             if links[at] == "/":
                 self.divisors.add(right)
+                # As in `N - 1`.
+                if right.op == "add" and any(term.op == "number" for term in right.args):
+                    self.divisors.update(right.args)
                 if tree.op == "run" and kinds.before(tree, at) == SCALAR:
                     self.weights.add(right)
             elif links[at] in ("•", ":") and kinds[left] & kinds[right] & MATRIX:
@@ -156,9 +159,7 @@ class Capitals:
 
     def counts(self) -> Iterator[Entity]:
         return (
-            e
-            for e, trees in self.uses.items()
-            if e.name.key in COUNTS and self.near.divisors.issuperset(trees)
+            e for e, trees in self.uses.items() if is_count(e.name) and self.near.divisors.issuperset(trees)
         )
 
     def among_scalars(self) -> Iterator[Entity]:
@@ -171,7 +172,7 @@ class Capitals:
 
     def others(self) -> Iterator[Entity]:
         for entity, trees in self.uses.items():
-            is_usual = self._is_entry(entity) or entity.name.key in COUNTS
+            is_usual = self._is_entry(entity) or is_count(entity.name)
             is_lost = not (is_usual or entity in self._possible) and self.near.on_vectors.issuperset(trees)
             if is_lost and entity not in self._scalars:
                 name = entity.name.text

@@ -5,14 +5,16 @@ It only advises: where nothing fits, the shapes that follow from its choice give
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from matgrad.errors import MatgradError
 from matgrad.notation.infer import preferences
 from matgrad.notation.infer.kinds import Kinds, Question
 from matgrad.notation.infer.preferences import Evidence, Preference
 from matgrad.notation.infer.solver import Solver
-from matgrad.notation.infer.vector_capitals import vectors_in_disguise
+from matgrad.notation.infer.vector_capitals import idle_capitals, vectors_in_disguise
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.source import error
 
@@ -44,17 +46,22 @@ def needed_as_arrays(question: Question) -> list[Entity]:
 
 
 def _solved(question: Question) -> tuple[Kinds, dict[Entity, Decision]]:
-    loose: set[Entity] = set()
-    while True:
-        kinds = Kinds(question, loose)
-        decisions = dict(_decisions(kinds))
-        more = set(vectors_in_disguise(kinds))
-        if more <= loose:
-            for entity in (entity for entity in loose if decisions[entity].kind != SCALAR):
-                note = f"{entity.text} is {_KIND_WORDS[decisions[entity].kind]}, as no matrix fits"
-                decisions[entity] = decisions[entity]._replace(note=note)
-            return kinds, decisions
-        loose = loose | more
+    kinds, decisions = _attempt(question, set())
+    while not (more := set(vectors_in_disguise(kinds))).issubset(kinds.loose):
+        kinds, decisions = _attempt(question, {*kinds.loose, *more})
+    if idle := idle_capitals(kinds):
+        with suppress(MatgradError):
+            other = _attempt(question, {*kinds.loose, *idle})
+            kinds, decisions = other if other[0].meets_goals else (kinds, decisions)
+    for entity in filter(kinds.loose.__contains__, kinds.names):
+        note = f"{entity.text} is {_KIND_WORDS[decisions[entity].kind]}, as no matrix fits"
+        decisions[entity] = decisions[entity]._replace(note=note)
+    return kinds, decisions
+
+
+def _attempt(question: Question, loose: Collection[Entity]) -> tuple[Kinds, dict[Entity, Decision]]:
+    kinds = Kinds(question, loose)
+    return kinds, dict(_decisions(kinds))
 
 
 def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
@@ -67,7 +74,7 @@ def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
         )
         for entity in [entity for entity, variable in pending.items() if sets[variable] in _KIND_WORDS]:
             variable = pending.pop(entity)
-            is_noted = has_arrays and variable in wished or (preference.custom and entity.is_capital)
+            is_noted = (has_arrays and variable in wished) or (preference.custom and entity.is_capital)
             note = f"{entity.text} is {_KIND_WORDS[sets[variable]]}, {preference.custom}" if is_noted else ""
             yield entity, Decision(sets[variable], preference.name, note)
     yield from ((entity, Decision(SCALAR)) for entity in pending)

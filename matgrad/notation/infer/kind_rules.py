@@ -91,7 +91,7 @@ OPERATIONS = {
     op: Relation(rule)
     for op, rule in {
         "transpose": _flipped,
-        "pinv": _flipped,
+        "pinv": lambda kind, _: kind,
         "^t": _flipped,
         ".T": lambda kind, _: COLUMN if kind == ROW else kind,
         "bars": lambda kind, _: SCALAR if kind == MATRIX else kind,
@@ -103,7 +103,7 @@ OPERATIONS = {
         "@": lambda first, second: _NUMPY_PRODUCTS.get((first, second), 0),
         "\\": lambda first, second: second if first == SCALAR or (first == MATRIX and second & ARRAY) else 0,
         "squeeze": lambda kind, _: COLUMN if kind == ROW else kind,
-        "onehot": lambda model, units: model if model == units else 0,
+        "matching": lambda model, target: model if model == target else 0,
         "vec": lambda kind, _: SCALAR if kind == SCALAR else COLUMN,
     }.items()
 } | {".*": COMBINED, "./": COMBINED, ".^": COMBINED, "*": BROADCAST, "/": BROADCAST, "**": BROADCAST}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from matgrad.expr.sizes import ONE
-from matgrad.notation.customs import words
+from matgrad.notation.customs import names_a_matrix, words
 from matgrad.notation.dialects import Dialect
 from matgrad.notation.infer import kind_rules
 from matgrad.notation.infer.kind_rules import LINKS, OPERATIONS, RUN_STATES
@@ -74,6 +74,10 @@ class Kinds:
             self.of[tree] = self.solver.variable(self.question.kind_of_tree(tree))
         return self.of[tree]
 
+    @property
+    def meets_goals(self) -> bool:
+        return all(self[root] == kind for root, kind in self.question.goals.items())
+
     def is_capital(self, entity: Entity) -> bool:
         return entity.is_capital and entity not in self.loose
 
@@ -87,7 +91,7 @@ class Kinds:
             kinds = MATRIX if self.is_capital(entity) or entity in self.matrices else COLUMN
             if entity in self.loose:
                 kinds |= ROW * bool(entity.arity)
-            elif self.is_python or "label" in entity.properties:
+            elif self.is_python or "label" in entity.properties or names_a_matrix(entity.name):
                 kinds |= MATRIX
             self.names[entity] = self.solver.variable(self.question.kind_of_name(entity) or SCALAR | kinds)
         return self.names[entity]

@@ -5,6 +5,7 @@ Each is a series of wishes. One that contradicts the text, or an earlier wish, i
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -22,11 +23,11 @@ from matgrad.notation.infer.kinds import (
 )
 from matgrad.notation.infer.scalar_capitals import amplitudes, has_only_scalars
 from matgrad.notation.resolve.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
-from matgrad.notation.tree import Tree
+from matgrad.notation.tree import Tree, postorder
 
 Wishes = Iterator[tuple[Tree | Entity, int]]
 
-_NEED_AN_ARRAY = words("transpose .T pinv vec reshape along index count norm differences unpacked onehot")
+_NEED_AN_ARRAY = words("transpose .T pinv vec reshape along index count norm differences unpacked")
 # One sum that becomes a vector can make another one so. Passes in both directions settle any real case.
 _PASSES = 8
 
@@ -74,6 +75,8 @@ def nothing_pointless(evidence: Evidence) -> Wishes:
             yield order, MATRIX if _starts_with_capital(order) else SCALAR
         if tree.op == "ranked":
             yield tree, {0: SCALAR, 1: COLUMN, 2: MATRIX}.get(tree.data, ARRAY)
+        elif tree.op == "along" and tree.data[1:] == (-1, False) and not tree.data.name.endswith("softmax"):
+            yield tree.args[0], MATRIX
         elif tree.op == "assembled":
             yield tree.args[0], SCALAR
         elif kinds.is_python:
@@ -94,6 +97,8 @@ def _array_arguments(tree: Tree) -> Sequence[Tree]:
         return [arg for arg in tree.args if not _is_pi(arg)]
     if op == "add" and any(map(is_elastic, tree.args)):
         return (tree,)
+    if op == "pinv" and tree.args[0].op == "add":
+        return ()
     if op == "transpose" and tree.data == "t" and _is_a_rate(tree.args[0]):
         return ()
     return tree.args[1:] if op == "\\" else tree.args[:1] if op in _NEED_AN_ARRAY else ()
@@ -136,7 +141,83 @@ def _matrices_in_code(evidence: Evidence) -> Iterator[Tree]:
             yield from (middle for middle in tree.args[0].args[1:] if middle.op == "symbol")
         if tree.op == "@" and tree.args[1].op == ".T":
             left, right = tree.args[0], tree.args[1].args[0]
-            yield from (right, left) if right.op != "symbol" or not is_capital(right) else ()
+            is_batch = len(_key(left)) > 3 and _key(left).endswith("s")
+            yield from (right, left) if is_batch or not is_capital(right) else ()
+
+
+def _named_matrices(evidence: Evidence) -> Iterator[Tree]:
+    """`cov_matrix`, and the `returns` of `returns @ w`."""
+    for tree in evidence.kinds.order:
+        acting = tree.args[:-1] if tree.op in ("run", "@") else ()
+        for arg in tree.args:
+            base = base_of(arg)
+            if base.op == "symbol" and customs.names_a_matrix(base.data.entity.name, arg in acting):
+                yield base
+            elif _key(base).endswith("mask") and any(entity.is_capital for entity in evidence.kinds.names):
+                yield base
+
+
+def _batches(evidence: Evidence) -> Iterator[Tree]:
+    """In code, where only lower-case names can make a sum the matrix that it must be, they all do."""
+    kinds = evidence.kinds
+    for tree in reversed(kinds.order if kinds.is_python else ()):
+        if kinds[tree] == MATRIX and is_arithmetic(tree) and all(kinds[arg] != MATRIX for arg in tree.args):
+            products = [arg for arg in tree.args if arg.op == "@" or any(map(is_capital, postorder([arg])))]
+            yield from products[:1] or (arg for arg in tree.args if not _is_coefficient(arg))
+
+
+def _left_operands(evidence: Evidence) -> Iterator[Tree]:
+    """Where `a @ b` must be a vector, `a` is the matrix, unless it is named like a vector or is the variable."""
+    kinds = evidence.kinds
+    vectors = {
+        arg for tree in kinds.order if tree.op == "add" and not kinds[tree] & SCALAR for arg in tree.args
+    }
+    for tree in kinds.order:
+        if (
+            tree.op == "@"
+            and (not kinds[tree] & SCALAR or tree in vectors)
+            and not kinds[tree.args[1]] == MATRIX
+        ):
+            left = base_of(tree.args[0])
+            if left.op == "symbol" and _key(left) not in customs.VECTORS and not left.data.entity.is_variable:
+                yield left
+
+
+def _dot_products(evidence: Evidence) -> Iterator[Tree]:
+    """An author whose every dot stands between two letters, as in `q · k`, multiplies vectors."""
+    pairs = [
+        run.args[at - 1 : at + 1]
+        for run in evidence.kinds.prefixes
+        for at, link in enumerate(run.data)
+        if link == "·"
+    ]
+    names = [
+        base.args[0] if base.op == "run" and base.data[1] == "/" else base for pair in pairs for base in pair
+    ]
+    are_letters = all(
+        name.op == "symbol" and re.fullmatch("[a-z]", name.data.entity.name.letter) for name in names
+    )
+    is_chained = any([*run.data].count("·") > 1 for run in evidence.kinds.prefixes)
+    return iter(names if are_letters and not is_chained else ())
+
+
+def _weights_in_code(evidence: Evidence) -> Wishes:
+    """In code, the `t` of `np.sum(t * f)` has a number for each entry. A coefficient would stand outside."""
+    kinds, inside = evidence.kinds, set[Tree]()
+    for tree in reversed(kinds.order if kinds.is_python else ()):
+        name = (
+            tree.data.functions[0].name
+            if tree.op == "function"
+            else tree.data.name
+            if tree.op == "along"
+            else ""
+        )
+        if name in ("sum", "mean") or (tree in inside and tree.op in ("add", "neg", "*", "use", "defined")):
+            inside.update(tree.args)
+        for arg in tree.args if tree in inside and tree.op == "*" and not kinds[tree] & SCALAR else ():
+            is_letter = len(_key(arg)) == 1 and not arg.data.entity.is_variable
+            if _key(arg) and _key(arg) not in customs.GAINS and (is_letter or not _is_coefficient(arg)):
+                yield arg, kinds[tree]
 
 
 def _lower_case(evidence: Evidence) -> Iterator[Entity]:
@@ -233,9 +314,7 @@ def _gains(evidence: Evidence) -> Iterator[Tree]:
     for tree in kinds.order:
         if tree.op == "*" and not kinds[tree] & SCALAR:
             yield from (
-                arg
-                for arg in tree.args
-                if _key(arg) in customs.VECTORS or (_key(arg) == "gamma" and has_shift)
+                arg for arg in tree.args if _key(arg) in customs.GAINS or (_key(arg) == "gamma" and has_shift)
             )
 
 
@@ -284,8 +363,7 @@ def _added_to_vectors(evidence: Evidence) -> Wishes:
                 may_scale = is_bias or tree.op in ("*", "/", "function")
                 for arg in tree.args:
                     if not (
-                        (may_scale and _is_coefficient(arg))
-                        or _is_small(arg)
+                        (may_scale and _is_coefficient(arg) and not (is_sum and _key(arg) == "t"))
                         or (not is_sum and _key(arg) in ("m", "n"))
                     ):
                         yield arg, COLUMN
@@ -298,10 +376,11 @@ def _added_to_vectors(evidence: Evidence) -> Wishes:
         pending.reverse()
 
 
-def _is_small(tree: Tree) -> bool:
-    """The `eps` that keeps a root or a divisor from 0."""
-    base = base_of(tree)
-    return _key(base) == "eps" or (_key(base) == "epsilon" and base is not tree)
+def _small_numbers(evidence: Evidence) -> Iterator[Tree]:
+    """The `eps` that keeps a root or a divisor from 0. A bare `epsilon` may be noise."""
+    for tree in evidence.kinds.order:
+        if _key(tree) == "eps" or (tree.op in ("^", "**") and _key(tree.args[0]) == "epsilon"):
+            yield tree
 
 
 def _is_entrywise_pair(tree: Tree) -> bool:
@@ -323,6 +402,23 @@ def _divisors_and_exponents(evidence: Evidence) -> Iterator[Tree]:
             yield from (arg for link, arg in zip(tree.data, tree.args, strict=True) if link == "/")
         elif tree.op in ("^", "**", ".^", "/"):
             yield tree.args[1]
+
+
+def _sampled(evidence: Evidence) -> Iterator[Tree]:
+    """Where a product such as `a (1 - exp(-k t))` must be a vector, it has an entry for each `t` or `x`."""
+    kinds = evidence.kinds
+    for tree in kinds.order:
+        if (
+            tree.op in ("run", "*")
+            and kinds[tree] == COLUMN
+            and all(kinds[arg] & SCALAR for arg in tree.args)
+        ):
+            inner = postorder(arg for arg in tree.args if arg.op != "symbol")
+            yield from (
+                part
+                for part in inner
+                if _key(part) in ("t", "x") and not (part.data.entity.is_variable or part.data.positions)
+            )
 
 
 def _unusual_vectors(evidence: Evidence) -> Iterator[Tree]:
@@ -364,20 +460,25 @@ def _starts_with_capital(tree: Tree) -> bool:
 
 
 def _is_coefficient(tree: Tree) -> bool:
-    if tree.op in ("run", "*", "/"):
+    if tree.op in ("run", "*", "/", "add"):
         return all(arg.op == "number" or (arg.op == "symbol" and _is_coefficient(arg)) for arg in tree.args)
     tree = base_of(tree)
     return tree.op == "symbol" and tree.data.entity.is_coefficient
 
 
-_BESIDE_VECTORS = Preference("added to a vector", _added_to_vectors)
+_BESIDE_VECTORS = Preference("added to a vector", _added_to_vectors, "as it is combined with one")
 
 PREFERENCES = (
     Preference("nothing is pointless", nothing_pointless),
     Preference("another side needs an array", _each(_needed_elsewhere, ARRAY)),
     Preference("dotted operators take arrays", _each(_dotted_operands, ARRAY)),
     Preference("matrices in code", _each(_matrices_in_code, MATRIX)),
+    Preference("named like matrices", _each(_named_matrices, MATRIX), "by its name"),
+    Preference("batches", _each(_batches, MATRIX)),
+    Preference("left of a vector", _each(_left_operands, MATRIX), "as it stands before a vector"),
+    Preference("weights in code", _weights_in_code, "as a factor inside a sum"),
     Preference("lower case is no matrix", _each(_lower_case, SCALAR | COLUMN | ROW), is_impartial=True),
+    Preference("dot products", _each(_dot_products, COLUMN), "in a dot product"),
     Preference("namesakes", _each(_namesakes, SCALAR), "beside its namesake"),
     Preference("times", _each(_times, SCALAR), "as a time"),
     Preference("only scalars", _each(_all_if_only_scalars, SCALAR)),
@@ -389,12 +490,15 @@ PREFERENCES = (
     Preference("capitals in a sum of squares", _loose_members),
     Preference("pi", _pi),
     Preference("the whole", _whole),
+    Preference("small numbers", _each(_small_numbers, SCALAR)),
     Preference("intercepts", _each(_intercepts, SCALAR), "as an intercept"),
     Preference("gains", _each(_gains, COLUMN), "as a gain"),
+    Preference("weights in code", _weights_in_code, "as a factor inside a sum"),
     Preference("after a matrix", _right_of_matrices),
     _BESIDE_VECTORS,
     Preference("before a closing row", _each(_outer_products, COLUMN)),
     _BESIDE_VECTORS,
+    Preference("sampled times", _each(_sampled, COLUMN), "with an entry for each sample"),
     Preference("entries", _each(_entries, SCALAR)),
     Preference("divisors and exponents", _each(_divisors_and_exponents, SCALAR)),
     Preference(

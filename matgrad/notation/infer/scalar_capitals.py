@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from matgrad.notation.customs import TIMES, words
 from matgrad.notation.infer.kinds import Kinds, base_of, is_capital, is_inverse
+from matgrad.notation.infer.vector_capitals import is_nonlinear
 from matgrad.notation.resolve.entities import SCALAR
 from matgrad.notation.tree import Tree, postorder
 
@@ -18,10 +20,13 @@ def has_only_scalars(kinds: Kinds) -> bool:
     for tree in kinds.order:
         is_function = tree.op == "function" and not tree.data.functions[0].entrywise
         is_matrix = tree.op == "bars" or is_inverse(tree)
-        is_array = tree.op == "symbol" and not kinds[tree] & SCALAR
+        is_array = (tree.op == "symbol" and not kinds[tree] & SCALAR) or tree.op == "index"
         if tree.op in _OF_ARRAYS or is_function or is_array or (is_matrix and is_capital(tree.args[0])):
             return False
-    return any(_shows_a_scalar(tree) for tree in kinds.order)
+    is_fit = any(tree.op == "sum" and is_nonlinear(tree.args[0]) for tree in kinds.order)
+    pairs = (pair for run in kinds.prefixes for pair in pairwise(run.args))
+    is_applied = any(is_capital(left) and right.op in ("symbol", "use") for left, right in pairs)
+    return (is_fit and not is_applied) or any(map(_shows_a_scalar, kinds.order))
 
 
 def _is_lower_case(tree: Tree) -> bool:
@@ -60,7 +65,9 @@ def _shows_a_scalar(tree: Tree) -> bool:
         return False
     links = tree.data if tree.op == "run" else ("", tree.op.strip("*"))
     for left, link, right in zip(tree.args, links[1:], tree.args[1:], strict=False):
-        if link == "/" and _has_a_capital(right):
+        if link == "/" and any(map(is_capital, postorder([right]))):
+            return True
+        if link == "/" and is_capital(left) and right.op in ("^", "**", "add"):
             return True
         if is_capital(left) and right.op in ("^", "**") and _is_lower_case(right.args[0]):
             return True

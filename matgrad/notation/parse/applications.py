@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from matgrad.errors import MatgradError
 from matgrad.notation.customs import FUNCTION_LETTERS, GENERIC_FUNCTIONS, LOSS_LETTERS, is_coefficient
 from matgrad.notation.dialects.mathematics import function_names
-from matgrad.notation.lex.brackets import top_level
+from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, Token
 from matgrad.notation.lex.spellings import GREEK, INSTEAD
 from matgrad.notation.parse import blocks, prefixes
@@ -67,6 +68,8 @@ def refuse_unspecified(parser: Parser, tree: Tree) -> None:
             f"{name.text} could be a function or a factor; define it, as in {name.text}(t) = ..., "
             f"declare '{name.text}: elementwise', or write {name.text} * (...)"
         )
+        if len(split(parser.inside(), ",")) == 2 and name.letter in ("K", "k", "kappa"):
+            message = f"for a kernel's values, write K_ij, or define {name.text}(a, b) = ..."
         raise error(message + "; see also eigmax, eigmin and specnorm" * _is_of_a_matrix(parser, name), tree)
 
 
@@ -98,14 +101,11 @@ def _is_applied(parser: Parser, tree: Tree) -> bool:
         return True
     if is_value or not parser.vocabulary.indices.isdisjoint("".join(s.text for s in name.subscripts)):
         return False
-    if name.letter in LOSS_LETTERS:
+    if name.letter in LOSS_LETTERS and kinds[:2] not in (["number", "-"], ["number", "+"]):
         before = parser.tokens[max(parser.at - 2, 0)]
         return before.kind not in ("||(", "'", "top") and before.text != "T" and after not in ("^", "'")
     # Brackets round a single term group nothing, unless a power follows.
-    is_one_term = not any(
-        kind in ("+", "-") and before not in ("^", "_")
-        for before, kind in zip(kinds, kinds[1:], strict=False)
-    )
+    is_one_term = not any(kind in ("+", "-") and before not in ("^", "_") for before, kind in pairwise(kinds))
     if not is_one_term or after in ("^", "'", ".^") or ".*" in kinds or "⊗" in kinds or kinds[0] == "-":
         return False
     if name.letter[0].isupper():

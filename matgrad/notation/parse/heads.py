@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from matgrad.notation.context import Context
 from matgrad.notation.dialects.mathematics import is_function
-from matgrad.notation.lex.brackets import split
+from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Tokens
 from matgrad.notation.parse.names import leading_name, whole_name
 from matgrad.notation.survey.languages import has_stars, is_python
 from matgrad.notation.tree import Tree, Written
 
 Head = tuple[Tree, tuple[Tree, ...] | None]
+_IN_A_TITLE = NAMES | {"frac", "/", "{", "}", "(", ")", "_", "^"}
 
 
 def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
@@ -21,6 +23,8 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
     There is a `context` for the last statement of a line. Any other is a definition if it can be one.
     """
     left, body = sides[0], sides[1]
+    if title := _scaled_title(left, body, context):
+        return title, None
     start = _title_length(left)
     found = leading_name(left[start:])
     if not found or _is_differential(left, body):
@@ -42,7 +46,7 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
         ):
             return None
         name = Tree(
-            "name", (), Written.of(f"{'log' if is_logarithm else 'scaled'}_{written.letter}"), left[0], name
+            "name", (), Written.of(f"{'log' if is_logarithm else 'scaled'}{written.letter}"), left[0], name
         )
     if not is_call:
         return (
@@ -55,7 +59,31 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
     parameters = [whole_name(part) for part in split(cursor.inside(), ",", ";", "given")]
     names = tuple(parameter for parameter in parameters if parameter)
     is_entry = cursor.token.kind == "[" and (is_defined or not written.letter.isupper() or len(names) > 1)
+    if written.letter.isupper() and any(
+        token.text == written.text and following.kind not in ("(", "_") and before.kind not in ("^", "_")
+        for before, token, following in zip([left[-1], *body], body, [*body[1:], left[-1]], strict=False)
+    ):
+        # The `I` of `I(W) = log det(I + W)` is only a title.
+        name = Tree("name", (), Written.of(f"{written.text}of"), name)
     return (name, names) if len(names) == len(parameters) and not is_entry else None
+
+
+def _scaled_title(left: Tokens, body: Tokens, context: Context | None) -> Tree | None:
+    """`G/(R T) =` only names what follows, if nothing else says what `G` is."""
+    names = [token for token in left if token.kind in NAMES]
+    is_quotient = left[0].kind == "frac" or any(left[at].kind == "/" for at in top_level(left))
+    if not is_quotient or not names or any(token.kind not in _IN_A_TITLE for token in left):
+        return None
+    letter = names[0].text
+    is_known = context and (letter in context.definitions or letter in context.declarations)
+    if letter[0] == "d":
+        # The right side of `dN/dt =` is a rate, unless something says how `N` depends on `t`.
+        word = "".join(token.text for token in names)
+        is_rate = word.endswith("dt") and not _has(body, "t") and not (context and context.definitions)
+        return Tree("name", (), Written.of("rate"), left[0], left[-1]) if is_rate and len(names) < 6 else None
+    if is_known or is_function(letter) or _has(body, letter):
+        return None
+    return Tree("name", (), Written.of(f"scaled{letter}"), left[0], left[-1])
 
 
 def _title_length(tokens: Tokens) -> int:
@@ -91,7 +119,11 @@ def _is_about_known_names(name: Written, left: Tokens, body: Tokens, context: Co
     ):
         is_operation = name.letter.isupper() or name.stem.endswith("^2")
         is_bare = any(
-            _has([token], name.letter) and not (name.letter.isupper() and name.subscripts) for token in body
+            before.kind != "^"
+            and token.kind in NAMES
+            and _has([token], name.letter)
+            and not (name.letter.isupper() and name.subscripts)
+            for before, token in pairwise([left[-1], *body])
         )
         return name.letter in context.definitions or (is_operation and is_bare and "_minus" not in name.stem)
     letters = name.text

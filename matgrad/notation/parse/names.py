@@ -84,7 +84,7 @@ def name(cursor: Cursor, length: int | None = None) -> Tree:
 def _is_increment(cursor: Cursor, delta: str) -> bool:
     """`Δx` is one name, unless `Δ` is a symbol. So is `δx`, but `δ k` by k may be a product."""
     vocabulary, token = cursor.vocabulary, cursor.token
-    if token.kind not in NAMES or is_function(word := cursor.first_name()):
+    if token.kind not in NAMES or is_function(word := cursor.first_name()) or word == "I":
         return False
     if isinstance(cursor, Head) or f"{delta}_{word}" in vocabulary.stems:
         return True
@@ -201,10 +201,10 @@ def _with_label(cursor: Cursor, written: Written) -> Written | None:
     if text in ("*", "star"):
         return _starred(cursor, written, count)
     is_braced = count > 2
-    if text in ("-", "+") and not is_braced and not isinstance(cursor, Head):
-        # `A^-1` and `e^-x` have signed exponents, and `P^- H` has a label.
-        if after.kind == "number" or (after.kind in OPERAND_STARTS | {"top"} and not after.spaced):
-            return None
+    # `A^-1` and `e^-x` have signed exponents, and `P^- H` has a label.
+    goes_on = after.kind == "number" or (after.kind in OPERAND_STARTS | {"top"} and not after.spaced)
+    if text in ("-", "+") and goes_on and not is_braced and not isinstance(cursor, Head):
+        return None
     if (
         not count
         or text[0] in "(["
@@ -281,8 +281,7 @@ def _with_doubtful_label(cursor: Cursor, written: Written) -> Written | None:
         not found
         or found[1] in _OPERATIONS
         or found[1] in GREEK
-        or is_function(found[1])
-        and found[1] not in ("max", "min")
+        or (is_function(found[1]) and found[1] not in ("max", "min"))
     ):
         return None
     word = found[1]

@@ -23,6 +23,8 @@ _BRACKETS_WANTED = "put brackets round all that the derivative applies to"
 def operator(parser: Parser) -> Tree | None:
     """The sum, derivative or differential that starts here, if one does."""
     token = parser.token
+    if parser.code:
+        return None
     if token.kind == "sum" or _is_sum_word(parser):
         return _sum(parser)
     if token.kind == "∇" or token.text == "nabla" or (token.text == "grad" and parser.peek().kind == "_"):

@@ -65,7 +65,7 @@ def function_in(tokens: Tokens, source: Source) -> Line | None:
     head = whole_name(name)
     if head is None or not returned:
         raise error("expected a function that has a name and returns a value", header[0].to(header[-1]))
-    if returned[0].partner == len(returned) - 1 and (language == "matlab" or returned[0].kind == "("):
+    if returned[0].partner == len(returned) - 1 > 0 and (language == "matlab" or returned[0].kind == "("):
         returned = returned[1:-1]
     # After the value, a function may return its gradient or the like.
     result = split(returned, ",")[0] or returned

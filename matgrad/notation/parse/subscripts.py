@@ -40,9 +40,13 @@ def subscript(tokens: Tokens, is_name: IsName) -> Subscript:
 
 def _places(tokens: Tokens, is_name: IsName) -> list[Tree | Slice]:
     """Letters side by side are one position each, and `m × n` is a shape."""
-    if len(tokens) <= 2 and any(token.kind in _WHOLE_AXIS for token in tokens):
-        if len(tokens) == 1 or tokens[0].kind in NAMES or tokens[1].kind in NAMES:
-            return [Slice() if t.kind in _WHOLE_AXIS else _sum([t], is_name) for t in tokens]
+    has_name = any(token.kind in NAMES for token in tokens)
+    if (
+        len(tokens) <= 2
+        and any(token.kind in _WHOLE_AXIS for token in tokens)
+        and (len(tokens) == 1 or has_name)
+    ):
+        return [Slice() if t.kind in _WHOLE_AXIS else _sum([t], is_name) for t in tokens]
     if len(ends := split(tokens, ":")) == 2:
         return [Slice(*(_sum(end, is_name) if end else None for end in ends))]
     if found := re.fullmatch(r"([0-9]+|[A-Za-z])x([0-9]+|[A-Za-z])", "".join(token.text for token in tokens)):

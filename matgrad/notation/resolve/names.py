@@ -62,7 +62,9 @@ def _check_whole(resolver: Resolver, tree: Tree, scope: Scope) -> None:
 def _constant(resolver: Resolver, tree: Tree, scope: Scope) -> Tree | None:
     written: Written = tree.data
     known = resolver.vocabulary
-    labels = [s for s in written.subscripts if len(s.text) > 2 and s.text.isalpha() and s.text not in known.sizes]
+    labels = [
+        s for s in written.subscripts if len(s.text) > 2 and s.text.isalpha() and s.text not in known.sizes
+    ]
     is_a_size = all(isinstance(place := [*s.places, None][0], Tree) and place.op == "×" for s in labels)
     if written.stem == "I" and is_a_size and (written.font != "code" or not written.subscripts):
         sizes = set(at.script_sizes(resolver, written.subscripts, tree, scope))
@@ -161,7 +163,10 @@ def _unit(resolver: Resolver, member: Member, tree: Tree, scope: Scope) -> Tree 
         return None
     eye, letter = like(tree, "eye"), letter_of(places[0])
     if whole.key != "e":
-        is_delta = len(places) == 2
+        # Outside a claim, `I_ij` marks the entries that were observed.
+        is_delta = len(places) == 2 and (
+            whole.key == "delta" or resolver.vocabulary.claim or resolver.vocabulary.printed
+        )
         return (
             at.selecting(
                 resolver, places, lambda found: like(tree, "index", (eye,), (found, False)), tree, scope

@@ -9,6 +9,7 @@ from itertools import pairwise
 from matgrad.notation.customs import COEFFICIENTS, words
 from matgrad.notation.dialects import USUAL_IMPORTS, Dialect, is_method, library_of
 from matgrad.notation.dialects.mathematics import is_function
+from matgrad.notation.lex.brackets import split
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
 from matgrad.notation.lex.spellings import GREEK
 
@@ -145,14 +146,17 @@ def may_be_matlab(tokens: Tokens) -> bool:
 
 def _is_matlab(tokens: Tokens, is_starred: bool) -> bool:
     """Whether it has what neither mathematics nor matrixcalculus.org writes."""
+    may_lack_stars = not is_starred and any(re.fullmatch("[A-Z][A-Za-z]", token.text) for token in tokens)
     for at, token in enumerate(tokens):
-        if token.kind == "string" or token.text == ".'":
+        if (token.kind == "string" and not may_lack_stars) or token.text == ".'":
             return True
         if token.kind == "(" and at and tokens[at - 1].kind in NAMES and token.partner < 400:
             name, inside = tokens[at - 1].text, tokens[at + 1 : at + token.partner]
             has_dimension = [item.text for item in inside[-2:]] in ([",", "1"], [",", "2"])
-            if name in _ONLY_IN_MATLAB and (is_starred or len(name) > 3) and name != "diff":
-                return True
+            if name in _ONLY_IN_MATLAB and (is_starred or len(name) > 3):
+                # SymPy's `diff(f, x)` is a derivative.
+                if name != "diff" or has_dimension or len(split(inside, ",")) == 1:
+                    return True
             if name in ("sum", "mean", "prod") and has_dimension:
                 return True
             if name in ("max", "min") and has_dimension and "[]" in "".join(item.text for item in inside):

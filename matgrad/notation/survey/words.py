@@ -48,7 +48,7 @@ def whole_words(texts: Sequence[Tokens], known: Vocabulary) -> tuple[set[str], s
     """The words that code or `*` keeps whole, and those that make more sense whole than split."""
     alone = {token.text for tokens in texts for token in tokens if token.kind in NAMES}
     has_arrays = any(
-        token.kind in ("'", "top", "||(", "<(", "⊗", ".*", "·")
+        token.kind in ("'", "top", "||(", "<(", "⊗", ".*")
         or token.text in _OF_ARRAYS
         or (before.kind == "^" and token.text[0] == "T")
         for tokens in texts
@@ -75,7 +75,9 @@ def whole_words(texts: Sequence[Tokens], known: Vocabulary) -> tuple[set[str], s
                 else:
                     kept.add(tokens[at].text)
         elif not LATEX.search(tokens[0].source.text) and not known.printed:
-            is_spaced = any(_is_spaced_product(text, at) or text[at].kind == "*" for at in range(len(tokens)))
+            is_spaced = any(
+                _is_spaced_product(text, at) or text[at].kind in ("*", ".*", "·") for at in range(len(tokens))
+            )
             sensible |= {
                 tokens[at].text
                 for at in places
@@ -110,6 +112,14 @@ def _makes_sense(
     text: _Text, at: int, alone: set[str], known: Vocabulary, is_spaced: bool, has_arrays: bool
 ) -> bool:
     word = text[at].text
+    if re.fullmatch("d[A-Z]", word) and not known.differentials:
+        # The gradient that a backward pass receives, unless it is half of `dL/dW`.
+        return "d" not in alone and "/" not in (text[at - 1].kind, text[at + 1].kind)
+    if re.fullmatch("[A-Z]{3,}", word):
+        return is_spaced and not has_arrays and alone.union(known.stems).isdisjoint(word)
+    if re.fullmatch(r"([A-Z])\1", word):
+        # A square would be written with a power.
+        return not (has_arrays or word[0] in alone or word[0] in known.stems)
     if not re.fullmatch("[A-Za-z][a-z]{1,2}", word):
         return False
     pieces = known.pieces(word)
@@ -166,7 +176,6 @@ def _is_second_point(text: _Text, first: int, last: int) -> bool:
     )
     if follows_a_row and text[first - 3].text == letter:
         return True
-    has_twin = (
+    return (
         before.kind in ("-", "+", ",") and text[first - 2].text == letter and text.is_term(first - 2, last)
     ) or (after.kind in ("-", "+") and text[last + 2].text == letter and text.is_term(first, last + 2))
-    return has_twin
