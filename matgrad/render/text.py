@@ -202,6 +202,9 @@ class _Text(Printer):
 
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
+        if self.text(whole) == "e" and not self.labels.isdisjoint(positions):
+            # `e_y` is the label's unit vector.
+            return Piece(f"e[{', '.join(positions)}]")
         subscripts = {index.name for index in node.free if len(index.name) == 1} | set("123456789")
         if (
             whole.op == "symbol"
