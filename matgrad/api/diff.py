@@ -133,8 +133,15 @@ class Derivative:
         from matgrad.data.computing import compute
         from matgrad.numeric.inputs import result_indices
 
-        indices = result_indices(self.target)
-        return compute(self.graph, self.problem.symbols, values, indices=indices, picked=self.problem.picked)
+        problem, indices = self.problem, result_indices(self.target)
+        return compute(
+            self.graph,
+            problem.symbols,
+            values,
+            indices=indices,
+            picked=problem.picked,
+            spreadable=problem.spreadable,
+        )
 
     def text(self) -> str:
         """One line that matgrad reads back, with the definitions and declarations that it needs."""

@@ -97,10 +97,12 @@ class Solution:
     def evaluate(self, values: dict[str, Any]) -> Any:
         """The value of the one solution."""
         from matgrad.data.computing import compute
+        from matgrad.numeric.inputs import result_indices
 
         if self.solution is None:
             raise self.gradient.problem.error(f"there is no single closed form for {self.wrt}")
-        return compute(self.found.roots[0].value, self.gradient.problem.symbols, values)
+        root, symbols = self.found.roots[0].value, self.gradient.problem.symbols
+        return compute(root, symbols, values, indices=result_indices(self.gradient.target))
 
     def record(self) -> dict[str, Any]:
         """The object that `--format json` prints."""

@@ -13,6 +13,7 @@ from rich.text import Text
 from matgrad.expr import build
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
+from matgrad.numeric.inputs import describe_input, is_label
 from matgrad.render.text import symbol_text, to_text, where
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
         axes = [size for size in symbol.shape if size.constant != 1] if symbol.indexed else symbol.axes
         kind = "scalar" if symbol.indexed else _kind(build.symbol(symbol._replace(axes=())))
         family = f", one of {' x '.join(map(str, axes))}" if axes else ""
-        rows.append((symbol_text(symbol), ", ".join([kind + family, *sorted(symbol.properties)])))
+        words = ", ".join([kind + family, *sorted(symbol.properties)])
+        rows.append((symbol_text(symbol), describe_input(symbol) if is_label(symbol) else words))
     if rows:
         table.add_row("Symbols", grid(rows))
     if problem.assumed:
@@ -124,6 +126,11 @@ def _add_check(table: Table, verdicts: Mapping[str, Verdict]) -> None:
         table.add_row("At a point", grid(rows, "entry", "formula", "finite difference", numbers=True))
 
 
+def _shape(derivative: Derivative) -> str:
+    indices = ", ".join(derivative.indices)
+    return _kind(derivative.graph) + f", for each {indices}" * bool(indices)
+
+
 def _title(derivative: Derivative) -> str:
     if derivative.order > 1:
         return "Hessian" if derivative.order == 2 and derivative.of.is_scalar else f"Order {derivative.order}"
@@ -147,8 +154,8 @@ def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Se
         table.add_row(label, formula(derivative.graph, "red" if is_wrong else "bold"))
     if own := where(*graphs, generated=True):
         table.add_row("  where", equations(own))
-    shapes = grid((derivative.wrt, _kind(derivative.graph)) for derivative in derivatives)
-    table.add_row("Shape", shapes if len(derivatives) > 1 else Text(_kind(first.graph)))
+    shapes = grid((derivative.wrt, _shape(derivative)) for derivative in derivatives)
+    table.add_row("Shape", shapes if len(derivatives) > 1 else Text(_shape(first)))
     table.add_row("Layout", Text(_layout(first)))
     table.add_section()
     for small in entries:

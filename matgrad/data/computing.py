@@ -23,6 +23,7 @@ def compute(
     is_derivative: bool = True,
     indices: Sequence[Index] = (),
     picked: Collection[str] = (),
+    spreadable: Collection[str] = (),
 ) -> float | Array:
     """A float, or an array whose leading axes are the free indices, these `indices` first.
 
@@ -30,7 +31,7 @@ def compute(
     A derivative is a subgradient at a kink. Outside a function's domain the value is NaN.
     """
     result = Result.of(formula, indices)
-    inputs, sizes = checked_inputs(result, symbols, values, picked)
+    inputs, sizes = checked_inputs(result, symbols, values, picked, spreadable)
     program = _program(result, is_derivative, tuple(sizes.items()), frozenset(inputs).intersection(picked))
     try:
         with np.errstate(all="ignore"):

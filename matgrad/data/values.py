@@ -31,11 +31,15 @@ TOLERANCE = 1e-5
 
 
 def checked_inputs(
-    result: Result, symbols: Sequence[Symbol], values: Mapping[str, Any], picked: Collection[str] = ()
+    result: Result,
+    symbols: Sequence[Symbol],
+    values: Mapping[str, Any],
+    picked: Collection[str] = (),
+    spreadable: Collection[str] = (),
 ) -> tuple[dict[str, Any], dict[str, int]]:
     """The arrays, functions and `picked` indices that a formula takes, and the sizes.
 
-    Values that it does not need may lack, and so may the indices.
+    Values that it does not need may lack, and so may the indices. A `spreadable` array may be one number.
     """
     formula, indices = result
     used, functions = symbols_in([formula]), function_names([formula])
@@ -50,12 +54,17 @@ def checked_inputs(
         advice = "define a generic function, as in `where sigma = tanh`, or in Python pass callables"
         raise MatgradError(f"no function is given for {', '.join(missing)}: {advice}")
 
-    arrays = {symbol: _array(symbol, given[symbol.name]) for symbol in symbols if symbol.name in given}
+    present = [symbol for symbol in symbols if symbol.name in given]
+    numbers = [s for s in present if s.name in spreadable and not real_array(s.name, given[s.name]).ndim]
+    arrays = {symbol: _array(symbol, given[symbol.name]) for symbol in present if symbol not in numbers}
     inputs: dict[str, Any] = {symbol.name: array for symbol, array in arrays.items()}
     stated = [
         name for name in dict.fromkeys(needed_sizes + axis_names) if name in given and name not in inputs
     ]
     sizes = _sizes(arrays, {name: _count(name, given[name]) for name in stated})
+    for symbol in numbers:
+        sizes = {name: 1 for dim in dims_of(symbol) for name in dim.names} | sizes
+        inputs[symbol.name] = np.full([dim.at(sizes) for dim in dims_of(symbol)], float(given[symbol.name]))
     if missing := [name for name in needed_sizes if name not in sizes]:
         source = size_sources(symbols).get(missing[0])
         also = f", nor for {source.symbol.name}, which has that size" if source else ""

@@ -43,6 +43,8 @@ class Problem:
     assumed: tuple[str, ...] = ()
     # The free indices that name one member, as the k of `w_k` beside `sum_j`. They may be given values.
     picked: frozenset[str] = frozenset()
+    # The arrays that the text only combines with others entry by entry, so that one number may stand for one.
+    spreadable: frozenset[str] = frozenset()
 
     @property
     def is_claim(self) -> bool:

@@ -20,6 +20,7 @@ _COEFFICIENT_ENDINGS = words("aversion coef coeff decay factor penalty rate reg 
 VECTORS = words("x y z u v w weight weights logits")
 # In code, these have one number for each column of the matrix that they multiply.
 GAINS = words("u v w weight weights")
+_CENTRES = words("mu mean avg center centre centroid bias offset shift origin")
 # A name that ends so is a matrix if it can be. Data is one only where it multiplies a vector.
 _MATRIX_ENDINGS = words("matrix mat cov covariance adj adjacency laplacian hessian jacobian")
 _DATA_ENDINGS = words("data features inputs returns design kernel")
@@ -53,6 +54,10 @@ LOSS_LETTERS = words("L J")
 
 def is_coefficient(name: Written) -> bool:
     return name.letter in COEFFICIENTS or name.key.rpartition("_")[2] in _COEFFICIENT_ENDINGS
+
+
+def is_centre(name: Written) -> bool:
+    return not _CENTRES.isdisjoint(name.key.split("_"))
 
 
 def is_count(name: Written) -> bool:

@@ -118,6 +118,11 @@ def read_problem(request: Request) -> Reading:
         misfit=built.misfit,
         assumed=(*resolved.notes, *shaper.notes),
         picked=resolved.picked | _picked(built),
+        spreadable=frozenset(
+            slot.symbol.name
+            for slot in slots
+            if slot.symbol and slot.decision.may_spread and not slot.entity.is_variable
+        ),
         request=request,
         context=settled.with_definitions(known, spare),
         mentioned=found.definitions,
@@ -126,7 +131,7 @@ def read_problem(request: Request) -> Reading:
             for slot in slots
             if slot.entity.used or slot.entity.is_variable
         },
-        rules={slot.entity.text: slot.rule for slot in slots if slot.rule},
+        rules={slot.entity.text: slot.decision.rule for slot in slots if slot.decision.rule},
         open_letters=built.letters,
         open_sizes=built.sizes,
     )
@@ -219,8 +224,11 @@ def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list
 
 def _picked(built: Built) -> set[str]:
     """The free index of a member that is the variable, where a sum runs over the same family."""
-    members = [variable for variable in built.variables if variable.op == "symbol" and variable.free]
-    order = postorder(built.sides[:1]) if members and len(built.sides) == 1 else []
+    order = postorder(built.sides) if len(built.sides) == 1 and built.sides[0].free else []
+    variables = [*built.variables, *(node.args[1] for node in order if node.op == "derivative")]
+    members = [variable for variable in variables if variable.op == "symbol" and variable.free]
     summed = {node.data[0] for node in order if node.op == "symbol" and not node.free <= built.sides[0].free}
-    is_summed = any(member.data[0] in summed and member.free & built.sides[0].free for member in members)
+    is_summed = order and any(
+        member.data[0] in summed and member.free & built.sides[0].free for member in members
+    )
     return {index.name for index in built.sides[0].free} if is_summed else set()

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from matgrad.documents import names_in, read, read_lines
 from matgrad.errors import MatgradError
+from matgrad.notation.dialects import PYTHON_LIBRARIES
+from matgrad.notation.dialects.mathematics import function_names
 from matgrad.notation.lex.spellings import ACCENTS, FONTS, SYMBOLS, words
-from matgrad.notation.vocabulary import CODE_FORMS, function_names
 from tests.notation.meanings import cases
 
 fuzz = settings(max_examples=int(os.environ.get("MATGRAD_FUZZ", "200")))
@@ -36,9 +37,10 @@ PLAIN = sorted(
         None 'fro' .shape[0]"""
     )
 )
+CODE_WORDS = sorted({name for library in PYTHON_LIBRARIES for _, name in library.rows})
 PIECES = st.one_of(
     st.sampled_from([*PLAIN, " ", "\n"]),
-    st.sampled_from([*SYMBOLS, *FONTS, *ACCENTS, *function_names(), *sorted(CODE_FORMS)]),
+    st.sampled_from([*SYMBOLS, *FONTS, *ACCENTS, *function_names(), *CODE_WORDS]),
 )
 OPTIONS = st.sampled_from([{}, {}, {"wrt": ["x"]}, {"wrt": ["X"]}, {"wrt": ["w"], "expect": "2 x"}])
 

@@ -174,7 +174,7 @@ def test_only_what_varies_has_a_direction():
         assert [symbol.name for symbol in read(claim, **options).symbols] == ["X", "Y", "Z", "dX"]
 
 
-def test_ranks_decide_where_nothing_is_declared():
-    ranks = {"x": 1, "Y": 1, "e": 0, "not a name": 2}
-    assert declared(read("x_1 x_2 e^2 sum(Y)", ranks=ranks)) == "Y: n"
-    assert [symbol.name for symbol in read("x_1 x_2 e^2", ranks=ranks).symbols] == ["x", "e"]
+def test_data_decides_where_nothing_is_declared():
+    data = {"x": (2,), "Y": (3,), "e": (), "not a name": (2, 2)}
+    assert declared(read("x_1 x_2 e^2 sum(Y)", data=data)) == "Y: n"
+    assert [symbol.name for symbol in read("x_1 x_2 e^2", data=data).symbols] == ["x", "e"]

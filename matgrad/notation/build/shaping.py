@@ -101,7 +101,7 @@ def shape(
         for entity, decision in decide.decide(question._replace(arrays=needed, goals=goals)).items():
             slot = shaper.slot(entity)
             if not slot.kind:
-                slot.kind, slot.rule = decision.kind, decision.rule
+                slot.kind, slot.decision = decision.kind, decision
                 shaper.notes |= dict.fromkeys(filter(None, [decision.note]))
     for tree in filter(arithmetic.is_primed_name, order if is_whole else ()):
         if shaper.slot(tree.args[0].data.entity).kind == SCALAR and not shaper.dialect.language == "matlab":
@@ -130,13 +130,17 @@ def _mind_totals_of_matrices(shaper: Shaper, order: Sequence[Tree]) -> None:
 
 
 def _refuse_length_in_single_bars(shaper: Shaper, root: Tree, order: Sequence[Tree]) -> None:
-    """Single bars round a vector are `abs`. Where nothing adds up its powers, `|x|^2` was a length."""
+    """Single bars round a vector are `abs`. Where nothing adds them up, `|x|^2` and `x/|x|` had a length."""
     if shaper.of[root.args[0] if root.op == "derivative" else root].is_scalar:
         return
     for tree in order:
-        if tree.op == "^" and tree.args[0].op == "bars" and not shaper.of[tree.args[0]].is_scalar:
-            text = tree.args[0].args[0].quote
-            raise error(f"write ||{text}|| for the length, or abs({text}) for each entry", tree.args[0])
+        operands = tree.args[:1] if tree.op == "^" else []
+        if tree.op == "run":
+            divisors = [arg for link, arg in zip(tree.data, tree.args, strict=True) if link == "/"]
+            operands = [factor for arg in divisors for factor in (arg.args if arg.op == "run" else [arg])]
+        for bars in (arg for arg in operands if arg.op == "bars" and not shaper.of[arg].is_scalar):
+            text = bars.args[0].quote
+            raise error(f"write ||{text}|| for the length, or abs({text}) for each entry", bars)
 
 
 def _like(shaper: Shaper, root: Tree, like: Shape) -> Term:

@@ -1,6 +1,7 @@
 """Terms: operations whose shapes may hold unknown sizes. They become nodes once the sizes are settled."""
 
 from __future__ import annotations
+from matgrad.notation.infer.decide import Decision
 
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
@@ -60,8 +61,7 @@ class Slot:
     def __init__(self, entity: Entity) -> None:
         self.entity = entity
         self.kind, self.properties, self.size = entity.kind, entity.properties, entity.size
-        # The preference that gave it its kind.
-        self.rule = ""
+        self.decision = Decision(entity.kind)
         self.shape: Shape | None = None
         self.axes: tuple[Size, ...] = ()
         self.symbol: Symbol | None = None

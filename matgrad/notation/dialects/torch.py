@@ -45,8 +45,10 @@ diff(a, n=1, dim=-1) -> differences(a, dim)
 matmul(a, b) -> a @ b
 mm(a, b) -> with_rank(a, 2) @ with_rank(b, 2)
 mv(a, b) -> with_rank(a, 2) @ with_rank(b, 1)
-dot vdot inner(a, b) -> with_rank(a, 1) @ with_rank(b, 1)
+dot(a, b) -> dot(with_rank(a, 1), with_rank(b, 1))
+vdot inner(a, b) -> with_rank(a, 1) @ with_rank(b, 1)
 outer ger(a, b) -> outer(a, b)
+einsum(subscripts, *operands) -> einsum(subscripts, operands)
 kron(a, b) -> kron(a, b)
 trace(a) -> tr(a)
 diag(a) -> diag(vector_or_matrix(a))
@@ -120,12 +122,16 @@ cosine_similarity(a, b, dim=1) ->
  along('sum', a * b, dim, False) / (entrywise_norm(a, 2, dim, False) * entrywise_norm(b, 2, dim, False))
 linear(a, weight, bias=None) -> a @ with_rank(weight, 2).T
 linear(a, weight, bias) -> a @ with_rank(weight, 2).T + bias
-mse_loss(a, b, *, reduction='mean') -> reduced((a - b)**2, reduction)
-l1_loss(a, b, *, reduction='mean') -> reduced(abs(a - b), reduction)
-binary_cross_entropy(a, b, *, reduction='mean') -> -reduced(b * log(a) + (1 - b) * log(1 - a), reduction)
-binary_cross_entropy_with_logits(a, b, *, reduction='mean') -> reduced(softplus(a) - b * a, reduction)
+mse_loss(a, b, *, reduction='mean') -> reduced((a - matching(a, b))**2, reduction)
+l1_loss(a, b, *, reduction='mean') -> reduced(abs(a - matching(a, b)), reduction)
+binary_cross_entropy(a, b, *, reduction='mean') ->
+ -reduced(matching(a, b) * log(a) + (1 - b) * log(1 - a), reduction)
+binary_cross_entropy_with_logits(a, b, *, reduction='mean') ->
+ reduced(softplus(a) - matching(a, b) * a, reduction)
 cross_entropy(a, label, *, reduction='mean') ->
  -reduced(along('sum', onehot(label, a) * logsoftmax(a), -1, False), reduction)
+kl_div(a, b, *, reduction=='sum') -> sum(matching(a, b) * (log(b) - a))
+kl_div(a, b, *, reduction=='batchmean') -> sum(matching(a, b) * (log(b) - a)) / count(with_rank(a, 2), 0)
 nll_loss(a, label, *, reduction='mean') -> -reduced(along('sum', onehot(label, a) * a, -1, False), reduction)
 """
 TORCH = Library(

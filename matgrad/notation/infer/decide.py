@@ -13,6 +13,7 @@ from matgrad.errors import MatgradError
 from matgrad.notation.infer import preferences
 from matgrad.notation.infer.kinds import Kinds, Question
 from matgrad.notation.infer.preferences import Evidence, Preference
+from matgrad.notation.infer.scalar_capitals import ordinary_capitals
 from matgrad.notation.infer.solver import Solver
 from matgrad.notation.infer.vector_capitals import idle_capitals, vectors_in_disguise
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
@@ -27,6 +28,7 @@ class Decision(NamedTuple):
     rule: str = ""
     # What the result says of it, if custom decided.
     note: str = ""
+    may_spread: bool = False
 
 
 def decide(question: Question) -> dict[Entity, Decision]:
@@ -46,7 +48,10 @@ def needed_as_arrays(question: Question) -> list[Entity]:
 
 
 def _solved(question: Question) -> tuple[Kinds, dict[Entity, Decision]]:
-    kinds, decisions = _attempt(question, set())
+    kinds = Kinds(question)
+    if ordinary := ordinary_capitals(kinds):
+        kinds = Kinds(question, ordinary)
+    decisions = dict(_decisions(kinds))
     while not (more := set(vectors_in_disguise(kinds))).issubset(kinds.loose):
         kinds, decisions = _attempt(question, {*kinds.loose, *more})
     if idle := idle_capitals(kinds):
@@ -76,7 +81,10 @@ def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
             variable = pending.pop(entity)
             is_noted = (has_arrays and variable in wished) or (preference.custom and entity.is_capital)
             note = f"{entity.text} is {_KIND_WORDS[sets[variable]]}, {preference.custom}" if is_noted else ""
-            yield entity, Decision(sets[variable], preference.name, note)
+            note += ", and may be one number" * bool(
+                note and preference.may_spread and not entity.is_variable
+            )
+            yield entity, Decision(sets[variable], preference.name, note, preference.may_spread)
     yield from ((entity, Decision(SCALAR)) for entity in pending)
 
 

@@ -21,7 +21,8 @@ from matgrad.notation.infer.kinds import (
     is_elastic,
     matrix_arguments,
 )
-from matgrad.notation.infer.scalar_capitals import amplitudes, has_only_scalars
+from matgrad.notation.infer.scalar_capitals import amplitudes
+from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.resolve.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 
@@ -58,6 +59,8 @@ class Preference(NamedTuple):
     custom: str = ""
     # Its wishes come in the order of the text, so it is an error if that order matters.
     is_impartial: bool = False
+    # A vector that it makes would mean the same as one number, if all its entries were that.
+    may_spread: bool = False
 
 
 def _each(find: Callable[[Evidence], Iterable[Tree | Entity]], kinds: int) -> Callable[[Evidence], Wishes]:
@@ -77,6 +80,9 @@ def nothing_pointless(evidence: Evidence) -> Wishes:
             yield tree, {0: SCALAR, 1: COLUMN, 2: MATRIX}.get(tree.data, ARRAY)
         elif tree.op == "along" and tree.data[1:] == (-1, False) and not tree.data.name.endswith("softmax"):
             yield tree.args[0], MATRIX
+        elif tree.op == "symbol" and tree.args and tree.args[0].args[0].data.name == tree.data.entity.text:
+            # The entries of a defined name.
+            yield tree.args[0], ARRAY
         elif tree.op == "assembled":
             yield tree.args[0], SCALAR
         elif kinds.is_python:
@@ -163,7 +169,18 @@ def _batches(evidence: Evidence) -> Iterator[Tree]:
     for tree in reversed(kinds.order if kinds.is_python else ()):
         if kinds[tree] == MATRIX and is_arithmetic(tree) and all(kinds[arg] != MATRIX for arg in tree.args):
             products = [arg for arg in tree.args if arg.op == "@" or any(map(is_capital, postorder([arg])))]
-            yield from products[:1] or (arg for arg in tree.args if not _is_coefficient(arg))
+            are_open = all(kinds[arg] & SCALAR for arg in tree.args)
+            others = (arg for arg in tree.args if are_open and not (_is_coefficient(arg) or _is_centre(arg)))
+            yield from products[:1] or others
+
+
+def _differences(evidence: Evidence) -> Iterator[Tree]:
+    """In code, `target - pred` is of two matrices if one is. A centre is named like one."""
+    kinds = evidence.kinds
+    for tree in kinds.order if kinds.is_python else ():
+        if tree.op == "add" and list(tree.data[0]) == [False, True] and kinds[tree] == MATRIX:
+            are_words = all(len(_key(arg)) > 1 and _key(arg).islower() for arg in tree.args)
+            yield from (arg for arg in tree.args if are_words and not _is_centre(arg))
 
 
 def _left_operands(evidence: Evidence) -> Iterator[Tree]:
@@ -194,9 +211,7 @@ def _dot_products(evidence: Evidence) -> Iterator[Tree]:
     names = [
         base.args[0] if base.op == "run" and base.data[1] == "/" else base for pair in pairs for base in pair
     ]
-    are_letters = all(
-        name.op == "symbol" and re.fullmatch("[a-z]", name.data.entity.name.letter) for name in names
-    )
+    are_letters = all(name.op == "use" or re.fullmatch("[a-z](_.*)?", _key(name)) for name in names)
     is_chained = any([*run.data].count("·") > 1 for run in evidence.kinds.prefixes)
     return iter(names if are_letters and not is_chained else ())
 
@@ -212,12 +227,18 @@ def _weights_in_code(evidence: Evidence) -> Wishes:
             if tree.op == "along"
             else ""
         )
-        if name in ("sum", "mean") or (tree in inside and tree.op in ("add", "neg", "*", "use", "defined")):
+        if name in ("sum", "mean") or (
+            tree in inside and tree.op in ("add", "neg", "*", "/", "use", "defined")
+        ):
             inside.update(tree.args)
-        for arg in tree.args if tree in inside and tree.op == "*" and not kinds[tree] & SCALAR else ():
+        for arg in (
+            tree.args
+            if tree in inside and tree.op == "*" and any(not kinds[arg] & SCALAR for arg in tree.args)
+            else ()
+        ):
             is_letter = len(_key(arg)) == 1 and not arg.data.entity.is_variable
             if _key(arg) and _key(arg) not in customs.GAINS and (is_letter or not _is_coefficient(arg)):
-                yield arg, kinds[tree]
+                yield arg, COLUMN if _key(arg) in GREEK else kinds[tree]
 
 
 def _lower_case(evidence: Evidence) -> Iterator[Entity]:
@@ -249,11 +270,6 @@ def _times(evidence: Evidence) -> Iterator[Tree]:
             terms = factor.args if factor.op == "add" else (factor,)
             if any(term.op == "symbol" and term.data.entity.name.letter in customs.TIMES for term in terms):
                 yield factor
-
-
-def _all_if_only_scalars(evidence: Evidence) -> Iterable[Entity]:
-    has_capitals = any(entity.is_capital for entity in evidence.kinds.names)
-    return list(evidence.kinds.names) if has_capitals and has_only_scalars(evidence.kinds) else ()
 
 
 def _loose_members(evidence: Evidence) -> Wishes:
@@ -364,7 +380,7 @@ def _added_to_vectors(evidence: Evidence) -> Wishes:
                 for arg in tree.args:
                     if not (
                         (may_scale and _is_coefficient(arg) and not (is_sum and _key(arg) == "t"))
-                        or (not is_sum and _key(arg) in ("m", "n"))
+                        or (not is_sum and _key(arg) in ("m", "n", *customs.RATES))
                     ):
                         yield arg, COLUMN
             elif is_sum and not kinds[tree] & (SCALAR | COLUMN):
@@ -377,9 +393,11 @@ def _added_to_vectors(evidence: Evidence) -> Wishes:
 
 
 def _small_numbers(evidence: Evidence) -> Iterator[Tree]:
-    """The `eps` that keeps a root or a divisor from 0. A bare `epsilon` may be noise."""
+    """The `eps` that keeps a root or a divisor from 0. Beside `.^`, a plain power is of a number."""
+    has_dots = any(tree.op == ".^" for tree in evidence.kinds.order)
     for tree in evidence.kinds.order:
-        if _key(tree) == "eps" or (tree.op in ("^", "**") and _key(tree.args[0]) == "epsilon"):
+        base = _key(tree.args[0]) if tree.op in ("^", "**") else ""
+        if _key(tree) == "eps" or base == "epsilon" or (has_dots and base.islower() and tree.op == "^"):
             yield tree
 
 
@@ -449,6 +467,10 @@ def _remaining(evidence: Evidence) -> Wishes:
         yield from ((entity, kind) for kind in (SCALAR, COLUMN, MATRIX))
 
 
+def _is_centre(tree: Tree) -> bool:
+    return tree.op == "symbol" and customs.is_centre(tree.data.entity.name)
+
+
 def _is_pi(tree: Tree) -> bool:
     return _key(tree) == "pi" and not tree.data.entity.arity
 
@@ -466,7 +488,9 @@ def _is_coefficient(tree: Tree) -> bool:
     return tree.op == "symbol" and tree.data.entity.is_coefficient
 
 
-_BESIDE_VECTORS = Preference("added to a vector", _added_to_vectors, "as it is combined with one")
+_BESIDE_VECTORS = Preference(
+    "added to a vector", _added_to_vectors, "as it is combined with one", may_spread=True
+)
 
 PREFERENCES = (
     Preference("nothing is pointless", nothing_pointless),
@@ -475,13 +499,13 @@ PREFERENCES = (
     Preference("matrices in code", _each(_matrices_in_code, MATRIX)),
     Preference("named like matrices", _each(_named_matrices, MATRIX), "by its name"),
     Preference("batches", _each(_batches, MATRIX)),
+    Preference("differences", _each(_differences, MATRIX), "like what it is compared with"),
     Preference("left of a vector", _each(_left_operands, MATRIX), "as it stands before a vector"),
-    Preference("weights in code", _weights_in_code, "as a factor inside a sum"),
+    Preference("weights in code", _weights_in_code, "as a factor inside a sum", may_spread=True),
     Preference("lower case is no matrix", _each(_lower_case, SCALAR | COLUMN | ROW), is_impartial=True),
     Preference("dot products", _each(_dot_products, COLUMN), "in a dot product"),
     Preference("namesakes", _each(_namesakes, SCALAR), "beside its namesake"),
     Preference("times", _each(_times, SCALAR), "as a time"),
-    Preference("only scalars", _each(_all_if_only_scalars, SCALAR)),
     Preference("amplitudes", _each(lambda e: amplitudes(e.kinds), SCALAR), "as an amplitude"),
     Preference("capitals with two indices", _each(lambda e: e.capitals.entries(), SCALAR)),
     Preference("counts", _each(lambda e: e.capitals.counts(), SCALAR), "as a count"),
@@ -493,7 +517,7 @@ PREFERENCES = (
     Preference("small numbers", _each(_small_numbers, SCALAR)),
     Preference("intercepts", _each(_intercepts, SCALAR), "as an intercept"),
     Preference("gains", _each(_gains, COLUMN), "as a gain"),
-    Preference("weights in code", _weights_in_code, "as a factor inside a sum"),
+    Preference("weights in code", _weights_in_code, "as a factor inside a sum", may_spread=True),
     Preference("after a matrix", _right_of_matrices),
     _BESIDE_VECTORS,
     Preference("before a closing row", _each(_outer_products, COLUMN)),

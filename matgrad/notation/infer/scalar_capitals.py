@@ -1,92 +1,136 @@
-"""Capitals that are scalars in formulas of physics, chemistry and finance."""
+"""Capitals that are no matrices, as in formulas of physics, chemistry and finance."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
 
-from matgrad.notation.customs import TIMES, words
-from matgrad.notation.infer.kinds import Kinds, base_of, is_capital, is_inverse
+from matgrad.notation.customs import TIMES, is_count, words
+from matgrad.notation.infer.kinds import Kinds, base_of, is_capital, is_inverse, matrix_arguments
 from matgrad.notation.infer.vector_capitals import is_nonlinear
-from matgrad.notation.resolve.entities import SCALAR
+from matgrad.notation.resolve.entities import MATRIX, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 
-_OF_ARRAYS = words("transpose .T pinv norm @ \\ ⊗ outer .* ./ .^ along vec reshape count eye filled")
+_OF_MATRICES = words(
+    "transpose .T pinv @ \\ ⊗ outer along vec reshape eye commutation assembled derivative differential"
+)
+_OF_VECTORS = words("norm .* ./ .^ count filled index block stack")
+_TOTALS = words("sum mean prod")
 _WAVES = words("exp sin cos")
 
 
-def has_only_scalars(kinds: Kinds) -> bool:
-    """Whether nothing needs an array, and a capital stands where no matrix would, as in `exp(-E/(R T))`."""
-    for tree in kinds.order:
-        is_function = tree.op == "function" and not tree.data.functions[0].entrywise
-        is_matrix = tree.op == "bars" or is_inverse(tree)
-        is_array = (tree.op == "symbol" and not kinds[tree] & SCALAR) or tree.op == "index"
-        if tree.op in _OF_ARRAYS or is_function or is_array or (is_matrix and is_capital(tree.args[0])):
-            return False
+def ordinary_capitals(kinds: Kinds) -> set[Entity]:
+    """All of them, if nothing needs a matrix and one stands where no matrix would, as in `exp(-E/(R T))`."""
+    capitals = {e for e in kinds.names if e.is_capital and not kinds.question.kind_of_name(e)}
+    if not capitals or any(_needs_a_matrix(kinds, tree) for tree in kinds.order):
+        return set()
+    has_vectors = any(_needs_a_vector(kinds, tree) for tree in kinds.order)
+    pairs = [
+        pair for run in kinds.prefixes for pair in zip(run.args, run.data[1:], run.args[1:], strict=False)
+    ]
+    applied = [
+        b for a, link, b in pairs if is_capital(a) and link != "/" and b.op in ("symbol", "use", "add")
+    ]
+    # `A / B` alone may be meant entry by entry.
+    quotients = [
+        b for a, link, b in pairs if link == "/" and is_capital(b) and (len(pairs) > 1 or not is_capital(a))
+    ]
+    if has_vectors and (applied or (any(entity.is_variable for entity in capitals) and not quotients)):
+        return set()
     is_fit = any(tree.op == "sum" and is_nonlinear(tree.args[0]) for tree in kinds.order)
-    pairs = (pair for run in kinds.prefixes for pair in pairwise(run.args))
-    is_applied = any(is_capital(left) and right.op in ("symbol", "use") for left, right in pairs)
-    return (is_fit and not is_applied) or any(map(_shows_a_scalar, kinds.order))
+    is_fit &= all(right.op == "add" or _is_time(right) for right in applied)
+    return capitals if is_fit or any(_shows_a_scalar(kinds, tree) for tree in kinds.order) else set()
+
+
+def _needs_a_matrix(kinds: Kinds, tree: Tree) -> bool:
+    if tree.op in _OF_MATRICES or matrix_arguments(tree) or kinds[tree] == MATRIX:
+        return True
+    if tree.op == "function" and not tree.data.functions[0].entrywise:
+        is_nested = tree.args[0].op == "function" and tree.args[0].data.functions[0].name in _TOTALS
+        return tree.data.functions[0].name not in _TOTALS or is_nested
+    is_whole = tree.op in ("bars", "norm", "index") or is_inverse(tree)
+    return is_whole and _has_capitals(tree.args[0]) and (not is_inverse(tree) or is_capital(tree.args[0]))
+
+
+def _needs_a_vector(kinds: Kinds, tree: Tree) -> bool:
+    is_total = tree.op == "function" and not tree.data.functions[0].entrywise
+    return is_total or tree.op in _OF_VECTORS or not kinds[tree] & SCALAR
+
+
+def _has_capitals(tree: Tree) -> bool:
+    return any(is_capital(part) and not is_count(part.data.entity.name) for part in postorder([tree]))
 
 
 def _is_lower_case(tree: Tree) -> bool:
     return tree.op == "symbol" and not tree.data.entity.is_capital
 
 
-def _has_a_capital(tree: Tree) -> bool:
+def _is_time(tree: Tree) -> bool:
+    return tree.op == "symbol" and tree.data.entity.name.letter in TIMES
+
+
+def _ends_in_a_capital(tree: Tree) -> bool:
     """Whether it is one, or a sum of which one is a term or ends a term."""
     terms = (base_of(term) for term in (tree.args if tree.op == "add" else (tree,)))
     return any(is_capital(base_of(term.args[-1]) if term.op in ("run", "*", "/") else term) for term in terms)
 
 
-def _shows_a_scalar(tree: Tree) -> bool:
+def _shows_a_scalar(kinds: Kinds, tree: Tree) -> bool:
     if tree.op in ("^", "**"):
-        base, exponent = tree.args
-        is_whole = exponent.op == "number" and exponent.data * 2 % 1 == 0
-        is_power = (
-            is_whole
-            or (exponent.op == "symbol" and len(exponent.data.entity.name.letter) == 1)
-            or exponent.op == "add"
-        )
-        return (_has_a_capital(base) and not is_power) or (
-            _has_a_capital(exponent) and exponent.op != "symbol"
-        )
+        return _is_power_of_numbers(*tree.args)
+    if kinds.is_python and any(_needs_a_vector(kinds, other) for other in kinds.order[-3:]):
+        # There, a matrix combines with a number or a vector entry by entry.
+        return False
     if tree.op == "add":
-        are_capitals = [is_capital(base_of(term)) for term in tree.args]
-        return any(are_capitals) and any(
-            term.op == "number" or _is_lower_case(base_of(term)) for term in tree.args
+        terms = [base_of(term.args[0] if term.op == "function" else term) for term in tree.args]
+        return any(map(is_capital, terms)) and any(
+            term.op == "number" or _is_lower_case(term) for term in terms
         )
     if tree.op == "function":
-        is_positive_only = tree.data.functions[0].name in ("log", "log10", "log2") and _has_a_capital(
-            tree.args[0]
-        )
-        return is_positive_only and tree.args[0].op != "symbol"
-    if tree.op not in ("run", "*", "/"):
-        return False
-    links = tree.data if tree.op == "run" else ("", tree.op.strip("*"))
-    for left, link, right in zip(tree.args, links[1:], tree.args[1:], strict=False):
-        if link == "/" and any(map(is_capital, postorder([right]))):
-            return True
-        if link == "/" and is_capital(left) and right.op in ("^", "**", "add"):
-            return True
-        if is_capital(left) and right.op in ("^", "**") and _is_lower_case(right.args[0]):
-            return True
-        if _is_lower_case(left) and not left.data.entity.is_coefficient and is_capital(base_of(right)):
-            return right is tree.args[-1] or tree.op != "run"
-    return False
+        name, inside = tree.data.functions[0].name, tree.args[0]
+        if name in ("sin", "cos", "tan"):
+            return not any(map(is_capital, postorder([inside])))
+        return name in ("log", "log10", "log2") and _ends_in_a_capital(inside) and inside.op != "symbol"
+    links = tree.data if tree.op == "run" else ("", tree.op.strip("*")) if tree.op in ("*", "/") else ("",)
+    pairs = zip(tree.args, links[1:], tree.args[1:], strict=False)
+    return any(_is_product_of_numbers(left, link, right, tree) for left, link, right in pairs)
+
+
+def _is_power_of_numbers(base: Tree, exponent: Tree) -> bool:
+    is_whole = exponent.op == "number" and exponent.data * 2 % 1 == 0
+    is_letter = exponent.op == "symbol" and len(exponent.data.entity.name.letter) == 1
+    is_member = is_capital(base) and base.data.entity.arity > 0
+    suits_a_matrix = is_whole or ((is_letter or exponent.op == "add") and not is_member)
+    return (_ends_in_a_capital(base) and not suits_a_matrix) or (
+        exponent.op != "symbol" and _has_capitals(exponent)
+    )
+
+
+def _is_product_of_numbers(left: Tree, link: str, right: Tree, product: Tree) -> bool:
+    if link == "/":
+        return _has_capitals(right) or (is_capital(left) and right.op in ("^", "**", "add"))
+    if is_capital(left):
+        is_share = right.op == "run" and right.data[-1] == "/" and right.args[-1].op in ("sum", "add")
+        return is_share or (right.op in ("^", "**") and _is_lower_case(right.args[0]))
+    is_last = right is product.args[-1] or product.op != "run"
+    return (
+        is_last
+        and _is_lower_case(left)
+        and not left.data.entity.is_coefficient
+        and is_capital(base_of(right))
+    )
 
 
 def amplitudes(kinds: Kinds) -> Iterator[Tree]:
     """The `A` of `A e^{-k t}` and `A sin(omega t)`."""
     for tree in kinds.order:
-        for left, right in zip(tree.args, tree.args[1:], strict=False) if tree.op in ("run", "*") else ():
+        for left, right in pairwise(tree.args) if tree.op in ("run", "*") else ():
             if is_capital(left) and right.op == "function" and right.data.functions[0].name in _WAVES:
-                inside = [part for part in postorder(right.args) if part.op == "symbol"]
-                is_timed = any(part.data.entity.name.letter in TIMES | {"T"} for part in inside)
+                is_timed = any(map(_is_time, postorder(right.args)))
                 is_decay = (
                     right.data.functions[0].name == "exp" and base_of(right.args[0]) is not right.args[0]
                 )
-                if (is_timed or is_decay) and not any(
-                    is_capital(p) and p.data.entity.name.letter != "T" for p in inside
+                if (is_timed or is_decay) and (
+                    left.data.entity.name.key.endswith("_0") or not _has_capitals(right)
                 ):
                     yield left

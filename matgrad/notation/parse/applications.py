@@ -78,6 +78,8 @@ def _is_applied(parser: Parser, tree: Tree) -> bool:
     inside, is_value = parser.inside(), _is_value(parser, name)
     if not is_glued(parser.token):
         return name.letter in GENERIC_FUNCTIONS and not is_value
+    if name.letter in ("p", "q") and [token.text for token in inside[:2]] == ["1", "-"]:
+        return False
     if not is_value and (name.letter in FUNCTION_LETTERS or _is_of_a_matrix(parser, name)):
         return True
     if not inside or (parser.language == "maths" and blocks.is_indexing(parser, tree)):

@@ -217,6 +217,8 @@ def _unbracketed(parser: Parser, name: Place) -> Tree:
         if factors[-1].op != "number" and (
             parser.token.kind in ("(", "[", "frac") or re.search(r"\\[,; ]", gap)
         ):
+            if name.quote.lstrip("\\") in ("sin", "cos", "tan") and factors[-1].op == "name":
+                break
             message = f"write {name.quote}(a b) or {name.quote}(a) b, to show how far {name.quote} reaches"
             raise error(message, name.to(parser.token))
         factors.append(parser.factor())

@@ -10,7 +10,7 @@ from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Tokens
 from matgrad.notation.parse.names import leading_name, whole_name
-from matgrad.notation.survey.languages import has_stars, is_python
+from matgrad.notation.survey.languages import has_stars, is_python, juxtaposes
 from matgrad.notation.tree import Tree, Written
 
 Head = tuple[Tree, tuple[Tree, ...] | None]
@@ -41,7 +41,7 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
         if (
             is_defined
             or is_function(written.text)
-            or _has(body, written.letter)
+            or _has([t for t, after in pairwise([*body, body[0]]) if after.kind != "_"], written.letter)
             or not (is_call or is_logarithm)
         ):
             return None
@@ -57,6 +57,10 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
     if written.text in ("d", "sum") or (is_function(written.text) and context):
         return None
     parameters = [whole_name(part) for part in split(cursor.inside(), ",", ";", "given")]
+    # The `WH` of `D(V | WH)` is a product.
+    parameters = [
+        p for p in parameters if not (p and re.fullmatch("[A-Z]{2,}", p.data.text) and juxtaposes(body))
+    ]
     names = tuple(parameter for parameter in parameters if parameter)
     is_entry = cursor.token.kind == "[" and (is_defined or not written.letter.isupper() or len(names) > 1)
     if written.letter.isupper() and any(
@@ -118,12 +122,10 @@ def _is_about_known_names(name: Written, left: Tokens, body: Tokens, context: Co
         r"\^(?![lL{])|\^\{(?![lL])|_(prime|plus)", name.stem
     ):
         is_operation = name.letter.isupper() or name.stem.endswith("^2")
-        is_bare = any(
-            before.kind != "^"
-            and token.kind in NAMES
-            and _has([token], name.letter)
-            and not (name.letter.isupper() and name.subscripts)
-            for before, token in pairwise([left[-1], *body])
+        # Beside `P^f`, the `P^a` is another label. Beside `P^T` or `P`, it is an operation.
+        is_bare = not (name.letter.isupper() and name.subscripts) and any(
+            _has([token], name.letter) and body[at - 1].kind != "^" and not _has_a_label(body[at : at + 5])
+            for at, token in enumerate(body)
         )
         return name.letter in context.definitions or (is_operation and is_bare and "_minus" not in name.stem)
     letters = name.text
@@ -138,6 +140,11 @@ def _is_about_known_names(name: Written, left: Tokens, body: Tokens, context: Co
     is_known = all(letter in context.declarations or letter in context.definitions for letter in letters)
     is_reordered = any(token.text != letters and sorted(token.text) == sorted(letters) for token in body)
     return not is_code and (is_known or is_reordered)
+
+
+def _has_a_label(tokens: Tokens) -> bool:
+    scripts = [token for token in tokens[1:5] if token.kind not in ("{", "}")]
+    return len(scripts) > 1 and scripts[0].kind == "^" and scripts[1].text in ("a", "b", "f")
 
 
 def _is_differential(left: Tokens, body: Tokens) -> bool:

@@ -61,6 +61,11 @@ def name(cursor: Cursor, length: int | None = None) -> Tree:
         font, word = cursor.token.font, f"{word}_{cursor.take_text(len(cursor.first_name()))}"
     elif font == "script" and word in cursor.vocabulary.scripted:
         word += "_cal"
+    digits = cursor.token
+    is_greek = not first.quote.isascii() and word in GREEK
+    if is_greek and digits.text.isdigit() and not digits.spaced:
+        # `θ1` is numbered as `x1` is.
+        word += "" if cursor.peek().kind in ("top", "'") or cursor.peek(2).text == "T" else cursor.take().text
     written = Written.of(word, font, first)
     member: Scripts = ()
     while cursor.token.kind in ("_", "^", "'"):
@@ -94,7 +99,8 @@ def _is_increment(cursor: Cursor, delta: str) -> bool:
         return True
     before = [item.text for item in cursor.tokens[max(cursor.at - 3, 0) : cursor.at - 1]]
     others = [item for item in cursor.tokens if item.text == word and item is not token]
-    return before == [word, "+"] or (delta == "Delta" and bool(others))
+    is_term = cursor.peek().kind not in OPERAND_STARTS | {"^", "'", "top"}
+    return (before == [word, "+"] and is_term) or (delta == "Delta" and bool(others))
 
 
 def _swap_scripts(cursor: Cursor, written: Written) -> bool:
@@ -214,16 +220,21 @@ def _with_label(cursor: Cursor, written: Written) -> Written | None:
         return None
     marked = written.marked(_mark(text))
     if isinstance(cursor, Head):
-        is_label = text in _SIGNS or text == "2" or (text[0].isalpha() and text != "H")
+        is_label = text in _SIGNS or text in ("0", "2") or (text[0].isalpha() and text != "H")
         is_label = is_label and not (text == "'" and after.kind == "(")
     elif text == "'":
         is_label = _is_known(cursor, marked) or (written.key in known.primed and after.kind != "(")
     elif text in _SIGNS:
         is_label = written.key != "e" and (
-            text == "-" or "-" in known.superscripts or _is_known(cursor, marked)
+            text == "-"
+            or (written.key.islower() and cursor.tokens[cursor.at - 2].kind == "top")
+            or "-" in known.superscripts
+            or _is_known(cursor, marked)
         )
     else:
-        is_label = _is_known(cursor, marked)
+        # Nobody raises to the power 0.
+        is_start = text == "0" and written.key not in known.declared and not known.printed
+        is_label = _is_known(cursor, marked) or (is_start and cursor.language == "maths")
     if is_label:
         cursor.take(count)
     return marked if is_label else None

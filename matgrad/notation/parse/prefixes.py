@@ -97,6 +97,12 @@ def _ranges(parser: Parser) -> list[Range]:
             lower = parser.position()
             upper = parser.position() if parser.accept(":") else None
             ranges, letters = ranges + [Range(letter, lower, upper) for letter in letters], []
+        elif parser.token.kind == "in" and parser.peek().kind == "[" and parser.peek().partner == 2:
+            # `[n]` is the numbers from 1 to n.
+            parser.take(2)
+            upper = parser.position()
+            parser.take()
+            ranges, letters = ranges + [Range(letter, None, upper) for letter in letters], []
         if not parser.accept(","):
             break
     if parser.token is not closer or not (ranges or letters):

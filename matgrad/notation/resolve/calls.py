@@ -102,7 +102,7 @@ def _not_in_library(resolver: Resolver, tree: Tree) -> MatgradError:
 
 def _agreed(meanings: Mapping[Library, Tree], tree: Tree) -> Tree:
     first, *others = meanings.values()
-    if any(outline(other) != outline(first) for other in others):
+    if any(outline(_unchecked(other)) != outline(_unchecked(first)) for other in others):
         titles = " and ".join(library.title for library in meanings)
         names = " or ".join(library.name for library in meanings)
         advice = (
@@ -112,6 +112,14 @@ def _agreed(meanings: Mapping[Library, Tree], tree: Tree) -> Tree:
         )
         raise error(f"{tree.data.name} differs between {titles}; {advice}", tree)
     return first
+
+
+def _unchecked(formula: Tree) -> Tree:
+    """Two libraries agree if one only takes fewer shapes than the other."""
+    if formula.op != "call" or formula.data.language != "form":
+        return formula
+    args = [_unchecked(arg) for arg in formula.args]
+    return args[0] if formula.data.name == "with_rank" else like(formula, "call", args, formula.data)
 
 
 def value_of(tree: Tree) -> str:

@@ -11,6 +11,7 @@ from matgrad.notation.customs import is_capital, words
 from matgrad.notation.dialects.mathematics import spelled
 from matgrad.notation.lex.spellings import INSTEAD
 from matgrad.notation.resolve import calls, names, positions, sums
+from matgrad.notation.resolve.einsum import einsum
 from matgrad.notation.resolve.entities import Along, Applied, Position, Scope
 from matgrad.notation.resolve.positions import WHOLE
 from matgrad.notation.source import error
@@ -274,7 +275,7 @@ def picked_from_rows(resolver: Resolver, tree: Tree, scope: Scope) -> Tree | Non
     if not is_range or len(rows.args) != 1 or len(rest) != 1 or isinstance(rest[0], Slice):
         return None
     owner = like(tree, "ranked", resolver.all(tree.args, scope), 2)
-    units = like(tree, "onehot", (owner, names.label(resolver, rest[0], scope, kind=0)))
+    units = like(tree, "matching", (owner, names.label(resolver, rest[0], scope, kind=0)))
     return like(tree, "along", (like(tree, "*", (units, owner), "form"),), Along("sum", 1, False))
 
 
@@ -284,7 +285,7 @@ def _onehot(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     if model and label.op == "name" and is_capital(label.data):
         return resolver.resolve(label, scope)
     units = names.label(resolver, label, scope, kind=0)
-    return like(tree, "onehot", (*resolver.all(model, scope), units)) if model else units
+    return like(tree, "matching", (*resolver.all(model, scope), units)) if model else units
 
 
 def compare(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -366,6 +367,14 @@ def _reshape(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     if not sizes:
         raise error("expected one size or two", tree)
     return like(tree, "reshape", args, (sizes, _value(order, "C", "F") == "C"))
+
+
+def _running_sum(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    vector = like(tree, "ranked", resolver.all(tree.args, scope), 1)
+    ones = like(
+        tree, "outer", (column := like(tree, "like", (vector,), 1), like(tree, "transpose", (column,)))
+    )
+    return like(tree, "@", (resolver.function("tril", (ones,), tree), vector))
 
 
 def _outer(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -472,6 +481,7 @@ FORMS: dict[str, Form] = {
     "commutation": _commutation,
     "onehot": _onehot,
     "mask": _mask,
+    "matching": _operation("matching", 2),
     "clip": _clip,
     "count": _operation("count", data=lambda axis: "longest" if axis.data == "longest" else _axis(axis)),
     "with_rank": _operation("ranked", data=lambda rank: int(rank.data)),
@@ -488,6 +498,8 @@ FORMS: dict[str, Form] = {
     "solve": _operation("\\", 2),
     "kron": _operation("⊗", 2),
     "outer": _outer,
+    "running_sum": _running_sum,
+    "einsum": einsum,
     "matrix_power": _operation("^", 2, lambda: "matrix"),
     "lower": _triangle("tril"),
     "upper": _triangle("triu"),

@@ -199,7 +199,9 @@ def _entry_letters(
     for stem, *letters in pairs:
         is_delta = stem in ("delta", "I") and stem not in wholes and stem not in context.declarations
         is_variable = any(name.stem == stem and _single_letters(name) == letters for name in variables)
-        has_others = stem in wholes or sum(pair[0] == stem for pair in pairs) > 1
+        has_others = (
+            INDEX_LETTERS.issuperset(letters) or stem in wholes or sum(pair[0] == stem for pair in pairs) > 1
+        )
         if (
             INDEX_LETTERS.issuperset(letters)
             if is_delta
@@ -224,7 +226,9 @@ def _defined_entries(parsed: Parsed, wholes: set[str]) -> Iterator[str]:
         if stems & wholes - defined and INDEX_LETTERS.issuperset(letters):
             inside = [tree.data for tree in postorder([body]) if tree.op == "name"]
             used = {letter for name in inside for place in name.places for letter in letters_in(place)}
-            if used.issuperset(letters) and stems.isdisjoint(name.key for name in inside):
+            if (used.issuperset(letters) or len(letters) == 2) and stems.isdisjoint(
+                name.key for name in inside
+            ):
                 yield from letters
 
 

@@ -26,6 +26,12 @@ def name(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     context, known = resolver.context, resolver.vocabulary
     if argument := scope.arguments.get(written.key):
         return resolver.argument(argument, scope)
+    places = written.places
+    if context.settled and written.stem == "e" and len(places) == 1 and isinstance(places[0], Tree):
+        # matgrad prints an entry of `e` as `e[y]`.
+        is_label = places[0].op == "name" and places[0].data.stem in resolver.indices.labels
+        if is_label and (unit := resolver.label(places[0], scope)):
+            return unit
     if context.settled and (found := _settled(resolver, tree, scope)):
         return found
     member = resolver.indices.member(written)
@@ -66,7 +72,12 @@ def _constant(resolver: Resolver, tree: Tree, scope: Scope) -> Tree | None:
         s for s in written.subscripts if len(s.text) > 2 and s.text.isalpha() and s.text not in known.sizes
     ]
     is_a_size = all(isinstance(place := [*s.places, None][0], Tree) and place.op == "×" for s in labels)
-    if written.stem == "I" and is_a_size and (written.font != "code" or not written.subscripts):
+    if (
+        written.stem == "I"
+        and written.key not in ("I_0", "I_1")
+        and is_a_size
+        and (written.font != "code" or not written.subscripts)
+    ):
         sizes = set(at.script_sizes(resolver, written.subscripts, tree, scope))
         if len(sizes) > 1:
             raise error("an identity matrix is square", tree)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, count
 
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index
 from matgrad.expr.sizes import ZERO, Size
 from matgrad.notation.context import Context
+from matgrad.notation.customs import is_capital
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.resolve import calls, forms, names, positions, sums
@@ -21,7 +23,7 @@ from matgrad.notation.resolve.table import Data, Table, written
 from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
 from matgrad.notation.statements import Definition
-from matgrad.notation.tree import Tree, Written, like, postorder
+from matgrad.notation.tree import Tree, Written, like, outline, postorder
 
 # Single bars directly under these still stand inside a reduction.
 _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "shared"})
@@ -156,6 +158,9 @@ class Resolver:
             return tree
         if op == "bars" and scope.in_reduction:
             return self.function("abs", self.all(tree.args, scope), tree)
+        if op == "bars" and self._is_length(tree):
+            self.note(f"{tree.quote} is a length")
+            return like(tree, "norm", self.all(tree.args, scope), "bars")
         if op in ("^", "**", ".^") and self._is_euler(tree.args[0]):
             return self.function("exp", self.all(tree.args[1:], scope), tree, "power" if op == "^" else "")
         data = tree.data
@@ -184,6 +189,29 @@ class Resolver:
         if argument.resolved is None:
             argument.resolved = self.resolve(argument.tree, argument.scope or scope)
         return argument.resolved
+
+    def _is_length(self, bars: Tree) -> bool:
+        """Single bars round a vector with an arrow, or round a side of a dot product."""
+        names = [tree.data for tree in postorder(bars.args) if tree.op == "name"]
+        if any(map(is_capital, names)):
+            return False
+        if bars.args[0].op in ("name", "add") and any(name.font == "arrow" for name in names):
+            return True
+        return outline(bars.args[0]) in self._dotted
+
+    @cached_property
+    def _dotted(self) -> list[list[object]]:
+        runs = (
+            tree for tree in postorder([*self.parsed.sides, *self.parsed.bodies.values()]) if tree.op == "run"
+        )
+        pairs = (run.args for run in runs if list(run.data) == ["", "·"])
+        sides = (
+            [side.args[0] if side.op == "run" and side.data[1] == "/" else side for side in pair]
+            for pair in pairs
+        )
+        return [
+            outline(side) for pair in sides if all(s.op in ("name", "add") for s in pair) for side in pair
+        ]
 
     def _is_euler(self, tree: Tree) -> bool:
         known = self.vocabulary

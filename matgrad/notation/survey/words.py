@@ -66,7 +66,8 @@ def whole_words(texts: Sequence[Tokens], known: Vocabulary) -> tuple[set[str], s
         if not places:
             continue
         is_code, is_starred = language_of(tokens, known.dialect) != "maths", has_stars(tokens)
-        if is_code or is_starred or (known.dialect.is_starred and not juxtaposes(tokens)):
+        has_signs = known.dialect.is_starred or any(token.text == ".*" for token in tokens)
+        if is_code or is_starred or (has_signs and not known.printed and not juxtaposes(tokens)):
             for at in places:
                 pieces = known.pieces(tokens[at].text)
                 if not is_code and _may_lack_a_star(text, at, pieces, alone, known):
@@ -76,7 +77,7 @@ def whole_words(texts: Sequence[Tokens], known: Vocabulary) -> tuple[set[str], s
                     kept.add(tokens[at].text)
         elif not LATEX.search(tokens[0].source.text) and not known.printed:
             is_spaced = any(
-                _is_spaced_product(text, at) or text[at].kind in ("*", ".*", "·") for at in range(len(tokens))
+                _is_spaced_product(text, at) or text[at].kind in ("*", "·") for at in range(len(tokens))
             )
             sensible |= {
                 tokens[at].text
