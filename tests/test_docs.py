@@ -18,7 +18,7 @@ from matgrad.cli.tables import derivative_table
 from matgrad.render.reference import markdown
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 ENVIRONMENT = os.environ | {
     "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
     "COLUMNS": "80",
@@ -42,6 +42,7 @@ def commands(page):
 def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     (tmp_path / "model.py").write_text("def grad(w, X, y):\n    return 2 * X.T @ (X @ w - y)\n")
+    (tmp_path / "loss.py").write_text(blocks(ROOT / "docs" / "dialects.md", "python")[0])
     for command, shown in commands(page):
         if "jq " in command and not shutil.which("jq"):
             continue
@@ -64,6 +65,14 @@ def test_links_lead_somewhere(page):
     ):
         headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(encoding="utf-8"), re.M)
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_architecture_names_what_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    homes = [ROOT, ROOT / "matgrad", ROOT / "matgrad" / "notation"]
+    paths = re.findall(r"`([\w.]+/[\w./]*)`", page)
+    assert not [path for path in paths if not any((home / path).exists() for home in homes)]
+    assert all(f"| `{package.parent.name}/` |" in page for package in homes[1].glob("*/__init__.py"))
 
 
 def test_the_function_reference_is_current():
