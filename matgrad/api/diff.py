@@ -252,6 +252,10 @@ class Derivatives(Mapping[str, Derivative]):
         return len(self._by_name)
 
     @property
+    def assumed(self) -> list[str]:
+        return next(iter(self.values())).assumed
+
+    @property
     def where(self) -> dict[str, str]:
         return where(*(derivative.graph for derivative in self.values()))
 
@@ -359,6 +363,6 @@ def diff(
     way, gives a mapping from their names. `shapes` are declarations such as `"A: n x n symmetric"`.
     `dialect` says what the text is written in, where it leaves a doubt. Bad input raises `MatgradError`.
     """
-    problem = request.read(text, wrt, shapes, layout, dialect)
+    problem = request.read(text, wrt, shapes, layout, dialect, has_titles=True)
     derivatives = differentiate(problem, order, layout, seed if check else None)
     return derivatives[0] if request.is_single(wrt, derivatives) else Derivatives(derivatives)

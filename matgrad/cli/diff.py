@@ -55,7 +55,9 @@ def diff(
                 run.doubt(problem, f"the derivative by {derivative.wrt}", derivative.verdict)
 
     with running(form) as run:
-        run.each(inputs, handle, wrt=wrt or (), shapes=shape or (), layout=layout, dialect=dialect)
+        run.each(
+            inputs, handle, wrt=wrt or (), shapes=shape or (), layout=layout, dialect=dialect, has_titles=True
+        )
 
 
 def _print(run: Run, derivatives: list[Derivative], steps: bool, small: list[Derivative]) -> None:

@@ -178,7 +178,7 @@ def _is_path(word: str) -> bool:
         except MatgradError:
             # A folder called `x` must not hide the expression `x`.
             return False
-    if re.fullmatch(r"[\w./-]*\w\.(txt|tex|md)", word):
+    if re.fullmatch(r"[\w./-]*\w\.(txt|tex|md|py)", word):
         return True
     return word.lower().endswith((".mg", "/")) and "\n" not in word and not word.endswith(" /")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from matgrad.expr.problem import Problem
-from matgrad.notation.parse.sorting import read_line
+from matgrad.notation.parse.lines.sorting import read_line
 from matgrad.notation.reading import Request
 from matgrad.notation.resolve.table import written
 from matgrad.notation.source import Place, Source, error

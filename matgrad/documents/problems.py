@@ -22,10 +22,10 @@ from matgrad.notation.dialects import DialectName
 from matgrad.notation.lex.brackets import split, tokenize
 from matgrad.notation.lex.lexer import NAMES, Tokens, scan
 from matgrad.notation.limits import LONGEST_PROBLEM, room_to_recurse
+from matgrad.notation.parse.lines.sorting import read_line
 from matgrad.notation.parse.names import whole_name
 from matgrad.notation.parse.operators import parse
 from matgrad.notation.parse.problem import parse_problem
-from matgrad.notation.parse.sorting import read_line
 from matgrad.notation.reading import Options, Reading, Request, read_problem
 from matgrad.notation.resolve.indices import letters_in
 from matgrad.notation.resolve.resolver import name_of
@@ -46,6 +46,7 @@ def read(
     layout: Layout = "denominator",
     data: Data | None = None,
     dialect: DialectName | None = None,
+    has_titles: bool = False,
 ) -> Problem:
     """The one problem of a text.
 
@@ -53,7 +54,11 @@ def read(
     the derivative equals it. `data` has the shape of each value that comes with the problem.
     """
     found = []
-    for problem in _problems(whole_sources(text), _options(wrt, shapes, layout, data, dialect), expect):
+    for problem in _problems(
+        whole_sources(text),
+        replace(_options(wrt, shapes, layout, data, dialect), has_titles=has_titles),
+        expect,
+    ):
         if isinstance(problem, MatgradError):
             raise problem
         found.append(problem)
@@ -79,13 +84,14 @@ def read_lines(
     layout: Layout = "denominator",
     data: Data | None = None,
     dialect: DialectName | None = None,
+    has_titles: bool = False,
     unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
     """Each problem of a file as soon as its last line has arrived, or the error in its place.
 
     At the end, `unused` gets the line and name of each definition that no problem mentions.
     """
-    options = _options(wrt, shapes, layout, data, dialect)
+    options = replace(_options(wrt, shapes, layout, data, dialect), has_titles=has_titles)
     results = _problems(sources(lines), options, expect, unused)
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
@@ -348,9 +354,20 @@ def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: 
         raise
 
 
+def _is_title(tokens: Tokens, variables: Sequence[Tree]) -> bool:
+    """Whether a side has neither a variable nor a derivative."""
+    words = {*(name_of(variable).letter for variable in variables), "∂", "∇", "d", "grad", "hess"}
+    pieces = (
+        piece for token in tokens for piece in (token.kind, *([token.text] if token.text[3:] else token.text))
+    )
+    return bool(variables) and words.isdisjoint(pieces) and words.isdisjoint(token.text for token in tokens)
+
+
 def _problem_or_claim(
     shared: Context, line: Line, goal: Goal, options: Options, expect: str | None
 ) -> Reading:
+    if options.has_titles and goal.is_equation and _is_title(goal.sides[0], options.variables):
+        goal = replace(goal, sides=goal.sides[1:])
     request = Request(shared, line, goal, options)
     problem = read_problem(request)
     return problem if expect is None else read_problem(with_expected(request, problem, expect))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, permutations
+from itertools import accumulate, islice, permutations
 
 from matgrad.errors import MatgradError, Span
 from matgrad.expr.build import Layout
@@ -39,6 +40,8 @@ class Options:
     layout: Layout = "denominator"
     data: Data = field(default_factory=dict)
     dialect: str = ""
+    # No claim is wanted, so what stands before a single `=` only names the expression.
+    has_titles: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def read_problem(request: Request) -> Reading:
     context, goal, options = request.context, request.goal, request.options
     _refuse_optimum(goal, options.variables)
     found, resolved = _resolved(request, context)
-    places = [tokens[0].to(tokens[-1]) for tokens in goal.sides]
+    places = [_with_whole_braces(tokens[0].to(tokens[-1])) for tokens in goal.sides]
     built = build_problem(resolved, Wanted(options.layout, places, bool(options.variables), request.letters))
     _refuse_repeated_indices(built, places[0])
     shaper, source = built.shaper, request.line.source
@@ -137,8 +140,22 @@ def read_problem(request: Request) -> Reading:
     )
 
 
+def _with_whole_braces(place: Place) -> Place:
+    """Widens a stretch over the spare braces that it cuts through."""
+    text, start, end = place.source.text, place.start, place.end
+    depths = [
+        0,
+        *accumulate(1 if brace == "{" else -1 for brace in re.findall(r"(?<!\\)[{}]", text[start:end])),
+    ]
+    for _ in range(-min(depths)):
+        start = max(text.rfind("{", 0, start), 0)
+    for _ in range(depths[-1] - min(depths)):
+        end = text.find("}", end) + 1 or end
+    return Place(place.source, start, end)
+
+
 def _claim_text(source: Source, goal: Goal, places: Sequence[Place]) -> tuple[str, tuple[Span, ...]]:
-    """A problem and its expected formula are shown as one claim. The text is for messages, and is not read."""
+    """A problem and its expected formula are shown as one claim. The text is only for messages."""
     if places[-1].source is source:
         return source.text, tuple(Span(place.start, place.end) for place in places)
     left, right = (place.source.text[place.start : place.end] for place in places)
@@ -211,7 +228,7 @@ def _refuse_repeated_indices(built: Built, place: Place) -> None:
         ):
             letters = "".join(sorted(index.name for index in twice))
             raise error(
-                f"if the repeated indices are summed, write sum_{letters}; for one entry, use .* and [i, j]",
+                f"to sum over the repeated indices, write sum_{letters}; for one entry, differentiate by it",
                 place,
             )
 

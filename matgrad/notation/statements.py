@@ -97,6 +97,8 @@ class Goal:
     language: str = ""
     # What the first side is differentiated by, where the second is the formula expected of that.
     expected_by: Tree | None = None
+    # It has one `=` and no `==`, so its first side may be a mere title.
+    is_equation: bool = False
 
     @property
     def variables(self) -> tuple[Tree, ...]:

@@ -37,7 +37,11 @@ def combine(
         arrays = [term for term in terms if term.kind != SCALAR]
     # In MATLAB every column has two axes. Where the text only may be MATLAB, one that a sum has kept does.
     has_kept_axis = shaper.dialect.may_be_matlab and all(term.rank == 2 for term in arrays)
-    code = code or shaper.dialect.language == "matlab" or (has_kept_axis and any(t.kind == MATRIX for t in arrays))
+    code = (
+        code
+        or shaper.dialect.language == "matlab"
+        or (has_kept_axis and any(t.kind == MATRIX for t in arrays))
+    )
     widest = next((term for term in arrays if term.kind == MATRIX), arrays[0])
     shape = widest.shape
     if code and widest.kind != MATRIX and len({term.kind for term in arrays}) > 1:
@@ -59,10 +63,12 @@ def _as_in_numpy(shaper: Shaper, terms: Sequence[Term], arrays: list[Term]) -> S
     columns = [term for term in arrays if term.kind == COLUMN]
     if len(columns) == len(arrays):
         flat = next((term for term in columns if term.rank == 1), None)
-        upright = next((term for term in columns if term.rank == 2), None)
-        if flat and upright:
-            message = "NumPy makes a matrix of a column and a 1-D vector; write x[:, None] and y[None, :]"
-            raise error(message, upright.place, flat.place)
+        tall = next((term for term in columns if term.rank == 2), None)
+        if flat and tall:
+            message = (
+                f"NumPy makes a matrix of a column and a 1-D vector; for that, write {flat.operand}[None, :]"
+            )
+            raise error(message, tall.place, flat.place)
         return terms
     return [as_numpy_row(shaper, term) for term in terms]
 
@@ -195,7 +201,11 @@ def plain_names(shaper: Shaper, tree: Tree) -> list[Slot]:
 
 def _refuse_loose_name(shaper: Shaper, tree: Tree) -> None:
     names = plain_names(shaper, tree)
-    loose = [s.entity for s in names if s in shaper.new and not (s.entity.is_declared or s.size or s.entity.is_capital)]
+    loose = [
+        s.entity
+        for s in names
+        if s in shaper.new and not (s.entity.is_declared or s.size or s.entity.is_capital)
+    ]
     if shaper.dialect.language == "matlab":
         loose = [entity for entity in loose if not entity.kind and not entity.is_coefficient]
     if loose and not any(slot.kind & (ROW | MATRIX) for slot in names) and loose[0].name.letter != "pi":
@@ -212,7 +222,11 @@ def _refuse_lost_matrix(shaper: Shaper, tree: Tree, terms: list[Term]) -> None:
     vectors = [a for a, t in zip(tree.args, terms, strict=True) if t.kind == COLUMN and a.op == "symbol"]
     for arg, term in zip(tree.args, terms, strict=True):
         is_product = arg.op == "@" and term.kind == SCALAR
-        names = [slot.entity for slot in plain_names(shaper, Tree("run", arg.args, None, arg))] if is_product else []
+        names = (
+            [slot.entity for slot in plain_names(shaper, Tree("run", arg.args, None, arg))]
+            if is_product
+            else []
+        )
         if names and vectors and not any(e.is_declared or e.kind for e in [*names, vectors[0].data.entity]):
             message = f"one side of {arg.quote} may be a matrix; declare it, as in '{names[0].text}: m x n'"
             raise error(message, arg)
@@ -251,5 +265,3 @@ def entrywise(shaper: Shaper, tree: Tree) -> Term:
     return with_value(
         found, None if left.value is None or terms[1].value is None else left.value * terms[1].value
     )
-
-

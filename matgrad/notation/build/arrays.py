@@ -38,7 +38,11 @@ def entries(shaper: Shaper, shape: Shape, place: Place) -> Size:
 
 def _measure(shaper: Shaper, tree: Tree) -> Size:
     inside, axis = shaper.of[tree.args[0]], tree.data
-    if axis is None or (axis == -1 and inside.rank == 1) or (axis in ("first", "longest") and inside.kind != MATRIX):
+    if (
+        axis is None
+        or (axis == -1 and inside.rank == 1)
+        or (axis in ("first", "longest") and inside.kind != MATRIX)
+    ):
         return entries(shaper, inside.shape, tree)
     if axis == "longest" and not shaper.same(*inside.shape):
         raise error("the length of a matrix is that of its longer side; write size(A, 1) or size(A, 2)", tree)
@@ -148,7 +152,11 @@ def unpacked(shaper: Shaper, tree: Tree) -> Term:
 def matching(shaper: Shaper, tree: Tree) -> Term:
     """The target of a loss, which has the shape of the prediction."""
     model, target = (shaper.of[arg] for arg in tree.args)
-    shaper.unify_shapes(model.shape, target.shape, shaper.clash("a prediction of {} does not fit a target of {}", model, target))
+    shaper.unify_shapes(
+        model.shape,
+        target.shape,
+        shaper.clash("a prediction of {} does not fit a target of {}", model, target),
+    )
     return target
 
 
@@ -182,7 +190,8 @@ def reshape(shaper: Shaper, tree: Tree) -> Term:
             return build.reshape(node, (columns, rows)).T
         return build.reshape(node, (rows, columns))
 
-    return shaper.term(shape, make, (inside,), tree).with_rank(len(sizes) if row_major else 1)
+    is_python = shaper.dialect.language == "python"
+    return shaper.term(shape, make, (inside,), tree).with_rank(len(sizes) if row_major or is_python else 1)
 
 
 def block(shaper: Shaper, tree: Tree) -> Term:

@@ -1,21 +1,21 @@
 """Shapes of the table's functions, from their signatures, and of norms and reductions along an axis."""
 
 from __future__ import annotations
-from matgrad.errors import MatgradError
 
 from collections.abc import Sequence
 from fractions import Fraction
 
+from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
 from matgrad.expr.functions import FUNCTIONS, Function, call
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, Shape, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
-from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
 from matgrad.notation.build.arithmetic import combine, plain_names
 from matgrad.notation.build.properties import require
-from matgrad.notation.source import Place, error
 from matgrad.notation.build.terms import Shaper, Term
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
+from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
 
 _VECTOR_NORMS = {
@@ -235,7 +235,9 @@ def along(shaper: Shaper, tree: Tree) -> Term:
     is_python = shaper.dialect.language == "python"
     if inside.kind != MATRIX and inside.rank < 2 and axis == 1 and is_python:
         raise shaper.clash("axis=1 needs a matrix, not {}", inside)()
-    is_along_it = axis == "first" or (is_python and inside.rank == 1) or (axis == 0) == (inside.kind == COLUMN)
+    is_along_it = (
+        axis == "first" or (is_python and inside.rank == 1) or (axis == 0) == (inside.kind == COLUMN)
+    )
     is_along_it |= axis == -1 and inside.rank == 1
     if inside.kind == SCALAR or axis is None or (inside.kind != MATRIX and is_along_it):
         return _of_all_entries(shaper, name, inside, order, tree)
@@ -262,7 +264,9 @@ def _of_all_entries(shaper: Shaper, name: str, inside: Term, order: Order, place
     found = named(shaper, name, place, column)
     if found.is_scalar:
         return found
-    return shaper.term(inside.shape, lambda node, model: build.reshape(node, model.shape), (found, inside), place)
+    return shaper.term(
+        inside.shape, lambda node, model: build.reshape(node, model.shape), (found, inside), place
+    )
 
 
 def _of_rows(shaper: Shaper, name: str, rows: Term, order: Order, place: Place) -> Term:

@@ -72,7 +72,9 @@ def refuse_cross_products(shaper: Shaper, run: Tree) -> None:
         entity = slot.entity
         is_greek_factor = (entity.is_coefficient and len(entity.name.letter) > 1) or entity.name.key == "pi"
         # `W × x` is a matrix product, and `r × F` a torque.
-        return not (slot.size or is_greek_factor or entity.is_declared or entity.kind or (entity.is_capital and end))
+        return not (
+            slot.size or is_greek_factor or entity.is_declared or entity.kind or (entity.is_capital and end)
+        )
 
     for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
         if link == "×" and may_be_a_vector(left, -1) and may_be_a_vector(right, 0):
@@ -87,7 +89,9 @@ def _divides_as_in_matlab(shaper: Shaper, product: _Product, divisor: Tree) -> b
 
 
 def _inverse(shaper: Shaper, matrix: Term, advice: str = "") -> Term:
-    shaper.sizes.unify(*matrix.shape, shaper.clash("solving needs a square matrix, not {}", matrix, advice=advice))
+    shaper.sizes.unify(
+        *matrix.shape, shaper.clash("solving needs a square matrix, not {}", matrix, advice=advice)
+    )
     return shaper.term(matrix.shape, lambda node: call("inv", node), (matrix,), matrix.place)
 
 
@@ -100,7 +104,12 @@ def _closes(factors: Sequence[Term], links: Sequence[str], start: int) -> bool:
 
 def _append(shaper: Shaper, product: _Product, factor: Term, link: str) -> None:
     chain = product.chain
-    if chain and link in ("•", ":") and factor.kind == MATRIX and (left := _chain(shaper, chain)).kind == MATRIX:
+    if (
+        chain
+        and link in ("•", ":")
+        and factor.kind == MATRIX
+        and (left := _chain(shaper, chain)).kind == MATRIX
+    ):
         product.scalars.append(named(shaper, "inner", left.place.to(factor.place), left, factor))
         product.chain = []
         return

@@ -6,7 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, Shape
-from matgrad.notation.build import arithmetic, arrays, derivatives, families, functions, parts, powers, products, symbols
+from matgrad.notation.build import (
+    arithmetic,
+    arrays,
+    derivatives,
+    families,
+    functions,
+    parts,
+    powers,
+    products,
+    symbols,
+)
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.infer import decide
 from matgrad.notation.infer.kinds import Question, is_elastic
@@ -72,7 +82,13 @@ def _question(shaper: Shaper, order: Sequence[Tree]) -> Question | None:
     if all(tree.op != "symbol" or shaper.slot(tree.data.entity).kind for tree in order):
         return None
     wholes = shaper.resolved.wholes
-    return Question(order, shaper.dialect, wholes, lambda entity: shaper.slot(entity).kind, lambda tree: shaper.of[tree].kind)
+    return Question(
+        order,
+        shaper.dialect,
+        wholes,
+        lambda entity: shaper.slot(entity).kind,
+        lambda tree: shaper.of[tree].kind,
+    )
 
 
 def needed_as_arrays(shaper: Shaper, roots: Sequence[Tree]) -> list[Entity]:
@@ -87,7 +103,7 @@ def shape(
     needed: Sequence[Entity] = (),
     is_whole: bool = False,
 ) -> Term:
-    """The term of a side's last tree. It should have the shape `like`, or if it `is_whole`, best be a scalar."""
+    """The term of a side's last tree. It should be `like` a shape, or if it `is_whole`, a scalar."""
     order, root = postorder(side, shaper.of), side[-1]
     shaper.new = {}
     if question := _question(shaper, order):
@@ -120,7 +136,9 @@ def shape(
 def _mind_totals_of_matrices(shaper: Shaper, order: Sequence[Tree]) -> None:
     """In a text that may be code, `sum(X)` is of all entries only where nothing but a scalar is wanted."""
     among_arrays: set[Tree] = set()
-    for tree in reversed(order if shaper.dialect.may_be_matlab or shaper.dialect.language == "python" else ()):
+    for tree in reversed(
+        order if shaper.dialect.may_be_matlab or shaper.dialect.language == "python" else ()
+    ):
         if tree in among_arrays or (tree.op != "derivative" and not shaper.of[tree].is_scalar):
             among_arrays.update(tree.args)
         if tree.op == "function" and tree.data.doubt == "columns" and shaper.of[tree.args[0]].kind == MATRIX:

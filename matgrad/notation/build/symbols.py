@@ -12,7 +12,17 @@ from matgrad.notation.build import families
 from matgrad.notation.build.arrays import pi, size_term
 from matgrad.notation.build.parts import part, unpacked
 from matgrad.notation.build.terms import Shaper, Slot, Term
-from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Binder, Entity, Position, Use, positions_of
+from matgrad.notation.resolve.entities import (
+    COLUMN,
+    MATRIX,
+    ROW,
+    SCALAR,
+    Binder,
+    Entity,
+    Position,
+    Use,
+    positions_of,
+)
 from matgrad.notation.resolve.positions import WHOLE
 from matgrad.notation.source import Place, did_you_mean, error
 from matgrad.notation.statements import SHAPE_WORDS, SQUARE
@@ -29,10 +39,19 @@ def symbol(shaper: Shaper, tree: Tree) -> Term:
         return pi(shaper, tree)
     if slot.kind == SCALAR and use.positions and (entry := _entry(shaper, tree)):
         return entry
-    if entity.arity == 1 and slot.kind == COLUMN and "label" not in slot.properties and (row := _row(shaper, tree)):
+    if (
+        entity.arity == 1
+        and slot.kind == COLUMN
+        and "label" not in slot.properties
+        and (row := _row(shaper, tree))
+    ):
         return row
     member = _member(shaper, slot, () if use.tentative else use.positions, tree)
-    return _member_beside_matrix(shaper, tree, member) if entity.arity == 1 and entity.is_capital and not entity.is_declared else member
+    return (
+        _member_beside_matrix(shaper, tree, member)
+        if entity.arity == 1 and entity.is_capital and not entity.is_declared
+        else member
+    )
 
 
 def _row(shaper: Shaper, tree: Tree) -> Term | None:
@@ -86,11 +105,17 @@ def _row_or_column(entity: Entity, place: Place) -> MatgradError:
     return error(f"write {text}[{index}, :] for a row or {text}[:, {index}] for a column of {text}", place)
 
 
-def _member(shaper: Shaper, slot: Slot, positions: Sequence[Position], place: Place, is_whole: bool = False) -> Term:
+def _member(
+    shaper: Shaper, slot: Slot, positions: Sequence[Position], place: Place, is_whole: bool = False
+) -> Term:
     shape = slot.shape or _give_shape(shaper, slot, is_whole)
-    if slot.kind == MATRIX and any(p.binder and not p.is_plain and p.start is p.binder.shift for p in positions):
+    if slot.kind == MATRIX and any(
+        p.binder and not p.is_plain and p.start is p.binder.shift for p in positions
+    ):
         name = slot.entity.text
-        raise error(f"the matrices {name} may be counted from 1 or from the sum's start; start the sum at 1", place)
+        raise error(
+            f"the matrices {name} may be counted from 1 or from the sum's start; start the sum at 1", place
+        )
 
     def term_at(binders: list[Binder]) -> Term:
         def make() -> Node:
@@ -103,7 +128,9 @@ def _member(shaper: Shaper, slot: Slot, positions: Sequence[Position], place: Pl
     if not positions:
         return term_at([])
     at = [*zip(slot.axes, positions, strict=True)]
-    return families.member(shaper, slot.entity.text, at, term_at, place, slot.entity.is_shifted and bool(shaper.slot_of(place)))
+    return families.member(
+        shaper, slot.entity.text, at, term_at, place, slot.entity.is_shifted and bool(shaper.slot_of(place))
+    )
 
 
 def _give_shape(shaper: Shaper, slot: Slot, is_whole: bool) -> Shape:
@@ -124,12 +151,16 @@ def _symbol_of(shaper: Shaper, slot: Slot) -> Symbol:
         assert slot.shape
         entity = slot.entity
         lower = [shaper.slots.get((entity.name.key, arity)) for arity in range(entity.arity)]
-        is_taken = entity.name.key in shaper.resolved.definitions or any(other and other.shape for other in lower)
+        is_taken = entity.name.key in shaper.resolved.definitions or any(
+            other and other.shape for other in lower
+        )
         name = f"{entity.text}_{'ijklrs'[: entity.arity]}" if entity.arity and is_taken else entity.text
         axes = tuple([shaper.final(axis) for axis in slot.axes])
         is_seen = entity.used or entity.is_variable or entity.is_declared or entity.arity
         indexed = slot.kind != SCALAR and not is_seen and slot in shaper.owners
-        slot.symbol = Symbol(name, shaper.final_shape(slot.shape), slot.properties - SHAPE_WORDS, axes, indexed)
+        slot.symbol = Symbol(
+            name, shaper.final_shape(slot.shape), slot.properties - SHAPE_WORDS, axes, indexed
+        )
     return slot.symbol
 
 
@@ -171,8 +202,15 @@ def _tentative_owner(shaper: Shaper, tree: Tree) -> Slot | None:
         is_pair = len(positions) == 2 or (entity.is_capital and len(unpacked(positions[0])) == 2)
         owner.kind = MATRIX if is_pair else COLUMN
     zeroth = shaper.slots.get((f"{stem}_0", 0))
-    if zeroth and zeroth.kind == SCALAR and whole.is_variable and not (whole.used or whole.is_declared or family):
-        message = f"counting starts at 1, so {zeroth.entity.text} is no entry of {whole.text}; list the variables"
+    if (
+        zeroth
+        and zeroth.kind == SCALAR
+        and whole.is_variable
+        and not (whole.used or whole.is_declared or family)
+    ):
+        message = (
+            f"counting starts at 1, so {zeroth.entity.text} is no entry of {whole.text}; list the variables"
+        )
         raise error(message, zeroth.entity.place)
     return None if entity.is_declared and whole.is_declared else owner
 
@@ -190,7 +228,11 @@ def _owner(shaper: Shaper, entity: Entity, place: Place) -> Slot | None:
     if entity.arity == 2 and (twin := _twin(shaper, entity)):
         shaper.note(f"the numbers {entity.text} are the entries of {twin.entity.text}")
         owner = twin
-    elif owner.size or key in shaper.resolved.definitions or (owner.kind and positions_of(owner.kind) != entity.arity):
+    elif (
+        owner.size
+        or key in shaper.resolved.definitions
+        or (owner.kind and positions_of(owner.kind) != entity.arity)
+    ):
         if owner.kind == MATRIX and not entity.is_declared:
             raise _row_or_column(entity, place)
         name = Written.of(f"{entity.text}_{'ij'[: entity.arity]}")

@@ -1,7 +1,6 @@
 """Terms: operations whose shapes may hold unknown sizes. They become nodes once the sizes are settled."""
 
 from __future__ import annotations
-from matgrad.notation.infer.decide import Decision
 
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
@@ -12,6 +11,7 @@ from matgrad.expr.build import Layout
 from matgrad.expr.nodes import Index, Node, ShapeError, Symbol
 from matgrad.expr.sizes import ONE, SCALAR, Shape, Size, describe
 from matgrad.notation.build.unknowns import Complaint, Unknowns
+from matgrad.notation.infer.decide import Decision
 from matgrad.notation.limits import MOST_DIGITS
 from matgrad.notation.resolve import entities as kinds
 from matgrad.notation.resolve.entities import Binder, Entity, Position, Resolved, kind_of
@@ -75,6 +75,8 @@ class Shaper:
         self.slots = {key: Slot(entity) for key, entity in resolved.entities.items()}
         self.sizes = Unknowns()
         self.counts: dict[Binder, Size] = {}
+        # The indices of definitions that a sum has given their range.
+        self.used: set[Binder] = set()
         self.of: dict[Tree, Term] = {}
         self.made: list[Term] = []
         self.notes: dict[str, None] = {}
@@ -127,13 +129,11 @@ class Shaper:
             self.counts[binder] = binder.count or self.sizes.fresh()
         return self.counts[binder]
 
-
     def index(self, binder: Binder) -> Index:
         return Index(binder.letter, self.final(self.size_of(binder)))
 
     def final(self, size: Size) -> Size:
         return self.sizes.named(size, self.taken)
-
 
     def final_shape(self, shape: Shape) -> Shape:
         return self.final(shape[0]), self.final(shape[1])
@@ -163,7 +163,6 @@ class Shaper:
         sizes = self.shown(*(size for term in terms for size in term.shape))
         shapes = zip(sizes[::2], sizes[1::2], strict=True)
         return [describe(shape) + " x 1" * (shape[1] is ONE and shape != SCALAR) for shape in shapes]
-
 
     def clash(self, message: str, *terms: Term, advice: Callable[[], str] | str = "") -> Complaint:
         """An error that marks these terms with their shapes, which `{}` in the message stands for."""

@@ -50,6 +50,8 @@ class Dialect(NamedTuple):
     is_starred: bool = False
     # It would run in MATLAB, but matrixcalculus.org and matgrad itself take the same text.
     may_be_matlab: bool = False
+    # The user has said that it is mathematics.
+    is_chosen: bool = False
 
 
 def library_of(prefix: str, imports: Mapping[str, str]) -> str:

@@ -17,7 +17,7 @@ std(a, axis=None, *, ddof=0, keepdims=False) -> sqrt({SQUARED_SPREAD} / count(a,
 std(a, axis=None, *, ddof=0, keepdims=False) -> sqrt({SQUARED_SPREAD} / (count(a, axis) - ddof))
 dot(a, b) -> dot(a, b)
 trace(a) -> tr(a)
-diagonal(a) -> diagonal(a)
+diagonal(a) -> diagonal(any_half(a))
 transpose(a) -> a.T
 ravel(a, order='C') -> ravel(a, order)
 squeeze(a) -> squeeze(a)
@@ -53,7 +53,7 @@ inner(a, b) -> with_rank(a, 1) @ with_rank(b, 1)
 vdot(a, b) -> ravel(a, 'C') @ ravel(b, 'C')
 outer(a, b) -> outer(a, b)
 kron(a, b) -> kron(a, b)
-diag(a) -> diag(vector_or_matrix(a))
+diag(a) -> diag(vector_or_matrix(any_half(a)))
 diagflat(a) -> diagm(ravel(a, 'C'))
 tril triu(a, k=0) -> f(with_rank(a, 2))
 triu(a, k==1) -> a - tril(with_rank(a, 2))
@@ -99,15 +99,16 @@ _NOT_IN_JAX = "clip(a, a_min=None, a_max=None) -> clip(a, a_min, a_max)"
 NUMPY = Library("numpy", "NumPy", {"numpy": FUNCTIONS + _NOT_IN_JAX, "numpy.linalg": LINALG, ".": METHODS})
 
 SCIPY_LINALG = """
-inv det expm sqrtm(a) -> f(a)
+inv det expm(a) -> f(a)
+sqrtm(a) -> f(with_rank(a, 2))
 solve(a, b, *, assume_a=None, check_finite=_) -> solve(a, b)
 solve(a, b, *, assume_a=='pos', check_finite=_) -> solve(a, b)
 cholesky(a, lower=False, *, check_finite=_) -> chol(a).T
 cholesky(a, lower==True, *, check_finite=_) -> chol(a)
 solve_triangular(a, b, *, lower=False, check_finite=_) -> solve(upper(a), b)
 solve_triangular(a, b, *, lower==True, check_finite=_) -> solve(lower(a), b)
-cho_factor(a, lower=False, *, check_finite=_) -> results(c=chol(a).T, lower=False)
-cho_factor(a, lower==True, *, check_finite=_) -> results(c=chol(a), lower=True)
+cho_factor(a, lower=False, *, check_finite=_) -> results(c=in_half(chol(a).T), lower=False)
+cho_factor(a, lower==True, *, check_finite=_) -> results(c=in_half(chol(a)), lower=True)
 cho_solve(factor, b, *, check_finite=_) -> solve(from_cholesky(factor), b)
 """
 _MORE_LINALG = """

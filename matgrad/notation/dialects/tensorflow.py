@@ -30,7 +30,7 @@ eye(size, *, dtype=None) -> eye(size)
 _TOP = f"""{_MATH}{_SHARED}
 transpose(a) -> a.T
 reshape(a, shape) -> reshape(a, shape, 'C')
-clip_by_value(a, min, max) -> clip(a, min, max)
+clip_by_value(a, min, max) -> maximum(minimum(a, max), min)
 ones_like(a) -> filled_like(a, 1)
 zeros_like(a) -> filled_like(a, 0)
 concat(arrays, axis) -> joined(arrays, 'concatenate', axis)
@@ -56,8 +56,10 @@ silu swish(a) -> a * sigmoid(a)
 gelu(a, approximate=False) -> {EXACT_GELU}
 gelu(a, approximate==True) -> {TANH_GELU}
 leaky_relu(a, alpha=0.2) -> relu(a) - alpha * relu(-a)
-softmax(a, axis=-1) -> along(f, a, axis, False)
-log_softmax(a, axis=-1) -> along('logsoftmax', a, axis, False)
+softmax(a, axis=None) -> along(f, a, -1, False)
+softmax(a, axis) -> along(f, a, axis, False)
+log_softmax(a, axis=None) -> along('logsoftmax', a, -1, False)
+log_softmax(a, axis) -> along('logsoftmax', a, axis, False)
 l2_loss(a) -> sum(a**2) / 2
 """
 TENSORFLOW = Library(

@@ -48,7 +48,6 @@ mv(a, b) -> with_rank(a, 2) @ with_rank(b, 1)
 dot(a, b) -> dot(with_rank(a, 1), with_rank(b, 1))
 vdot inner(a, b) -> with_rank(a, 1) @ with_rank(b, 1)
 outer ger(a, b) -> outer(a, b)
-einsum(subscripts, *operands) -> einsum(subscripts, operands)
 kron(a, b) -> kron(a, b)
 trace(a) -> tr(a)
 diag(a) -> diag(vector_or_matrix(a))
@@ -74,6 +73,7 @@ masked_fill(a, condition, value) -> mask(condition) * value + (1 - mask(conditio
 _FUNCTIONS = f"""{_METHODS}
 where(condition, a, b) -> mask(condition) * a + (1 - mask(condition)) * b
 reshape(a, shape) -> reshape(a, shape, 'C')
+einsum(subscripts, *operands) -> einsum(subscripts, operands)
 tensor as_tensor(a, *, dtype=None, device=_) -> a
 eye(size, *, dtype=None, device=_) -> eye(size)
 ones(*shape, dtype=None, device=_) -> filled(shape, 1)
@@ -88,7 +88,7 @@ _TENSOR = f"""{_METHODS}
 reshape view(a, *shape) -> reshape(a, shape, 'C')
 contiguous float double(a) -> a
 item(a) -> with_rank(squeeze(a), 0)
-size(a) -> shape_of(a)
+size(a, dim=None) -> shape_of(a)
 size(a, dim) -> count(a, dim)
 shape -> shape_of(a)
 """
@@ -115,11 +115,14 @@ silu(a) -> a * sigmoid(a)
 gelu(a, *, approximate='none') -> {EXACT_GELU}
 gelu(a, *, approximate=='tanh') -> {TANH_GELU}
 leaky_relu(a, negative_slope=0.01) -> relu(a) - negative_slope * relu(-a)
-softmax(a, dim=-1) -> along(f, a, dim, False)
-log_softmax(a, dim=-1) -> along('logsoftmax', a, dim, False)
+softmax(a, dim=None) -> along(f, a, -1, False)
+softmax(a, dim) -> along(f, a, dim, False)
+log_softmax(a, dim=None) -> along('logsoftmax', a, -1, False)
+log_softmax(a, dim) -> along('logsoftmax', a, dim, False)
 normalize(a, p=2, dim=1) -> a / entrywise_norm(a, p, dim, True)
 cosine_similarity(a, b, dim=1) ->
- along('sum', a * b, dim, False) / (entrywise_norm(a, 2, dim, False) * entrywise_norm(b, 2, dim, False))
+ along('sum', a * b, dim, False) / (entrywise_norm(a * filled_like(b, 1), 2, dim, False)
+ * entrywise_norm(b * filled_like(a, 1), 2, dim, False))
 linear(a, weight, bias=None) -> a @ with_rank(weight, 2).T
 linear(a, weight, bias) -> a @ with_rank(weight, 2).T + bias
 mse_loss(a, b, *, reduction='mean') -> reduced((a - matching(a, b))**2, reduction)

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from matgrad.errors import MatgradError
 from matgrad.notation.infer import preferences
 from matgrad.notation.infer.kinds import Kinds, Question
-from matgrad.notation.infer.preferences import Evidence, Preference
+from matgrad.notation.infer.preferences import Preference
+from matgrad.notation.infer.preferences.evidence import Evidence
+from matgrad.notation.infer.preferences.needs import nothing_pointless
 from matgrad.notation.infer.scalar_capitals import ordinary_capitals
 from matgrad.notation.infer.solver import Solver
 from matgrad.notation.infer.vector_capitals import idle_capitals, vectors_in_disguise
@@ -42,7 +44,7 @@ def solved_kinds(question: Question) -> Kinds:
 def needed_as_arrays(question: Question) -> list[Entity]:
     """The names that cannot be scalars unless something is pointless."""
     kinds = Kinds(question)
-    for what, wished in preferences.nothing_pointless(Evidence(kinds)):
+    for what, wished in nothing_pointless(Evidence(kinds)):
         kinds.solver.wish(kinds.variable_of(what), wished)
     return [entity for entity in kinds.names if not kinds[entity] & SCALAR]
 
@@ -59,9 +61,13 @@ def _solved(question: Question) -> tuple[Kinds, dict[Entity, Decision]]:
             other = _attempt(question, {*kinds.loose, *idle})
             kinds, decisions = other if other[0].meets_goals else (kinds, decisions)
     for entity in filter(kinds.loose.__contains__, kinds.names):
-        note = f"{entity.text} is {_KIND_WORDS[decisions[entity].kind]}, as no matrix fits"
+        note = f"{_subject(entity)} is {_KIND_WORDS[decisions[entity].kind]}, as no matrix fits"
         decisions[entity] = decisions[entity]._replace(note=note)
     return kinds, decisions
+
+
+def _subject(entity: Entity) -> str:
+    return f"each {entity.text}_{'ijklrs'[: entity.arity]}" if entity.arity else entity.text
 
 
 def _attempt(question: Question, loose: Collection[Entity]) -> tuple[Kinds, dict[Entity, Decision]]:
@@ -80,7 +86,11 @@ def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
         for entity in [entity for entity, variable in pending.items() if sets[variable] in _KIND_WORDS]:
             variable = pending.pop(entity)
             is_noted = (has_arrays and variable in wished) or (preference.custom and entity.is_capital)
-            note = f"{entity.text} is {_KIND_WORDS[sets[variable]]}, {preference.custom}" if is_noted else ""
+            note = (
+                f"{_subject(entity)} is {_KIND_WORDS[sets[variable]]}, {preference.custom}"
+                if is_noted
+                else ""
+            )
             note += ", and may be one number" * bool(
                 note and preference.may_spread and not entity.is_variable
             )

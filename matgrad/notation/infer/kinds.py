@@ -51,6 +51,7 @@ class Kinds:
     def __init__(self, question: Question, loose: Collection[Entity] = ()) -> None:
         self.question, self.order, self.loose = question, question.order, loose
         self.is_python = question.dialect.language == "python"
+        self.is_code = question.dialect.language != "maths"
         self.solver = Solver()
         self.scalar = self.solver.variable(SCALAR)
         self.of: dict[Tree, int] = {}
@@ -91,7 +92,7 @@ class Kinds:
             kinds = MATRIX if self.is_capital(entity) or entity in self.matrices else COLUMN
             if entity in self.loose:
                 kinds |= ROW * bool(entity.arity)
-            elif self.is_python or "label" in entity.properties or names_a_matrix(entity.name):
+            elif self.is_code or "label" in entity.properties or names_a_matrix(entity.name):
                 kinds |= MATRIX
             self.names[entity] = self.solver.variable(self.question.kind_of_name(entity) or SCALAR | kinds)
         return self.names[entity]

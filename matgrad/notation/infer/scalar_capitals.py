@@ -31,10 +31,10 @@ def ordinary_capitals(kinds: Kinds) -> set[Entity]:
     applied = [
         b for a, link, b in pairs if is_capital(a) and link != "/" and b.op in ("symbol", "use", "add")
     ]
-    # `A / B` alone may be meant entry by entry.
-    quotients = [
-        b for a, link, b in pairs if link == "/" and is_capital(b) and (len(pairs) > 1 or not is_capital(a))
-    ]
+    quotients = [a for a, link, b in pairs if link == "/" and is_capital(b)]
+    # `A / B` or `1 / B` alone may be meant entry by entry.
+    if has_vectors and len(pairs) == 1 and any(not _is_lower_case(top) for top in quotients):
+        return set()
     if has_vectors and (applied or (any(entity.is_variable for entity in capitals) and not quotients)):
         return set()
     is_fit = any(tree.op == "sum" and is_nonlinear(tree.args[0]) for tree in kinds.order)
@@ -58,7 +58,8 @@ def _needs_a_vector(kinds: Kinds, tree: Tree) -> bool:
 
 
 def _has_capitals(tree: Tree) -> bool:
-    return any(is_capital(part) and not is_count(part.data.entity.name) for part in postorder([tree]))
+    capitals = (part.data.entity for part in postorder([tree]) if is_capital(part))
+    return any(entity.arity or not is_count(entity.name) for entity in capitals)
 
 
 def _is_lower_case(tree: Tree) -> bool:
@@ -82,6 +83,10 @@ def _shows_a_scalar(kinds: Kinds, tree: Tree) -> bool:
         # There, a matrix combines with a number or a vector entry by entry.
         return False
     if tree.op == "add":
+        # In `m v^2 + K e`, a term that is a number makes the others numbers.
+        ends = [term.args[-1] if term.op == "run" else term for term in tree.args]
+        if any(end.op == "^" and _is_lower_case(end.args[0]) for end in ends) and _has_capitals(tree):
+            return True
         terms = [base_of(term.args[0] if term.op == "function" else term) for term in tree.args]
         return any(map(is_capital, terms)) and any(
             term.op == "number" or _is_lower_case(term) for term in terms
@@ -111,7 +116,15 @@ def _is_product_of_numbers(left: Tree, link: str, right: Tree, product: Tree) ->
         return _has_capitals(right) or (is_capital(left) and right.op in ("^", "**", "add"))
     if is_capital(left):
         is_share = right.op == "run" and right.data[-1] == "/" and right.args[-1].op in ("sum", "add")
-        return is_share or (right.op in ("^", "**") and _is_lower_case(right.args[0]))
+        is_crowded = (
+            sum(_is_lower_case(arg) and not arg.data.entity.is_coefficient for arg in product.args) > 1
+        )
+        is_state = (
+            right.op == "function" and right.data.functions[0].name == "log" and is_capital(right.args[0])
+        )
+        return (
+            is_share or is_crowded or is_state or (right.op in ("^", "**") and _is_lower_case(right.args[0]))
+        )
     is_last = right is product.args[-1] or product.op != "run"
     return (
         is_last

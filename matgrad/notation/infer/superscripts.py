@@ -32,9 +32,9 @@ def powers(resolved: Resolved) -> frozenset[str]:
         base, _, mark = entity.name.stem.rpartition("^")
         letter, plain = mark.strip("{}")[0], resolved.entities.get((base, 0))
         if kinds[tree] == SCALAR and entity in iterates and letter not in "mnp":
-            text = entity.name.stem_text
+            text = entity.name.stem_text.replace("^", "_")
             raise error(
-                f"write {base}^({mark.strip('{}')}) for the power, or {text.replace('^', '_')} for another symbol",
+                f"write {base}^({mark.strip('{}')}) for the power, or {text} for another symbol",
                 tree,
             )
         is_matrix_power = (

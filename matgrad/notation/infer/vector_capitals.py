@@ -75,7 +75,9 @@ def idle_capitals(kinds: Kinds) -> set[Entity]:
     for run in kinds.prefixes:
         factors = [factor for factor in run.args if factor.op != "number"]
         acting.update(
-            factor for at, factor in enumerate(factors) if factors[at + 1 :] or kinds[factor] != kinds[run]
+            factor
+            for at, factor in enumerate(factors)
+            if factors[at + 1 :] or any(kinds[other] != SCALAR for other in factors[:at])
         )
     return {e for e in capitals if not e.is_variable} - {
         tree.data.entity for tree in acting if is_capital(tree)

@@ -160,7 +160,12 @@ class _Scanner:
         if (font == "blackboard" and word in ("E", "C")) or typed in "𝔼ℂ":
             cause = "matgrad works over the reals, not complex numbers"
             raise error(cause if word == "C" else "write an expectation as a sum", self._place(start))
-        token = self._emit("name" if font == "text" and len(word) > 2 else "word", word, start)
+        # Upright letters in braces, as in `\mathrm{MSE}`, are one name.
+        is_upright = re.search(r"\\mathrm\s*\{$", self.text[max(start - 12, 0) : start]) and word.isupper()
+        is_name = (font == "text" and len(word) > 2) or (
+            is_upright and len(word) > 1 and self.text[self.at : self.at + 1] == "}"
+        )
+        token = self._emit("name" if is_name else "word", word, start)
         token.font = token.font or _font_of(typed)
 
     def _attribute(self, text: str, start: int) -> None:

@@ -63,7 +63,7 @@ OPENING_SIZES = words(r"\left \bigl \Bigl \biggl \Biggl \mleft")
 CLOSING_SIZES = words(r"\right \bigr \Bigr \biggr \Biggr \mright")
 IGNORED_WITH_ARGUMENT = words(r"\tag \label \hspace \vspace \phantom \vphantom \hphantom \color \textcolor")
 
-# A `bold` name is not a scalar, one with an `arrow` is a vector, and a word set as `text` is never split into letters.
+# A `bold` name is not a scalar, one with an `arrow` is a vector, and a word set as `text` stays whole.
 FONTS = _meanings(
     {
         "plain": r"\mathrm \mathit \mathsf \mathtt \mathfrak \mathnormal",

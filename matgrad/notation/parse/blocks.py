@@ -99,7 +99,7 @@ def _ends_cell(tokens: list[Token], at: int) -> bool:
 
 
 def _splits_at_spaces(parser: Parser) -> bool:
-    """Whether this is MATLAB's `[1 2; 3 4]`. Unless products have a `*`, spaces between names could be some."""
+    """Whether this is MATLAB's `[1 2; 3 4]`. Unless products have a `*`, a space may be a product."""
     inside, vocabulary = parser.inside(), parser.vocabulary
     if parser.code:
         return False

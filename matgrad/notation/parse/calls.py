@@ -33,6 +33,13 @@ def name_or_call(parser: Parser) -> Tree:
         return call
     if found := function_ahead(parser):
         word, tokens, length = found
+        if (
+            not tokens
+            and first.text[length:].isdigit()
+            and parser.peek().kind == "("
+            and word not in ("ln", "log")
+        ):
+            raise applications.unknown_function(first.text, first, parser.vocabulary.functions)
         parser.take(tokens) if tokens else parser.take_text(length)
         return _table_call(parser, word, first)
     if first.text in _PROSE and first.text not in parser.vocabulary.stems:

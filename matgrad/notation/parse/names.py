@@ -19,6 +19,7 @@ from matgrad.notation.tree import Subscript, Tree, Written
 _LAYER = re.compile(r"(l|L|ell)([-+][0-9]+)?")
 _COUNTER = re.compile(r"[0-9]+|([A-Za-z])([-+][0-9]+)?")
 _SIGNS = {"'": "_prime", "-": "_minus", "+": "_plus"}
+_SIGN_WORDS = {"*": "star", "star": "star", "+": "plus", "-": "minus"}
 _OPERATIONS = words("T H top dagger tr")
 _HEADS = Vocabulary(layers=True, indices=frozenset("i"))
 # Of a name that is only a name, as in a declaration or before `=`.
@@ -133,8 +134,8 @@ def _with_subscript(cursor: Cursor, written: Written, member: Scripts) -> Writte
             cursor.take()
             return written
     scripts = subscripts(cursor, written)
-    if [script.text for script in scripts] in (["*"], ["star"]):
-        return written.subscripted((Subscript("star"),))
+    if len(scripts) == 1 and scripts[0].text in _SIGN_WORDS:
+        return written.subscripted((Subscript(_SIGN_WORDS[scripts[0].text]),))
     return (
         written.without_subscripts().subscripted(member + scripts) if member else written.subscripted(scripts)
     )
@@ -302,7 +303,9 @@ def _with_doubtful_label(cursor: Cursor, written: Written) -> Written | None:
         return None
     if text == "t" and not _is_an_iterate(cursor, written):
         return None
-    is_capital_pair = word.isupper() and written.letter[0].isupper() and word not in known.sizes
+    is_capital_pair = (
+        word.isupper() and written.letter[0].isupper() and word not in known.sizes | known.declared
+    )
     if is_capital_pair and len(word) == 1:
         is_sure = word not in "KMN" or word in known.defined or not known.superscripts.isdisjoint("QVO")
     else:

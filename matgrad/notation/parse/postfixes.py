@@ -137,6 +137,9 @@ def _power(parser: Parser, base: Tree) -> Tree:
         parser.expect("}")
     else:
         exponent = _exponent(parser)
+    is_trace = base.op == "call" and base.data.name.lower() in ("tr", "trace") and not base.bracketed
+    if is_trace and exponent.data == -1 and parser.is_latex and not parser.vocabulary.printed:
+        raise error("write tr((A)^-1) for the trace of the inverse, or 1/tr(A)", base.to(parser.last))
     return Tree(op, (base, exponent), "^", base, parser.last)
 
 

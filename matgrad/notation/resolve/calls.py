@@ -26,7 +26,6 @@ from matgrad.notation.tree import Call, Tree, Written, like, literal, outline
 if TYPE_CHECKING:
     from matgrad.notation.resolve.resolver import Resolver
 
-__all__ = ["Call", "built_in", "expanded", "user"]
 
 # These take only a number or a word as it stands, which tells `max(a, 1)` from `max(a, b)`.
 _LITERAL_PARAMETERS = ("axis", "dim")
@@ -168,7 +167,9 @@ def _is_allowed(row: Row, parameter: Parameter, value: Tree, tree: Tree) -> bool
         return True
     if parameter.default is not None and (parameter.is_fixed or not row.uses(parameter)):
         return value_of(value) == value_of(_default(parameter, tree))
-    return parameter.name not in _LITERAL_PARAMETERS or bool(value_of(value)) or value.op == "list"
+    # PyTorch's `var(x, False)` gives `unbiased`, not an axis.
+    is_axis = value.op == "list" or (bool(value_of(value)) and value.data not in _SAME_VALUES)
+    return parameter.name not in _LITERAL_PARAMETERS or is_axis
 
 
 @cache

@@ -161,7 +161,13 @@ def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written])
         letters |= in_brackets & INDEX_LETTERS - wholes - known.sizes - known.defined
     found = Indices(
         frozenset(letters),
-        wholes=frozenset({*wholes, *context.declarations, *(name.key for name in heads)}),
+        wholes=frozenset(
+            {
+                *wholes,
+                *(key for key, d in context.declarations.items() if "label" not in d.properties),
+                *(name.key for name in heads),
+            }
+        ),
         series=frozenset(name.stem for name in subscripted if name.subscripts[0].text[:-1] in ("0", "1")),
     )
     while letters:

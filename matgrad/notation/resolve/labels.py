@@ -32,6 +32,15 @@ def with_labels(
     labels |= {letter_of(place) for tree in trees if tree.op == "index" for place in tree.data[0]}
     labels -= {"", "end", *indices.letters, *known.sizes, *known.defined}
     labelled = stems | scores | {"e"} | (indices.wholes if labels else set())
+    units = {
+        tree.data.key
+        for tree in trees
+        if tree.op == "name" and tree.data.stem == "e" and tree.data.subscripts
+    }
+    # Beside a softmax, `e_y` is a unit vector, unless it is a component like `e_x`.
+    labels |= (
+        {"y"} if scores and units == {"e_y"} and "e" not in known.stems and "y" not in known.bases else set()
+    )
     summed = {part for tree in trees if tree.op == "sum" for part in _summands(tree, indices)}
     for tree in trees:
         name = tree.data if tree.op == "name" else None

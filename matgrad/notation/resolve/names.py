@@ -219,7 +219,7 @@ def member_at(resolver: Resolver, whole: Written, positions: Positions, tree: Tr
 
 
 def label(resolver: Resolver, tree: Tree, scope: Scope, kind: int = COLUMN) -> Tree:
-    """The unit vector of a label such as `y`, `y_i` or Python's `y[i]`. Another `kind` has one in each row."""
+    """The unit vector of a label such as `y`, `y_i` or `y[i]`. Another `kind` has one in each row."""
     if tree.op == "index" and tree.args[0].op == "name":
         member: Member | None = Member(tree.args[0].data, tuple(tree.data[0]))
     elif tree.op == "name":

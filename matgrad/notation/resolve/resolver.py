@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain, count
 
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index
 from matgrad.expr.sizes import ZERO, Size
 from matgrad.notation.context import Context
-from matgrad.notation.customs import is_capital
+from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve import calls, forms, names, positions, sums
+from matgrad.notation.resolve import calls, derivatives, forms, indexing, names, positions, sums
 from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
 from matgrad.notation.resolve.indices import find_indices, letter_of, letters_in, whole_names
 from matgrad.notation.resolve.labels import with_labels
+from matgrad.notation.resolve.lengths import find_lengths
 from matgrad.notation.resolve.positions import Positions
 from matgrad.notation.resolve.table import Data, Table, written
 from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
 from matgrad.notation.statements import Definition
-from matgrad.notation.tree import Tree, Written, like, outline, postorder
+from matgrad.notation.tree import Tree, Written, like, postorder
 
 # Single bars directly under these still stand inside a reduction.
 _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "shared"})
@@ -38,7 +38,7 @@ def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree],
     own_sizes = tuple(entity for entity in own if entity.size)
     scope = scope._replace(meant_free=frozenset(scope.free))
     sides |= {at: resolver.side(side, scope) for at, side in enumerate(parsed.sides) if at != deciding}
-    found = tuple(resolver.variable(variable, scope) for variable in variables)
+    found = tuple(derivatives.variable(resolver, variable, scope) for variable in variables)
     return replace(
         resolver.result([sides[at] for at in sorted(sides)], scope),
         deciding=deciding,
@@ -106,6 +106,7 @@ class Resolver:
         self._numbers = count(1)
         self._notes: dict[str, None] = {}
         self._expanded = 0
+        self._lengths = find_lengths(parsed)
 
     def side(self, tree: Tree, scope: Scope) -> tuple[Tree, ...]:
         found = self.resolve(tree, scope)
@@ -158,16 +159,21 @@ class Resolver:
             return tree
         if op == "bars" and scope.in_reduction:
             return self.function("abs", self.all(tree.args, scope), tree)
-        if op == "bars" and self._is_length(tree):
+        if tree in self._lengths:
             self.note(f"{tree.quote} is a length")
             return like(tree, "norm", self.all(tree.args, scope), "bars")
-        if op in ("^", "**", ".^") and self._is_euler(tree.args[0]):
+        if op in ("^", "**", ".^") and self._is_euler(tree):
             return self.function("exp", self.all(tree.args[1:], scope), tree, "power" if op == "^" else "")
         data = tree.data
         if op == "^" and scope.in_reduction and data == "^" and self._is_informal:
             data = "summed"
         elif op == "*" and data is None and "cvxpy" in self.vocabulary.dialect.libraries:
-            data = "scales"
+            is_applied = (
+                tree.args[0].op == "name" and is_capital(tree.args[0].data) and tree.args[1].op == "name"
+            )
+            op, data = (
+                ("@", "dot") if is_applied and not is_coefficient(tree.args[1].data) else (op, "scales")
+            )
         elif op == "norm":
             forms.mind_lone_reduction(self, tree.args[0], "norm")
         if scope.in_reduction and op not in _ENTRYWISE:
@@ -190,33 +196,20 @@ class Resolver:
             argument.resolved = self.resolve(argument.tree, argument.scope or scope)
         return argument.resolved
 
-    def _is_length(self, bars: Tree) -> bool:
-        """Single bars round a vector with an arrow, or round a side of a dot product."""
-        names = [tree.data for tree in postorder(bars.args) if tree.op == "name"]
-        if any(map(is_capital, names)):
+    def _is_euler(self, power: Tree) -> bool:
+        """On its own, `e^2` is the square of an error or an eccentricity."""
+        if not _is_plain_e(power.args[0]) or "e" in self.vocabulary.values or "e" in self.vocabulary.names:
             return False
-        if bars.args[0].op in ("name", "add") and any(name.font == "arrow" for name in names):
+        if power.args[1].data != 2:
             return True
-        return outline(bars.args[0]) in self._dotted
-
-    @cached_property
-    def _dotted(self) -> list[list[object]]:
-        runs = (
-            tree for tree in postorder([*self.parsed.sides, *self.parsed.bodies.values()]) if tree.op == "run"
-        )
-        pairs = (run.args for run in runs if list(run.data) == ["", "·"])
-        sides = (
-            [side.args[0] if side.op == "run" and side.data[1] == "/" else side for side in pair]
-            for pair in pairs
-        )
-        return [
-            outline(side) for pair in sides if all(s.op in ("name", "add") for s in pair) for side in pair
-        ]
-
-    def _is_euler(self, tree: Tree) -> bool:
-        known = self.vocabulary
-        is_e = tree.op == "name" and tree.data.key == "e" and tree.data.font not in ("bold", "arrow")
-        return is_e and "e" not in known.values and "e" not in known.names
+        trees = postorder([*self.parsed.sides, *self.parsed.bodies.values()])
+        if any(
+            tree.op == power.op and _is_plain_e(tree.args[0]) and tree.args[1].data != 2 for tree in trees
+        ):
+            raise error(
+                "write exp(2) for the square of Euler's number, or declare 'e: scalar' and write exp", power
+            )
+        return False
 
     def measure(self, tree: Tree, scope: Scope) -> Size:
         """An unknown for a size such as `len(x)`, which building settles."""
@@ -354,69 +347,9 @@ class Resolver:
         self._defined[definition] = found = Tree("defined", (body,), defined, definition.head)
         return found
 
-    def variable(self, tree: Tree, scope: Scope) -> Tree:
-        """What a derivative is taken by."""
-        if tree.op == "call" and tree.data.name == "vec" and len(tree.args) == 1:
-            return like(tree, "vec", (self.variable(tree.args[0], scope),))
-        if tree.op not in ("name", "index"):
-            raise error("a derivative is taken by a name, such as x, W1, alpha_i or x[1]", tree)
-        entity = self.table.entities.get((tree.data.key, 0)) if tree.op == "name" else None
-        was_used = (entity.used, entity.used_whole) if entity else (False, False)
-        found = self.resolve(tree, scope)
-        if found.op == "symbol":
-            entity = found.data.entity
-            entity.is_variable = True
-            if not found.data.positions:
-                entity.used, entity.used_whole = was_used
-                letters = self._letters_of_family(entity.name)
-                return like(
-                    tree, "variable", (), (entity, [Position(ZERO, self.binder(x, scope)) for x in letters])
-                )
-        elif found.op not in ("use", "index"):
-            raise error(f"{tree.quote} is not a symbol", tree)
-        return found
 
-    def _letters_of_family(self, whole: Written) -> list[str]:
-        """By `w`, the derivative is that by the member `w_k`, with the indices that a sum gave it."""
-        if all(stem != whole.key for stem, _ in self.indices.families):
-            return []
-        trees = postorder([*self.parsed.sides, *self.parsed.bodies.values()])
-        members = (
-            self.indices.member(tree.data)
-            for tree in trees
-            if tree.op == "name" and tree.data.stem == whole.stem
-        )
-        written = [[letter_of(place) for place in member.places] for member in members if member]
-        plain = [x for x in written if len(set(x)) == len(x) and self.vocabulary.indices.issuperset(x)]
-        return plain[0] if plain else list("ijk"[: len(written[0])]) if written else []
-
-    def derivative(
-        self, top: Tree, variables: Sequence[Tree], transposed: bool, at: Place, scope: Scope
-    ) -> Tree:
-        scope = scope._replace(in_trace=False, meant_free=frozenset())
-        if top.op == "name" and (own := self.context.definitions.get(top.data.key)) and own.parameters:
-            top = like(top, "user", own.parameters, (top.data, calls.Call(top.data.key)))
-        args = [self.resolve(top, scope), *[self.variable(variable, scope) for variable in variables]]
-        return like(at, "derivative", args, transposed)
-
-
-def _derivative(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
-    top, *variables = tree.args
-    variables = variables or list(resolver.default_variables or _parameters(resolver, top))
-    if len(variables) != 1 and not tree.args[1:]:
-        raise error("say what the derivative is taken by, as in ∇_x f or grad(f, x)", tree)
-    return resolver.derivative(
-        top, variables * (tree.data.times // len(variables)), tree.data.transposed, tree, scope
-    )
-
-
-def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
-    if top.op == "user":
-        return top.args
-    definition = resolver.context.definitions.get(top.data.key) if top.op == "name" else None
-    if definition and definition.parameters:
-        return definition.parameters
-    return list({tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}.values())
+def _is_plain_e(tree: Tree) -> bool:
+    return tree.op == "name" and tree.data.key == "e" and tree.data.font not in ("bold", "arrow")
 
 
 def _add(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -425,55 +358,6 @@ def _add(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     if tree.op != "add":
         return resolver.resolve(tree, scope)
     return like(tree, "add", resolver.all(tree.args, scope), tree.data)
-
-
-def _index(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
-    (places, is_python), owner = tree.data, tree.args[0]
-    if chosen := forms.chosen_result(resolver, tree, scope):
-        return chosen
-    if None in places:
-        found = tuple(
-            place and positions.position(resolver, place, scope, is_python=is_python) for place in places
-        )
-        return like(tree, "index", resolver.all(tree.args, scope), (found, is_python))
-    if is_python and (picked := forms.picked_from_rows(resolver, tree, scope)):
-        return picked
-
-    def take(found: Positions) -> Tree:
-        if all(position.binder for position in found) and _may_be_a_family(resolver, owner, is_python, scope):
-            return names.member_at(resolver, owner.data, found, tree, scope)
-        is_numbered = [isinstance(p, Tree) and p.op == "number" and p.data >= 0 for p in places] == [True]
-        inside = _numbered(resolver, owner, scope) if is_numbered else resolver.resolve(owner, scope)
-        return like(tree, "index", (inside,), (found, is_python))
-
-    is_named = owner.op == "name" and owner.data.key in resolver.indices.origins
-    origin = resolver.indices.origins[owner.data.key] if is_named else positions.own_origin(places, scope)
-    return positions.selecting(resolver, places, take, tree, scope, origin, is_python)
-
-
-def _numbered(resolver: Resolver, owner: Tree, scope: Scope) -> Tree:
-    """The `x` of `x[2]`, which is only as long as its numbers ask unless it is also used whole."""
-    entity = resolver.table.entities.get((owner.data.key, 0)) if owner.op == "name" else None
-    was_used_whole = entity is not None and entity.used_whole
-    found = resolver.resolve(owner, scope)
-    if owner.op == "name" and found.op == "symbol" and found.data.entity.name.key == owner.data.key.lower():
-        found.data.entity.used_whole = was_used_whole
-    return found
-
-
-def _may_be_a_family(resolver: Resolver, owner: Tree, is_python: bool, scope: Scope) -> bool:
-    """With nothing else known of `x`, `x[i]` is `x_i`. In Python, `X[i]` is a row."""
-    if owner.op != "name" or owner.data.subscripts or resolver.context.settled:
-        return False
-    key = owner.data.key
-    if (
-        key in scope.arguments
-        or resolver.whole_definition(key)
-        or key == "I"
-        or (is_python and key[0].isupper())
-    ):
-        return False
-    return not resolver.table.entity(owner.data, 0, owner).kind
 
 
 def _filled(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -504,9 +388,9 @@ _RULES: Mapping[str, Callable[[Resolver, Tree, Scope], Tree]] = {
     "add": _add,
     "call": calls.built_in,
     "user": calls.user,
-    "derivative": _derivative,
+    "derivative": derivatives.written_derivative,
     "sum": sums.indexed_sum,
-    "index": _index,
+    "index": indexing.index,
     "item": forms.item,
     "compare": forms.compare,
     "filled": _filled,

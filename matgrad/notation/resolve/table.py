@@ -74,7 +74,7 @@ class Table:
         entity.is_array, entity.has_two_axes = bool(properties & ARRAY_WORDS), "column" in properties
 
     def _apply_data(self, shape: tuple[int, ...], entity: Entity) -> None:
-        """One row or column is a vector. A capital may be a matrix all the same, so there the text decides."""
+        """One row or column is a vector. A capital may still be a matrix, so there the text decides."""
         entity.is_known, entity.has_data, own = True, True, shape[entity.arity :]
         if len(shape) < entity.arity or len(own) > 2:
             return

@@ -1,4 +1,4 @@
-"""Which families are the rows or entries of the matrix with their capital: `w_i` and `x_ij` of `W` and `X`."""
+"""Which families are the rows or entries of the matrix with their capital, as `w_i` are of `W`."""
 
 from __future__ import annotations
 

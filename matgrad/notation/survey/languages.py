@@ -22,7 +22,7 @@ def dialect_of(texts: Sequence[Tokens], imports: Mapping[str, str], chosen: str 
     """`chosen` is a language, or a library of Python's."""
     is_starred = any(map(has_stars, texts))
     if chosen == "maths":
-        return Dialect(is_starred=is_starred)
+        return Dialect(is_starred=is_starred, is_chosen=True)
     prefixes = {token.text for tokens in texts for token in _prefixes(tokens, imports)}
     libraries = frozenset(filter(None, (library_of(prefix, imports) for prefix in prefixes)))
     if chosen not in ("", "python", "matlab"):
@@ -153,10 +153,10 @@ def _is_matlab(tokens: Tokens, is_starred: bool) -> bool:
         if token.kind == "(" and at and tokens[at - 1].kind in NAMES and token.partner < 400:
             name, inside = tokens[at - 1].text, tokens[at + 1 : at + token.partner]
             has_dimension = [item.text for item in inside[-2:]] in ([",", "1"], [",", "2"])
-            if name in _ONLY_IN_MATLAB and (is_starred or len(name) > 3):
-                # SymPy's `diff(f, x)` is a derivative.
-                if name != "diff" or has_dimension or len(split(inside, ",")) == 1:
-                    return True
+            # SymPy's `diff(f, x)` is a derivative.
+            is_symbolic = name == "diff" and not has_dimension and len(split(inside, ",")) > 1
+            if name in _ONLY_IN_MATLAB and (is_starred or len(name) > 3) and not is_symbolic:
+                return True
             if name in ("sum", "mean", "prod") and has_dimension:
                 return True
             if name in ("max", "min") and has_dimension and "[]" in "".join(item.text for item in inside):

@@ -36,7 +36,10 @@ def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
     with problem.blamed():
         verdicts = _verdicts(problem, seed)
         if problem.misfit or verdicts[-1].status == "fail":
-            others, steps = map(_by_entries, documents.alternatives(problem)), range(1, len(problem.side_spans))
+            others, steps = (
+                map(_by_entries, documents.alternatives(problem)),
+                range(1, len(problem.side_spans)),
+            )
             if other := next((o for o in others if all(_holds_up_to(o, step, seed) for step in steps)), None):
                 problem, verdicts = other, _verdicts(other, seed)
         if verdicts and verdicts[-1].status == "fail":

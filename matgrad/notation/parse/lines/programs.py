@@ -19,7 +19,7 @@ _AUGMENTED = ("+", "-", "*", "/", "@", "**")
 
 
 def imports_in(tokens: Tokens) -> dict[str, str] | None:
-    """The full name of each that `import a.b as c` or `from a import b, c` gives. None for another statement."""
+    """The full name of each that `import a.b as c` or `from a import b, c` gives, if this is an import."""
     if tokens[0].text not in ("import", "from") or len(tokens) < 2 or tokens[1].kind != "word":
         return None
     text = "".join(" " * token.spaced + token.text for token in tokens if token.kind not in "()")
@@ -144,7 +144,10 @@ def _steps(
             # It may change its first name in place, which matters only if the result needs that.
             message = "matgrad reads assignments to whole names in a function, and this is none"
             changed = next(iter(names_in(renamed(statement, versions))), "")
-            found[changed] = error(message, first.to(statement[-1]))
+            earlier = found.get(changed)
+            source = earlier.body if isinstance(earlier, Definition) else []
+            aliased = [text_of(source)] if _is_identifier(source) else []
+            found |= dict.fromkeys([changed, *aliased], error(message, first.to(statement[-1])))
     result = renamed(result, versions)
     needed, steps = set(names_in(result)), []
     for name, step in reversed(found.items()):

@@ -9,9 +9,9 @@ from matgrad.notation.customs import words
 from matgrad.notation.lex.brackets import script_after, split, tokenize, top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
 from matgrad.notation.limits import LONGEST_PROBLEM
-from matgrad.notation.parse import programs
-from matgrad.notation.parse.declarations import declarations_in, is_declaration
-from matgrad.notation.parse.heads import head_of
+from matgrad.notation.parse.lines import programs
+from matgrad.notation.parse.lines.declarations import declarations_in, is_declaration
+from matgrad.notation.parse.lines.heads import head_of
 from matgrad.notation.parse.names import whole_name
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.statements import PROPERTIES, Declaration, Definition, Goal, Line
@@ -130,7 +130,9 @@ class _Sorter:
             parameters = head[1] or ()
         if after_where:
             raise error("expected a definition, such as h = sigmoid(W x), or a declaration", place)
-        self._set_goal(Goal(tuple(sides), place, parameters, optimised))
+        self._set_goal(
+            Goal(tuple(sides), place, parameters, optimised, is_equation=is_equation and len(signs) == 1)
+        )
 
     def _after_optimisers(self, tokens: Tokens) -> tuple[tuple[Tree, ...], Tokens]:
         """The variables of each leading `min_{W, b}`, and what follows."""

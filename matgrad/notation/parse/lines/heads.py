@@ -31,6 +31,8 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
         return None
     name, cursor = found
     written: Written = name.data
+    if written.font == "script" and any(t.text == written.text and t.font != "script" for t in body):
+        name.data = written = Written.of(f"{written.text}_cal")
     is_call = cursor.token.kind in ("(", "[") and cursor.peek(cursor.token.partner + 1).kind == "stop"
     if cursor.token.kind != "stop" and not is_call:
         return None
@@ -54,7 +56,8 @@ def head_of(sides: list[Tokens], context: Context | None) -> Head | None:
             if context and not start and _is_about_known_names(written, left, body, context)
             else (name, None)
         )
-    if written.text in ("d", "sum") or (is_function(written.text) and context):
+    is_distance = written.text == "d" and len(split(cursor.inside(), ",")) == 2
+    if (written.text in ("d", "sum") and not is_distance) or (is_function(written.text) and context):
         return None
     parameters = [whole_name(part) for part in split(cursor.inside(), ",", ";", "given")]
     # The `WH` of `D(V | WH)` is a product.
@@ -144,7 +147,9 @@ def _is_about_known_names(name: Written, left: Tokens, body: Tokens, context: Co
 
 def _has_a_label(tokens: Tokens) -> bool:
     scripts = [token for token in tokens[1:5] if token.kind not in ("{", "}")]
-    return len(scripts) > 1 and scripts[0].kind == "^" and scripts[1].text in ("a", "b", "f")
+    return len(scripts) > 1 and (
+        scripts[0].kind == "_" or (scripts[0].kind == "^" and scripts[1].text in ("a", "b", "f"))
+    )
 
 
 def _is_differential(left: Tokens, body: Tokens) -> bool:

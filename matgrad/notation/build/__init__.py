@@ -1,0 +1,1 @@
+"""Resolved trees to nodes, with every size settled."""

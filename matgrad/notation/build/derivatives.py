@@ -1,0 +1,132 @@
+"""Shapes of derivatives, differentials and the slopes of entrywise functions."""
+
+from __future__ import annotations
+
+from matgrad.expr import build, nodes
+from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.nodes import Name, Node
+from matgrad.expr.walk import postorder
+from matgrad.notation.build.terms import Shaper, Term
+from matgrad.notation.limits import HIGHEST_ORDER, checked_size
+from matgrad.notation.source import Place, error
+from matgrad.notation.tree import Tree
+
+
+def derivative(shaper: Shaper, tree: Tree) -> Term:
+    found, variables = shaper.of[tree.args[0]], tree.args[1:]
+    order, inner = len(variables), tree.args[0]
+    while inner.op == "derivative":
+        order, inner = order + len(inner.args) - 1, inner.args[0]
+    if order > HIGHEST_ORDER:
+        raise error(f"a derivative may have order {HIGHEST_ORDER} at most", tree)
+    for at, by in enumerate(reversed(variables)):
+        layout = "numerator" if tree.data else shaper.layout
+        # The first step of a Hessian has the variable's shape in every layout.
+        layout = "denominator" if found.is_scalar and at + 1 < len(variables) else layout
+        if by.op != "vec":
+            found = _derivative_by(shaper, found, shaper.of[by], layout, tree)
+        elif not found.is_scalar:
+            found = _derivative_by(shaper, found, shaper.of[by.args[0]], layout, tree)
+        else:
+            gradient = _derivative_by(shaper, found, shaper.of[by.args[0]], "denominator", tree)
+            found = shaper.term(shaper.of[by].shape, build.vec, (gradient,), tree)
+            found = shaper.transposed(found) if layout == "numerator" else found
+    return found
+
+
+def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: build.Layout, place: Place) -> Term:
+    shape = build.derivative(nodes.zeros(expression.shape), nodes.zeros(by.shape), layout).shape
+    for size in shape:
+        checked_size(size, place)
+
+    def make(node: Node, variable: Node) -> Node:
+        target = as_variable(variable, by.place)
+        inside = postorder([node])
+        is_constant = all("constant" in leaf.data[0].properties for leaf in inside if leaf.op == "symbol")
+        if identity(target) not in map(identity, inside) and not (is_constant and node.op != "number"):
+            message = f"{expression.place.quote} does not depend on {by.place.quote}"
+            raise error(
+                f"{message}, so this derivative shows nothing; define it, or declare what is constant",
+                expression.place,
+                by.place,
+            )
+        found = build.derivative(node, target, layout)
+        return found.T if target is not variable and node.is_scalar else found
+
+    return shaper.term(shape, make, (expression, by), place)
+
+
+def identity(node: Node) -> object:
+    """What a variable is, whatever its indices or entries."""
+    node = node.args[0] if node.op == "part" else node
+    return node.data[0] if node.op in ("symbol", "named") else None
+
+
+def as_variable(node: Node, place: Place) -> Node:
+    """A member that is a row of a matrix is that row."""
+    node = node.args[0] if node.op == "transpose" else node
+    if node.op not in ("symbol", "named") and not (node.op == "part" and node.args[0].op == "symbol"):
+        raise error("a derivative is taken by a symbol, a part of one, or a defined name", place)
+    return node
+
+
+def _direction(node: Node) -> Node:
+    of, indices = node.data
+    shapes = {"diagonal"} & of.properties or (
+        {"symmetric"} if {"symmetric", "spd"} & of.properties else set()
+    )
+    moved = of._replace(name=f"d{of.name}", properties=frozenset(shapes), direction_of=of.name)
+    return build.symbol(moved, *indices)
+
+
+def differential(shaper: Shaper, tree: Tree) -> Term:
+    inside = shaper.of[tree.args[0]]
+
+    def varies(node: Node) -> bool:
+        of = node.data[0]
+        is_fixed = of.direction_of or not of.properties.isdisjoint({"constant", "label"})
+        return not is_fixed and (shaper.varying is None or of in shaper.varying)
+
+    def make(node: Node) -> Node:
+        if node.op == "symbol":
+            return _direction(node) if varies(node) else nodes.zeros(node.shape)
+        moving = [leaf for leaf in postorder([node]) if leaf.op == "symbol" and varies(leaf)]
+        return build.differential(node, [(leaf, _direction(leaf)) for leaf in moving])
+
+    return shaper.term(inside.shape, make, (inside,), tree)
+
+
+def point(shaper: Shaper, tree: Tree) -> Term:
+    """The argument of `f'`, under a name that the derivative can be taken by."""
+    inside = shaper.of[tree.args[0]]
+    name = f"u{len(shaper.made)}"
+    return shaper.term(inside.shape, lambda node: build.named(Name(name, (), True), node), (inside,), tree)
+
+
+def slope(shaper: Shaper, tree: Tree) -> Term:
+    value, at = (shaper.of[arg] for arg in tree.args)
+    shaper.unify_shapes(
+        value.shape,
+        at.shape,
+        shaper.clash("a prime needs an entrywise function, not one from {1} to {0}", value, at),
+    )
+
+    def make(node: Node, variable: Node) -> Node:
+        function = FUNCTIONS.get(node.op)
+        if function and function.slope and node.args[0] is variable and tree.data == 1:
+            return function.slope(variable.args[0], function(variable.args[0]))
+        if not node.is_scalar and any(
+            not _is_entrywise(inner, variable) for inner in postorder([node], variable.__eq__)
+        ):
+            raise error("a prime needs an entrywise function; use grad(f, x)", tree)
+        for _ in range(tree.data):
+            node = build.derivative(node if node.is_scalar else call("sum", node), variable)
+        return node
+
+    return shaper.term(value.shape, make, (value, at), tree)
+
+
+def _is_entrywise(node: Node, variable: Node) -> bool:
+    function = FUNCTIONS.get(node.op)
+    is_leaf = node is variable or not node.args
+    return is_leaf or node.op in ("add", "mul", "power", "generic") or bool(function and function.entrywise)

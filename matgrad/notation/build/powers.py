@@ -1,0 +1,114 @@
+"""Shapes of powers and transposes."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from matgrad.errors import MatgradError
+from matgrad.expr import build, nodes
+from matgrad.expr.functions import call
+from matgrad.expr.nodes import Node, ShapeError
+from matgrad.expr.sizes import ONE
+from matgrad.notation.build.arithmetic import combine
+from matgrad.notation.build.arrays import as_size
+from matgrad.notation.build.properties import require
+from matgrad.notation.build.terms import Shaper, Term, too_large, with_value
+from matgrad.notation.limits import MOST_DIGITS, checked_size
+from matgrad.notation.resolve.entities import MATRIX, SCALAR
+from matgrad.notation.source import error
+from matgrad.notation.tree import Tree
+
+
+def power(shaper: Shaper, tree: Tree) -> Term:
+    base, exponent = shaper.of[tree.args[0]], shaper.of[tree.args[1]]
+    if tree.op in ("^", "^t") and exponent.kind == MATRIX:
+        a, x = base.operand, exponent.operand
+        advice = f"{a}.^{x} for entrywise, or expm(log({a}) {x})"
+        raise error(f"a matrix as an exponent is ambiguous; write {advice}", tree)
+    if tree.op == "^" and base.kind == MATRIX:
+        return _matrix_power(shaper, tree, base, exponent)
+    found = combine(shaper, [base, exponent], nodes.power, tree, "combine", tree.op == "**")
+    if base.value is None or exponent.value is None:
+        return found
+    if base.value == 0 and exponent.value < 0:
+        raise error("division by zero", tree)
+    bits = max(abs(base.value.numerator), base.value.denominator).bit_length() - 1
+    if bits * abs(exponent.value) > 4 * MOST_DIGITS:
+        raise too_large(tree)
+    is_exact = exponent.value.denominator == 1 and abs(exponent.value) <= 4 * MOST_DIGITS
+    return with_value(found, base.value ** int(exponent.value) if is_exact else None)
+
+
+def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Term:
+    value, mark = exponent.value, exponent.place.quote
+    entrywise_text = f"{base.operand}.^{mark}"
+    is_square = shaper.same(*base.shape)
+    if tree.data == "**":
+        raise error(
+            f"write {entrywise_text} for entrywise, or {base.operand}^{mark} for the matrix power", tree
+        )
+    if tree.data == "summed" and not is_square and value != -1:
+        raise error(
+            f"write {entrywise_text} for entrywise; for the matrix power, declare a square shape", tree
+        )
+    what = "an inverse" if value == -1 else "a matrix power"
+    advice = (
+        f"; for the pseudo-inverse, write pinv({base.place.quote})"
+        if value == -1
+        else f"; did you mean {entrywise_text}?"
+    )
+    shaper.sizes.unify(
+        *base.shape, shaper.clash(f"{what} needs a square matrix, not {{}}", base, advice=advice)
+    )
+    if value is not None and abs(value) == Fraction(1, 2):
+        require(shaper, tree.args[0], "spd", "a root")
+        root = shaper.term(base.shape, lambda node: call("sqrtm", node), (base,), tree)
+        return root if value > 0 else shaper.term(base.shape, lambda node: call("inv", node), (root,), tree)
+    size = as_size(shaper, tree.args[1])
+    if size is None:
+        slot = shaper.slot_of(tree.args[1])
+        message = f"a matrix power takes a whole number, a size or 1/2; did you mean {entrywise_text}?"
+        if slot and not slot.entity.arity:
+            message = f"the exponent of a matrix is a whole number, so it cannot be the symbol {mark}"
+        raise error(message, tree.args[1], kind=MatgradError if slot else ShapeError)
+    size = checked_size(size, exponent.place)
+    is_inverse = bool(size.terms) and size.terms[0][1] < 0
+    times = size * -1 if is_inverse else size
+
+    def make(node: Node) -> Node:
+        count = shaper.final(times)
+        if not (is_inverse and count is ONE):
+            node = call(
+                "matpow", node, build.size(count) if count.constant is None else nodes.number(count.constant)
+            )
+        return call("inv", node) if is_inverse else node
+
+    return shaper.term(base.shape, make, (base,), tree)
+
+
+def transpose(shaper: Shaper, tree: Tree) -> Term:
+    base = shaper.of[tree.args[0]]
+    if tree.op == ".T" and base.rank == 1:
+        return base
+    if base.kind != SCALAR:
+        return shaper.transposed(base, tree)
+    if tree.op == ".T" and tree.args[0].op == "@":
+        raise error(
+            f"{tree.args[0].quote} is transposed, but fits only as a scalar; declare its matrices", tree
+        )
+    if tree.op == "^t":
+        return power(shaper, tree)
+    # On a scalar name, `^t` is a power, and so is `^T` if T is a size.
+    is_name = tree.args[0].op in ("symbol", "number")
+    horizon = shaper.slots.get(("T", 0))
+    if is_name and tree.data == "t":
+        raise error("declare 't: scalar' to raise a scalar to the power t", tree)
+    if is_name and horizon and horizon.size and tree.quote.rstrip("}").endswith("T"):
+        size = horizon.size
+        return shaper.term(base.shape, lambda node: node ** build.size(shaper.final(size)), (base,), tree)
+    slot = shaper.slot_of(tree.args[0])
+    if slot and slot in shaper.new and not slot.entity.is_declared:
+        name = slot.entity.name.text
+        message = f"{name} is transposed, but fits only as a scalar; check the transposes, or declare {name}"
+        raise error(message, tree, kind=ShapeError)
+    return base

@@ -1,0 +1,130 @@
+"""Preferences for code, where any name may be a matrix and shapes broadcast."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from matgrad.notation import customs
+from matgrad.notation.infer.kinds import (
+    base_of,
+    is_arithmetic,
+    is_capital,
+)
+from matgrad.notation.infer.preferences.evidence import (
+    Evidence,
+    Wishes,
+    is_coefficient,
+    is_total,
+    key_of,
+)
+from matgrad.notation.lex.spellings import GREEK
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, SCALAR, Entity
+from matgrad.notation.tree import Tree, postorder
+
+
+def matrices_in_code(evidence: Evidence) -> Iterator[Tree]:
+    """The `a` of `x @ a @ y`, and both names of `q @ k.T`."""
+    for tree in evidence.kinds.order:
+        if tree.op == "@" and tree.args[0].op == "@":
+            yield from (middle for middle in tree.args[0].args[1:] if middle.op == "symbol")
+        if tree.op == "@" and tree.args[1].op == ".T":
+            left, right = tree.args[0], tree.args[1].args[0]
+            yield from (right, left) if _is_plural(left) or not is_capital(right) else ()
+
+
+def named_matrices(evidence: Evidence) -> Iterator[Tree]:
+    """`cov_matrix`, and the `returns` of `returns @ w`."""
+    for tree in evidence.kinds.order:
+        acting = tree.args[:-1] if tree.op in ("run", "@") else ()
+        for arg in tree.args:
+            base = base_of(arg)
+            is_units = key_of(base) and "label" in base.data.entity.properties
+            is_mask = (is_units or key_of(base).endswith("mask")) and any(
+                entity.is_capital for entity in evidence.kinds.names
+            )
+            if is_mask or (key_of(base) and customs.names_a_matrix(base.data.entity.name, arg in acting)):
+                yield base
+
+
+def batches(evidence: Evidence) -> Iterator[Tree]:
+    """In code, where only lower-case names can make a sum the matrix that it must be, they all do."""
+    kinds = evidence.kinds
+    for tree in reversed(kinds.order if kinds.is_python else ()):
+        if kinds[tree] == MATRIX and is_arithmetic(tree) and all(kinds[arg] != MATRIX for arg in tree.args):
+            products = [arg for arg in tree.args if arg.op == "@" or any(map(is_capital, postorder([arg])))]
+            are_open = all(kinds[arg] & SCALAR for arg in tree.args)
+            others = (arg for arg in tree.args if are_open and not (is_coefficient(arg) or _is_centre(arg)))
+            yield from products[:1] or [arg for arg in tree.args if _is_plural(arg)] or others
+
+
+def differences(evidence: Evidence) -> Iterator[Tree]:
+    """In code, `target - pred` is of two matrices if one is. A centre is named like one."""
+    kinds = evidence.kinds
+    for tree in kinds.order if kinds.is_python else ():
+        if tree.op == "add" and list(tree.data[0]) == [False, True] and kinds[tree] == MATRIX:
+            are_words = all(len(key_of(arg)) > 1 and key_of(arg).islower() for arg in tree.args)
+            yield from (arg for arg in tree.args if are_words and not _is_centre(arg))
+
+
+def left_operands(evidence: Evidence) -> Iterator[Tree]:
+    """Where `a @ b` must be a vector, `a` is the matrix, unless it is the variable or named like a vector."""
+    kinds = evidence.kinds
+    vectors = {
+        arg for tree in kinds.order if tree.op == "add" and not kinds[tree] & SCALAR for arg in tree.args
+    }
+    for tree in kinds.order:
+        if tree.op == "@" and (not kinds[tree] & SCALAR or tree in vectors) and kinds[tree.args[1]] != MATRIX:
+            left = base_of(tree.args[0])
+            if (
+                left.op == "symbol"
+                and key_of(left) not in customs.VECTORS
+                and not left.data.entity.is_variable
+            ):
+                yield left
+
+
+def weights_in_code(evidence: Evidence) -> Wishes:
+    """In code, the `t` of `np.sum(t * f)` has a number for each entry. A coefficient would stand outside."""
+    kinds, inside = evidence.kinds, set[Tree]()
+    for tree in reversed(kinds.order if kinds.is_python else ()):
+        if is_total(tree) or (tree in inside and tree.op in ("add", "neg", "*", "/", "use", "defined")):
+            inside.update(tree.args)
+        if (
+            tree in inside
+            and tree.op == "*"
+            and any(not kinds[arg] & SCALAR or _is_log(arg) for arg in tree.args)
+        ):
+            for arg in filter(key_of, tree.args):
+                is_letter = len(key_of(arg)) == 1 and not arg.data.entity.is_variable
+                if key_of(arg) not in customs.GAINS and (is_letter or not is_coefficient(arg)):
+                    yield arg, COLUMN if key_of(arg) in GREEK or kinds[tree] & SCALAR else kinds[tree]
+
+
+def lower_case(evidence: Evidence) -> Iterator[Entity]:
+    kinds = evidence.kinds
+    return (entity for entity in kinds.names if kinds.is_code and not entity.is_capital)
+
+
+def gains(evidence: Evidence) -> Iterator[Tree]:
+    """In code, `gamma * X + beta` and `X * weight` have one number for each column."""
+    kinds = evidence.kinds
+    has_shift = any(entity.name.key == "beta" for entity in kinds.names)
+    for tree in kinds.order:
+        if tree.op == "*" and not kinds[tree] & SCALAR:
+            yield from (
+                arg
+                for arg in tree.args
+                if key_of(arg) in customs.GAINS or (key_of(arg) == "gamma" and has_shift)
+            )
+
+
+def _is_log(tree: Tree) -> bool:
+    return tree.op == "function" and tree.data.functions[0].name == "log"
+
+
+def _is_plural(tree: Tree) -> bool:
+    return len(key_of(tree)) > 4 and key_of(tree).endswith("s")
+
+
+def _is_centre(tree: Tree) -> bool:
+    return tree.op == "symbol" and customs.is_centre(tree.data.entity.name)

@@ -1,0 +1,1 @@
+"""Lines to statements: declarations, definitions, functions of code, and the problem."""

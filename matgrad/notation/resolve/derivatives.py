@@ -1,0 +1,82 @@
+"""Derivatives, and what they are taken by."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from matgrad.expr.sizes import ZERO
+from matgrad.notation.resolve.entities import Position, Scope
+from matgrad.notation.resolve.indices import letter_of
+from matgrad.notation.source import Place, error
+from matgrad.notation.tree import Call, Tree, Written, like, postorder
+
+if TYPE_CHECKING:
+    from matgrad.notation.resolve.resolver import Resolver
+
+
+def variable(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    """What a derivative is taken by."""
+    if tree.op == "call" and tree.data.name == "vec" and len(tree.args) == 1:
+        return like(tree, "vec", (variable(resolver, tree.args[0], scope),))
+    if tree.op not in ("name", "index"):
+        raise error("a derivative is taken by a name, such as x, W1, alpha_i or x[1]", tree)
+    entity = resolver.table.entities.get((tree.data.key, 0)) if tree.op == "name" else None
+    was_used = (entity.used, entity.used_whole) if entity else (False, False)
+    found = resolver.resolve(tree, scope)
+    if found.op == "symbol":
+        entity = found.data.entity
+        entity.is_variable = True
+        if not found.data.positions:
+            entity.used, entity.used_whole = was_used
+            letters = _letters_of_family(resolver, entity.name)
+            return like(
+                tree, "variable", (), (entity, [Position(ZERO, resolver.binder(x, scope)) for x in letters])
+            )
+    elif found.op not in ("use", "index"):
+        raise error(f"{tree.quote} is not a symbol", tree)
+    return found
+
+
+def _letters_of_family(resolver: Resolver, whole: Written) -> list[str]:
+    """By `w`, the derivative is that by the member `w_k`, with the indices that a sum gave it."""
+    if all(stem != whole.key for stem, _ in resolver.indices.families):
+        return []
+    trees = postorder([*resolver.parsed.sides, *resolver.parsed.bodies.values()])
+    members = (
+        resolver.indices.member(tree.data)
+        for tree in trees
+        if tree.op == "name" and tree.data.stem == whole.stem
+    )
+    written = [[letter_of(place) for place in member.places] for member in members if member]
+    plain = [x for x in written if len(set(x)) == len(x) and resolver.vocabulary.indices.issuperset(x)]
+    return plain[0] if plain else list("ijk"[: len(written[0])]) if written else []
+
+
+def derivative(
+    resolver: Resolver, top: Tree, variables: Sequence[Tree], transposed: bool, at: Place, scope: Scope
+) -> Tree:
+    scope = scope._replace(in_trace=False, meant_free=frozenset())
+    if top.op == "name" and (own := resolver.context.definitions.get(top.data.key)) and own.parameters:
+        top = like(top, "user", own.parameters, (top.data, Call(top.data.key)))
+    args = [resolver.resolve(top, scope), *[variable(resolver, tree, scope) for tree in variables]]
+    return like(at, "derivative", args, transposed)
+
+
+def written_derivative(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    top, *variables = tree.args
+    variables = variables or list(resolver.default_variables or _parameters(resolver, top))
+    if len(variables) != 1 and not tree.args[1:]:
+        raise error("say what the derivative is taken by, as in ∇_x f or grad(f, x)", tree)
+    return derivative(
+        resolver, top, variables * (tree.data.times // len(variables)), tree.data.transposed, tree, scope
+    )
+
+
+def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
+    if top.op == "user":
+        return top.args
+    definition = resolver.context.definitions.get(top.data.key) if top.op == "name" else None
+    if definition and definition.parameters:
+        return definition.parameters
+    return list({tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}.values())

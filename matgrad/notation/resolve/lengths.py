@@ -1,0 +1,32 @@
+"""Which single bars are the length of a vector, and not the absolute value of each entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from matgrad.notation.customs import is_capital
+from matgrad.notation.parse.problem import Parsed
+from matgrad.notation.tree import Tree, outline, postorder
+
+
+def find_lengths(parsed: Parsed) -> set[Tree]:
+    """They hold a vector with an arrow or a side of a dot product, or hold a bold vector and are squared."""
+    trees = postorder([*parsed.sides, *parsed.bodies.values()])
+    bars = [tree for tree in trees if tree.op == "bars"]
+    squared = {tree.args[0] for tree in trees if bars and tree.op == "^" and tree.args[1].data == 2}
+    dotted = [outline(side) for tree in trees if bars for side in _sides_of_a_dot(tree)]
+    found = set()
+    for tree in bars:
+        terms = tree.args[0].args if tree.args[0].op == "add" else tree.args
+        names = [term.data for term in terms if term.op == "name"]
+        fonts = {name.font for name in names if not is_capital(name)}
+        is_dotted = fonts and dotted and outline(tree.args[0]) in dotted
+        if is_dotted or "arrow" in fonts or ("bold" in fonts and tree in squared):
+            found.add(tree)
+    return found
+
+
+def _sides_of_a_dot(tree: Tree) -> Iterator[Tree]:
+    if tree.op == "run" and list(tree.data) == ["", "·"]:
+        sides = [side.args[0] if side.op == "run" and side.data[1] == "/" else side for side in tree.args]
+        yield from sides if all(side.op in ("name", "add") for side in sides) else ()
