@@ -82,7 +82,6 @@ def evaluate(
         given = files.read_values(let or ())
         data = shapes_of(given.values)
         run.each(inputs, handle, shapes=shape or (), layout=layout, dialect=dialect, data=data)
-        run.require_any("the input is empty: there is no expression to compute")
         if output and held and not (run.counts["error"] or run.counts["fail"]):
             files.save(output, held[0][1].value)
             _print(run, *held[0], output)

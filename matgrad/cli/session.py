@@ -131,11 +131,6 @@ class Run:
         self._hide_progress()
         standard_output().print(renderable, soft_wrap=soft_wrap)
 
-    def require_any(self, message: str) -> None:
-        if not self.counts:
-            raise MatgradError(message)
-
-
 @contextmanager
 def running(form: str) -> Iterator[Run]:
     """Ends the command with the exit status of all that happened in it."""

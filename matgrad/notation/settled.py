@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from matgrad.errors import MatgradError
 from matgrad.expr.nodes import Node
-from matgrad.expr.walk import free_indices, postorder
+from matgrad.expr.walk import free_indices, indices_in, postorder
 from matgrad.notation.build import shaping
 from matgrad.notation.build.terms import Shaper
 from matgrad.notation.context import Context, Settled
@@ -53,7 +53,9 @@ def read_formulas(
     """What matgrad printed. A formula has the shape and the free indices of its `like`."""
     context = replace(context, definitions={definition.name.key: definition for definition in where})
     indices = {index.name for like in likes for index in like.free}
-    indices |= {letter_of(place) for definition in where for place in definition.name.places} - {""}
+    indices |= {letter_of(place) for definition in where for place in definition.name.places} & {
+        index.name for index in indices_in(likes if where else ())
+    }
     found = survey(context, sides, where, start=Vocabulary(printed=True, indices=frozenset(indices)))
     resolved = resolve_formulas(parse_problem(sides, found), context, [free_indices(like) for like in likes])
     shaper = _shaper(resolved, context)

@@ -30,9 +30,7 @@ def rows_of(library, module):
 def by_matgrad(text, library):
     dialect = "numpy" if library.name in ("python", "scipy") else library.name
     values = values_in(text)
-    # Outside Python, data with one row is a vector unless it is declared.
-    shapes = ["r: 1 x 3"] if library is MATLAB and "r" in values else []
-    return np.asarray(matgrad.evaluate(text, values, shapes=shapes, dialect=dialect))
+    return np.asarray(matgrad.evaluate(text, values, dialect=dialect))
 
 
 def agree(found, due):

@@ -97,6 +97,8 @@ def test_members_are_rows_or_columns_of_their_capital(text, due):
     [
         (r"\sqrt{1 - e^2} + e^{x}", "Euler"),
         ("def f(w):\n    z = w\n    z[0] = 1\n    return np.sum(w**2)", "whole names"),
+        ("def f(x):\n    def g(x):\n        return x**2\n    return g(x) + x", "'def' in a function"),
+        ("Q @ K.transpose(0, 1) / np.sqrt(d)", "differs between NumPy and PyTorch"),
         ("x^1/2", "x^(1/2)"),
         ("e^-ax", "e^(-a x)"),
         ("softmax(a b)", "cannot tell which"),

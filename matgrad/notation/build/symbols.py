@@ -138,6 +138,8 @@ def _give_shape(shaper: Shaper, slot: Slot, is_whole: bool) -> Shape:
     slot.axes = tuple([fresh() for _ in range(entity.arity)])
     rows = fresh() if slot.kind & (COLUMN | MATRIX) else ONE
     is_square = slot.properties & SQUARE or (slot in shaper.squares and slot.kind == MATRIX)
+    if is_square and not slot.properties & SQUARE:
+        shaper.note(f"{entity.text} is square, as the claim inverts it")
     columns = rows if is_square else fresh() if slot.kind & (ROW | MATRIX) else ONE
     slot.shape = entity.declared_shape or (rows, columns)
     shaper.new[slot] = None

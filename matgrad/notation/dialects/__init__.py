@@ -50,7 +50,7 @@ class Dialect(NamedTuple):
     is_starred: bool = False
     # It would run in MATLAB, but matrixcalculus.org and matgrad itself take the same text.
     may_be_matlab: bool = False
-    # The user has said that it is mathematics.
+    # The user has named it.
     is_chosen: bool = False
 
 
@@ -74,8 +74,11 @@ def homes(call: Call, dialect: Dialect, imports: Mapping[str, str]) -> Iterator[
     name = call.name
     if call.prefix == ".":
         owners = [library for library in PYTHON_LIBRARIES if "." in library.modules]
-        yield [(library, ".", name) for library in owners if library.name in dialect.libraries]
-        yield [(library, ".", name) for library in (NUMPY, TORCH)]
+        # PyTorch code calls `np.sqrt` too, and NumPy code has no use for `.transpose(0, 1)`.
+        is_doubted = name == "transpose" and dialect.libraries == {"numpy"} and not dialect.is_chosen
+        own = [(library, ".", name) for library in owners if library.name in dialect.libraries]
+        yield [] if is_doubted else own
+        yield [] if own and dialect.is_chosen else [(library, ".", name) for library in (NUMPY, TORCH)]
     elif call.prefix or (name in imports and call.language == "python"):
         paths = [path.rpartition(".") for path in _modules(call.prefix + name, imports)]
         yield [(_BY_MODULE[module], module, last) for module, _, last in paths if module in _BY_MODULE]

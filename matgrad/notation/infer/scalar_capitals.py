@@ -37,6 +37,9 @@ def ordinary_capitals(kinds: Kinds) -> set[Entity]:
         return set()
     if has_vectors and (applied or (any(entity.is_variable for entity in capitals) and not quotients)):
         return set()
+    if has_vectors and kinds.is_python:
+        # There, a matrix combines with a number or a vector entry by entry.
+        return set()
     is_fit = any(tree.op == "sum" and is_nonlinear(tree.args[0]) for tree in kinds.order)
     is_fit &= all(right.op == "add" or _is_time(right) for right in applied)
     return capitals if is_fit or any(_shows_a_scalar(kinds, tree) for tree in kinds.order) else set()
@@ -79,9 +82,6 @@ def _ends_in_a_capital(tree: Tree) -> bool:
 def _shows_a_scalar(kinds: Kinds, tree: Tree) -> bool:
     if tree.op in ("^", "**"):
         return _is_power_of_numbers(*tree.args)
-    if kinds.is_python and any(_needs_a_vector(kinds, other) for other in kinds.order[-3:]):
-        # There, a matrix combines with a number or a vector entry by entry.
-        return False
     if tree.op == "add":
         # In `m v^2 + K e`, a term that is a number makes the others numbers.
         ends = [term.args[-1] if term.op == "run" else term for term in tree.args]
@@ -98,7 +98,9 @@ def _shows_a_scalar(kinds: Kinds, tree: Tree) -> bool:
         return name in ("log", "log10", "log2") and _ends_in_a_capital(inside) and inside.op != "symbol"
     links = tree.data if tree.op == "run" else ("", tree.op.strip("*")) if tree.op in ("*", "/") else ("",)
     pairs = zip(tree.args, links[1:], tree.args[1:], strict=False)
-    return any(_is_product_of_numbers(left, link, right, tree) for left, link, right in pairs)
+    return any(
+        _is_product_of_numbers(a, link, b, tree) for a, link, b in pairs if link == "/" or kinds[a] & SCALAR
+    )
 
 
 def _is_power_of_numbers(base: Tree, exponent: Tree) -> bool:

@@ -69,9 +69,6 @@ def tuple_row(parser: Parser, opener: Token, first: Tree) -> Tree:
         return Tree("list", cells, None, opener, parser.last)
     if parser.token.kind not in ("^", "'"):
         message = "a comma needs a known function before its brackets; a vector is written [a; b]"
-        letters = ["".join(cell.data.subscripts) if cell.op == "name" else "" for cell in cells]
-        if len(cells) == 2 and parser.vocabulary.indices.issuperset(letters):
-            message = f"for a kernel's values, write K_{''.join(letters)}, or define K(a, b) = ..."
         raise error(message, opener.to(parser.last))
     return Tree("block", cells, [len(cells)], opener, parser.last)
 

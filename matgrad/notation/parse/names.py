@@ -213,7 +213,7 @@ def _with_label(cursor: Cursor, written: Written) -> Written | None:
     if text in ("-", "+") and goes_on and not is_braced and not isinstance(cursor, Head):
         return None
     if (
-        not count
+        not (count and text)
         or text[0] in "(["
         or _LAYER.fullmatch(text)
         or (text.lstrip("-") in _OPERATIONS and text != "H")

@@ -83,7 +83,7 @@ class Resolver:
         indices = sums.with_ranges(find_indices(parsed, context, wanted), parsed)
         self.indices = with_labels(indices, parsed, context, wanted, {written(text).key for text in data})
         self.occurrences = sums.Occurrences(parsed, self.indices)
-        self.table = Table(context, self.indices, data, self.vocabulary.dialect.language == "python")
+        self.table = Table(context, self.indices, data, self.vocabulary.dialect.language != "maths")
         # Definitions with indices, and those of them that give the entries of a whole that is used.
         self.families: dict[tuple[str, int], Definition] = {}
         self.assembled: dict[str, Definition] = {}

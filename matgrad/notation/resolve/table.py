@@ -26,8 +26,8 @@ def written(text: str) -> Written:
 class Table:
     """`data` has the shape of each array that comes with the problem."""
 
-    def __init__(self, context: Context, indices: Indices, data: Data, is_python: bool) -> None:
-        self.context, self.is_python = context, is_python
+    def __init__(self, context: Context, indices: Indices, data: Data, is_code: bool) -> None:
+        self.context, self.is_code = context, is_code
         self.data = {written(text).key: shape for text, shape in data.items()}
         self.entities: dict[tuple[str, int], Entity] = {}
         self._families: dict[tuple[str, int], Declaration] = {}
@@ -79,7 +79,7 @@ class Table:
         if len(shape) < entity.arity or len(own) > 2:
             return
         is_thin = len(shape) == 2 and 1 in shape
-        if is_thin and self.is_python and not entity.arity and not entity.is_capital:
+        if is_thin and self.is_code and not entity.arity and not entity.is_capital:
             kind, entity.has_two_axes = SCALAR if max(own) == 1 else ROW if own[0] == 1 else COLUMN, True
         elif is_thin and entity.is_capital:
             return

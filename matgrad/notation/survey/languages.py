@@ -26,7 +26,7 @@ def dialect_of(texts: Sequence[Tokens], imports: Mapping[str, str], chosen: str 
     prefixes = {token.text for tokens in texts for token in _prefixes(tokens, imports)}
     libraries = frozenset(filter(None, (library_of(prefix, imports) for prefix in prefixes)))
     if chosen not in ("", "python", "matlab"):
-        return Dialect("python", frozenset({chosen}) | libraries & {"cvxpy"}, True)
+        return Dialect("python", frozenset({chosen}) | libraries & {"cvxpy"}, True, is_chosen=True)
     if chosen == "python" or (not chosen and (imports or any(is_python(t, imports) for t in texts))):
         return Dialect("python", libraries, True)
     runnable = [tokens for tokens in texts if may_be_matlab(tokens)]

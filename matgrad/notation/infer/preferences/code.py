@@ -94,7 +94,7 @@ def weights_in_code(evidence: Evidence) -> Wishes:
             and tree.op == "*"
             and any(not kinds[arg] & SCALAR or _is_log(arg) for arg in tree.args)
         ):
-            for arg in filter(key_of, tree.args):
+            for arg in (arg for arg in tree.args if key_of(arg) and not is_capital(arg)):
                 is_letter = len(key_of(arg)) == 1 and not arg.data.entity.is_variable
                 if key_of(arg) not in customs.GAINS and (is_letter or not is_coefficient(arg)):
                     yield arg, COLUMN if key_of(arg) in GREEK or kinds[tree] & SCALAR else kinds[tree]

@@ -13,7 +13,7 @@ from matgrad.notation.source import Source, error
 from matgrad.notation.statements import Definition, Goal, Line
 from matgrad.notation.tree import Tree
 
-_CONTROL = words("for while if elif else elseif try with switch")
+_CONTROL = words("def class function for while if elif else elseif try with switch")
 _WITHOUT_EFFECT = words("assert print pass disp fprintf end endfunction")
 _AUGMENTED = ("+", "-", "*", "/", "@", "**")
 
