@@ -131,6 +131,7 @@ class Run:
         self._hide_progress()
         standard_output().print(renderable, soft_wrap=soft_wrap)
 
+
 @contextmanager
 def running(form: str) -> Iterator[Run]:
     """Ends the command with the exit status of all that happened in it."""

@@ -10,7 +10,7 @@ import scipy
 import matgrad
 from matgrad.notation.dialects import PYTHON_LIBRARIES
 from matgrad.notation.dialects.matlab import MATLAB
-from matgrad.notation.resolve import calls as resolving
+from matgrad.notation.resolve.applying import calls as resolving
 from tests.dialects.calls import calls, values_in
 from tests.dialects.libraries import in_octave, in_python
 

@@ -69,13 +69,19 @@ def test_typed_formula_has_the_derivative_that_its_author_means(case):
         ("cp.sum_squares(A*x - b)", "sum((A x - b).^2)"),
         ("y: n label; sum_i Z_{i,y_i} + sum(Z)", "sum_i Z[i, y_i] + sum(Z)"),
         ("-sum(onehot(y) .* logsoftmax(Z))", "-sum(onehot(y) .* logsoftmax(Z))"),
+        ("function [J, g] = f(w)\n  J = w'*w;\n  if nargout > 1\n    g = 2*w;\n  end\nend", "J"),
+        ("def _loss(w):\n    return w @ w", "w^T w"),
+        ("np.diff(a) / np.diff(b)", "(a[2:n] - a[1:n - 1]) ./ (b[2:n] - b[1:n - 1])"),
+        (r"\sum_{\mu\nu} c_\mu H_{\mu\nu} c_\nu", "sum_{mu} sum_{nu} c[mu] H[mu, nu] c[nu]"),
+        ("sum(x.^c(3)) + c(1)", "sum(x.^c[3]) + c[1]"),
+        (r"(eye(n) - b*P)\log(c)", "(I - b P)^-1 log(c)"),
         ("max(eig(X))", "eigmax(X)"),
         ("cp.norm(A)", "specnorm(A)"),
         ("θ1 cos(θ2)", "theta1 cos(theta2)"),
     ],
 )
 def test_reading(text, due):
-    assert to_text(read(text).sides[0]) == due
+    assert to_text(read_case(text).sides[0]) == due
 
 
 @pytest.mark.parametrize(
@@ -99,6 +105,9 @@ def test_members_are_rows_or_columns_of_their_capital(text, due):
         ("def f(w):\n    z = w\n    z[0] = 1\n    return np.sum(w**2)", "whole names"),
         ("def f(x):\n    def g(x):\n        return x**2\n    return g(x) + x", "'def' in a function"),
         ("Q @ K.transpose(0, 1) / np.sqrt(d)", "differs between NumPy and PyTorch"),
+        (r"\omega \times (J \omega)", "cross product"),
+        (r"2*(1 - y)\log(p)", "to solve"),
+        ("sum_i ||X - c_i|| + tr(X)", "added to a matrix"),
         ("x^1/2", "x^(1/2)"),
         ("e^-ax", "e^(-a x)"),
         ("softmax(a b)", "cannot tell which"),

@@ -204,7 +204,7 @@ def _refuse_loose_name(shaper: Shaper, tree: Tree) -> None:
     loose = [
         s.entity
         for s in names
-        if s in shaper.new and not (s.entity.is_declared or s.size or s.entity.is_capital)
+        if (s in shaper.new or s.entity.arity) and not (s.entity.is_declared or s.size or s.entity.is_capital)
     ]
     if shaper.dialect.language == "matlab":
         loose = [entity for entity in loose if not entity.kind and not entity.is_coefficient]

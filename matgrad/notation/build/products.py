@@ -65,7 +65,7 @@ def refuse_cross_products(shaper: Shaper, run: Tree) -> None:
         term, slot = shaper.of.get(tree), shaper.slot_of(tree)
         if term and term.kind == COLUMN:
             return True
-        if tree.op == "run" and not tree.bracketed:
+        if tree.op == "run" and not (tree.bracketed and any(arg.op == "transpose" for arg in tree.args)):
             return may_be_a_vector(tree.args[end], end)
         if not slot:
             return tree.op in ("add", "neg") and all(may_be_a_vector(arg, end) for arg in tree.args)

@@ -79,6 +79,11 @@ class Unknowns:
             rest = difference.substitute({names[0]: ZERO})
             solution = (ZERO - rest).divided_by(difference.substitute({names[0]: ONE}) - rest)
             return solution is not None and self._bind(names[0], solution)
+        if len(names) == 2 and difference in (
+            Size.of(names[0]) - Size.of(names[1]),
+            Size.of(names[1]) - Size.of(names[0]),
+        ):
+            return self._bind(names[0], Size.of(names[1]))
         if names and complaint:
             self.waiting.append((first, second, complaint))
         return bool(names and complaint)

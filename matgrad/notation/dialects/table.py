@@ -9,7 +9,7 @@ A row is `names(parameters) -> formula`, and the first row that fits a call is i
 | `device=_` | any value, which makes no difference |
 | `*shape`, `*` | the remaining arguments as one list; what follows needs its keyword |
 
-A formula is built from the functions of `matgrad.expr` and the forms of `resolve.forms`. In it, `f` is the
+A formula is built from the functions of `matgrad.expr` and the forms of `resolve.applying`. In it, `f` is the
 name of the row. A row with no parameter list is an attribute of `a`.
 """
 

@@ -79,6 +79,9 @@ def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
     evidence, sets = Evidence(kinds), kinds.solver.sets
     pending = dict(kinds.names)
     for preference in (Preference("", lambda _: ()), *preferences.PREFERENCES):
+        # A capital that only fits as a scalar has yet to be looked at.
+        if not pending and all(kinds[entity] != SCALAR for entity in kinds.names if entity.is_capital):
+            return
         wished = _applied(preference, evidence)
         has_arrays = preference.custom and any(
             not sets[variable] & SCALAR for variable in kinds.names.values()

@@ -24,6 +24,9 @@ def ordinary_capitals(kinds: Kinds) -> set[Entity]:
     capitals = {e for e in kinds.names if e.is_capital and not kinds.question.kind_of_name(e)}
     if not capitals or any(_needs_a_matrix(kinds, tree) for tree in kinds.order):
         return set()
+    if any(entity.name.key == "I" for entity in capitals):
+        # Nobody who works with matrices takes this letter for a symbol.
+        return capitals
     has_vectors = any(_needs_a_vector(kinds, tree) for tree in kinds.order)
     pairs = [
         pair for run in kinds.prefixes for pair in zip(run.args, run.data[1:], run.args[1:], strict=False)

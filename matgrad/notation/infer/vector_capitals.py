@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from matgrad.notation.customs import words
 from matgrad.notation.infer.kinds import Kinds, is_arithmetic, is_capital
-from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
+from matgrad.notation.resolve.entities import COLUMN, END, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 
 _OF_MATRICES = words("@ \\ transpose .T along index")
@@ -60,6 +60,14 @@ def vectors_in_disguise(kinds: Kinds) -> Iterator[Entity]:
             yield from (
                 capitals if all(entity.arity == 1 and entity not in acting for entity in capitals) else ()
             )
+        elif tree.op == "index" and _counts_entries(tree):
+            yield from _open_capitals(kinds, tree.args)
+        if kinds[tree] == COLUMN:
+            # In `R X + t`, two capitals have not both become scalars.
+            pairs = (term.args for term in terms if term.op == "run" and list(term.data) == ["", ""])
+            yield from _open_capitals(
+                kinds, [b for a, b in pairs if is_capital(a) and kinds[a] == kinds[b] == SCALAR]
+            )
         if _is_entrywise(tree) and any(_is_evident_vector(kinds, arg, tree) for arg in tree.args):
             yield from (
                 entity for entity in _open_capitals(kinds, [*_entrywise_leaves(tree)]) if entity not in acting
@@ -84,6 +92,12 @@ def idle_capitals(kinds: Kinds) -> set[Entity]:
     }
 
 
+def _counts_entries(index: Tree) -> bool:
+    """`Z(2:end)` has one position, which is neither MATLAB's `:` nor the `12` of an entry."""
+    (position, *others), is_python = index.data
+    return not (others or is_python) and position.length not in (None, END)
+
+
 def _is_entrywise(tree: Tree) -> bool:
     return tree.op in ("add", ".*", "./", "*", "/")
 
@@ -93,7 +107,11 @@ def _is_evident_vector(kinds: Kinds, tree: Tree, operation: Tree) -> bool:
     if kinds[tree] != COLUMN:
         return False
     if not kinds.is_python:
-        return operation.op != "add" and kinds[operation] == MATRIX
+        # `r - R_A` is between points, but `X + b` may have a bias.
+        are_points = all(
+            arg.op == "symbol" and (arg is tree or arg.data.entity.name.subscripts) for arg in operation.args
+        )
+        return (operation.op != "add" or are_points) and kinds[operation] == MATRIX
     return any(map(_has_one_entry_per_row, _entrywise_leaves(tree)))
 
 
@@ -161,6 +179,9 @@ def _ends(form: Tree) -> tuple[Tree, Tree]:
 
 def is_nonlinear(tree: Tree) -> bool:
     """Whether the terms of a sum are squares, logarithms or exponentials."""
+    if tree.op == "add" and tree.args[0].op == "number" and is_capital(tree.args[-1]):
+        # The `1 - T_i` of an indicator.
+        return True
     if tree.op in ("run", "neg", "add", "doubted", "sum"):
         return any(map(is_nonlinear, tree.args))
     is_square = tree.op == "^" and tree.args[0].op == "add" and tree.args[1].data == 2

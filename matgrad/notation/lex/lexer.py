@@ -76,6 +76,8 @@ _BRACKET = re.compile(r"\s*(?:\(|\\left|\\[Bb]ig)")
 _ARGUMENT = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 LATEX = re.compile(r"\\[A-Za-z]{2}|\\[|,;]|[$]|[_^]\{")
 _OTHER_LATEX = re.compile(r"\\[A-Za-z]{3}|\\[|,;]|[$]|[_^]\{")
+_SURELY_LATEX = re.compile(r"[{$]|(?<![)A-Z])\\")
+_SURELY_MATLAB = re.compile(r"'|\.[*/^]|\beye\(|;\s*$")
 
 
 class _PlainCharacters(dict[int, str]):
@@ -293,6 +295,12 @@ class _Scanner:
 
     def _is_left_division(self, word: str) -> bool:
         """MATLAB's `A\\b` and `A \\ b`, which LaTeX would read as a command and a space."""
+        if len(word) > 2 and "*" in self.text and not _SURELY_LATEX.search(self.text):
+            # Each backslash follows a bracket or a capital, as in `(I - P)\log(c)`.
+            if not _SURELY_MATLAB.search(self.text):
+                message = f"write * \\{word} for a product, or \\ ({word} ...) to solve"
+                raise error(message, self._place(self.at - len(word) - 1))
+            return True
         is_short = len(word) <= 2 and word.isalpha() and word not in GREEK and not is_function(word)
         return (
             (word in " (" or (is_short and f"\\{word}" not in SYMBOLS))

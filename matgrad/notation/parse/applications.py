@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
 from matgrad.errors import MatgradError
@@ -56,7 +56,10 @@ def is_generic(parser: Parser, name: Written) -> bool:
 def refuse_unspecified(parser: Parser, tree: Tree) -> None:
     name: Written = tree.data
     known, bracket = parser.vocabulary, parser.token
-    if bracket.kind != "(" and name.letter not in FUNCTION_LETTERS:
+    ahead = next(at for at in count() if parser.peek(at).kind == "(")
+    # In `f' (I - A)^-1`, the power shows that the prime is a transpose.
+    is_row = name.font == "bold" and parser.peek(ahead + parser.peek(ahead).partner + 1).kind == "^"
+    if bracket.kind != "(" and (name.letter not in FUNCTION_LETTERS or is_row):
         return
     is_word = len(name.letter) > 2 and name.letter not in GREEK
     if is_word and not _is_value(parser, name) and name.text not in known.stems:

@@ -155,6 +155,13 @@ def _exponent(parser: Parser) -> Tree:
         tree = parser.operand()
     else:
         tree = parser.number() if parser.token.kind == "number" else parser.operand()
+        while (
+            tree.op in ("name", "index")
+            and not parser.token.spaced
+            and parser.token.kind in ("[", "(")
+            and blocks.is_indexing(parser, tree)
+        ):
+            tree = blocks.indexed(parser, tree)
         has_script = parser.token.kind in ("^", "**") and parser.peek().kind in ("number", "(", "word")
         if has_script and _first_letter(parser, 1) not in ("T", "t"):
             kind = parser.take().kind

@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
+from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.parse import calls, names, postfixes
 from matgrad.notation.source import error
@@ -103,7 +104,8 @@ def _ranges(parser: Parser) -> list[Range]:
             upper = parser.position()
             parser.take()
             ranges, letters = ranges + [Range(letter, None, upper) for letter in letters], []
-        if not parser.accept(","):
+        is_next_greek = bool(letters) and parser.token.text in GREEK
+        if not (is_next_greek or parser.accept(",")):
             break
     if parser.token is not closer or not (ranges or letters):
         message = (

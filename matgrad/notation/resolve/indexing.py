@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from matgrad.notation.resolve import forms, names, positions
+from matgrad.notation.resolve import names, positions
+from matgrad.notation.resolve.applying import forms
 from matgrad.notation.resolve.entities import Scope
 from matgrad.notation.resolve.positions import Positions
 from matgrad.notation.tree import Tree, like

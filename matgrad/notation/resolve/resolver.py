@@ -13,7 +13,8 @@ from matgrad.notation.context import Context
 from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve import calls, derivatives, forms, indexing, names, positions, sums
+from matgrad.notation.resolve import derivatives, indexing, names, positions, sums
+from matgrad.notation.resolve.applying import calls, forms
 from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
 from matgrad.notation.resolve.indices import find_indices, letter_of, letters_in, whole_names
 from matgrad.notation.resolve.labels import with_labels

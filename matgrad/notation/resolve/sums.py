@@ -122,6 +122,7 @@ def _natural_start(occurrences: Occurrences, total: Tree) -> int:
 def extended(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     """A sum of terms in which each `sum_i` takes in the later terms up to the last that has `i`."""
     terms, (subtracted, code) = tree.args, tree.data
+    last_with = {letter: at for at, term in enumerate(terms) for letter in resolver.occurrences.letters(term)}
     for at, term in enumerate(terms[:-1]):
         path = _path_to_closing_sums(term)
         for depth, total in enumerate(path):
@@ -133,12 +134,7 @@ def extended(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
                 else {*implicit_indices(resolver, total.args[0], scope)}
             )
             letters -= {*scope.bound, *scope.numbers, *scope.meant_free}
-            later = (
-                k
-                for k in reversed(range(at + 1, len(terms)))
-                if letters & resolver.occurrences.letters(terms[k])
-            )
-            if end := next(later, 0):
+            if (end := max((last_with.get(letter, 0) for letter in letters), default=0)) > at:
                 signs = [False, *subtracted[at + 1 : end + 1]]
                 inner = Tree(
                     "add", [total.args[0], *terms[at + 1 : end + 1]], (signs, code), total.args[0], terms[end]

@@ -14,7 +14,7 @@ from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Toke
 from matgrad.notation.lex.spellings import GREEK
 
 _PYTHON_KEYWORDS = words("axis dim keepdims keepdim")
-_ONLY_IN_MATLAB = words("size length repmat vecnorm var std diff")
+_ONLY_IN_MATLAB = words("size length repmat vecnorm cumsum var std diff")
 _GENERATOR = words("for in")
 
 

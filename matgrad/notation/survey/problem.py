@@ -11,7 +11,14 @@ from matgrad.notation.context import Context
 from matgrad.notation.lex.lexer import NAMES, Tokens
 from matgrad.notation.statements import Definition
 from matgrad.notation.survey.languages import dialect_of
-from matgrad.notation.survey.tokens import census, has_differential, has_layers, implicit_sums, mentioned
+from matgrad.notation.survey.tokens import (
+    census,
+    has_a_current,
+    has_differential,
+    has_layers,
+    implicit_sums,
+    mentioned,
+)
 from matgrad.notation.survey.vocabulary import Vocabulary
 from matgrad.notation.survey.words import primed_letters, whole_words
 from matgrad.notation.tree import Written, first_word
@@ -45,6 +52,8 @@ def survey(
     if not known.printed:
         chosen = language or next((d.language for d in reached if d.language), "")
         known = replace(known, dialect=dialect_of(texts, context.imports, chosen))
+    if not (known.claim or known.printed) and any(map(has_a_current, texts)):
+        known = _knowing(known, [Written.of("I")])
     kept, sensible = whole_words(texts, known)
     upstream = set(_differentiated_d_words(texts)) if known.claim else set()
     known = replace(known, words=frozenset(kept | sensible | upstream), customary=frozenset(sensible))

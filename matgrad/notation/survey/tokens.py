@@ -156,3 +156,21 @@ def _has_superscript_i(tokens: Tokens) -> bool:
         for at, token in enumerate(tokens)
         if at > 1
     )
+
+
+def has_a_current(tokens: Tokens) -> bool:
+    """Whether `I` is squared or multiplies a capital, which nobody does with the identity."""
+    for at, token in enumerate(tokens[:-1]):
+        if token.text == "I" and not token.font and (not at or tokens[at - 1].kind not in ("_", "^", "⊗")):
+            first, second = [*tokens[at + 1 : at + 3], token][:2]
+            factor = second if first.kind == "*" else first
+            is_squared = first.kind in ("^", ".^", "**") and second.text == "2"
+            if is_squared or (
+                factor.kind in NAMES and factor.text[0].isupper() and not _is_in_a_block(tokens, at)
+            ):
+                return True
+    return False
+
+
+def _is_in_a_block(tokens: Tokens, at: int) -> bool:
+    return any(token.kind == "[" and start + token.partner > at for start, token in enumerate(tokens[:at]))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from matgrad.notation import customs
 from matgrad.notation.infer.kinds import (
+    Kinds,
     base_of,
     is_arithmetic,
     is_capital,
@@ -23,7 +24,13 @@ from matgrad.notation.tree import Tree, postorder
 
 
 def matrices_in_code(evidence: Evidence) -> Iterator[Tree]:
-    """The `a` of `x @ a @ y`, and both names of `q @ k.T`."""
+    """The `a` of `x @ a @ y`, both names of `q @ k.T`, and what is summed as only a matrix needs to be."""
+    for tree in evidence.kinds.order if evidence.kinds.is_code else ():
+        inside = tree.args[0] if tree.args else tree
+        is_down = tree.op == "along" and tree.data.axis == 0 and inside.op == "symbol"
+        is_frobenius = tree.op == "norm" and tree.args[-1].data == "F" and evidence.kinds.is_python
+        if is_frobenius or (is_total(tree) and is_down):
+            yield inside
     for tree in evidence.kinds.order:
         if tree.op == "@" and tree.args[0].op == "@":
             yield from (middle for middle in tree.args[0].args[1:] if middle.op == "symbol")
@@ -73,7 +80,11 @@ def left_operands(evidence: Evidence) -> Iterator[Tree]:
         arg for tree in kinds.order if tree.op == "add" and not kinds[tree] & SCALAR for arg in tree.args
     }
     for tree in kinds.order:
-        if tree.op == "@" and (not kinds[tree] & SCALAR or tree in vectors) and kinds[tree.args[1]] != MATRIX:
+        if (
+            tree.op == "@"
+            and (not kinds[tree] & SCALAR or tree in vectors)
+            and not _may_be_meant_as_a_matrix(kinds, tree.args[1])
+        ):
             left = base_of(tree.args[0])
             if (
                 left.op == "symbol"
@@ -116,6 +127,11 @@ def gains(evidence: Evidence) -> Iterator[Tree]:
                 for arg in tree.args
                 if key_of(arg) in customs.GAINS or (key_of(arg) == "gamma" and has_shift)
             )
+
+
+def _may_be_meant_as_a_matrix(kinds: Kinds, tree: Tree) -> bool:
+    is_named_so = tree.op == "use" and tree.args[0].data.name[0].isupper()
+    return kinds[tree] == MATRIX or is_capital(tree) or is_named_so
 
 
 def _is_log(tree: Tree) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile
 
 from matgrad.errors import MatgradError
 from matgrad.notation.customs import words
@@ -34,6 +35,8 @@ def imports_in(tokens: Tokens) -> dict[str, str] | None:
 
 def function_in(tokens: Tokens, source: Source) -> Line | None:
     """A whole function of Python or MATLAB, if the line is one."""
+    if [token.text for token in tokens[:2]] == ["def", "_"]:
+        tokens = [tokens[0], *dropwhile(lambda token: token.kind == "_", tokens[1:])]
     if (
         tokens[0].text not in ("def", "function", "class", "@")
         or len(tokens) < 3
@@ -122,7 +125,7 @@ def _steps(
     assigned = {parameter.data.text for parameter in parameters}
     found: dict[str, Definition | MatgradError] = {}
     imports: dict[str, str] = {}
-    for statement in body:
+    for statement in _for_one_result(body):
         first = statement[0]
         if first.text in _CONTROL and statement[1:] and statement[1].kind != "=":
             advice = (
@@ -158,6 +161,21 @@ def _steps(
         if name in needed and isinstance(step, MatgradError):
             raise step
     return tuple(reversed(steps)), result, imports
+
+
+def _for_one_result(body: Sequence[Tokens]) -> Iterator[Tokens]:
+    """Without what MATLAB runs only `if nargout > 1`, which is the gradient."""
+    depth = 0
+    for statement in body:
+        first, text = statement[0], text_of([token for token in statement if token.kind not in "()"])
+        if depth == 1 and first.text in ("else", "elseif"):
+            raise error(f"matgrad does not read '{first.text}' in a function", first)
+        if depth or text in ("ifnargout>1", "ifnargout>=2"):
+            depth += (first.text in ("if", "for", "while", "switch", "try")) - (
+                text in ("end", "endif", "endfor")
+            )
+        else:
+            yield statement
 
 
 def assignments(tokens: Tokens) -> list[tuple[Tokens, Tokens]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from matgrad.notation.resolve import calls
+from matgrad.notation.resolve.applying import calls
 from matgrad.notation.resolve.entities import Scope
 from matgrad.notation.source import error
 from matgrad.notation.tree import Call, Tree

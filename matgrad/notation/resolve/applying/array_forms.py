@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from matgrad.expr.sizes import Size
 from matgrad.notation.resolve import positions
-from matgrad.notation.resolve.arguments import Form, axis_of, form, form_name, option, revealed
+from matgrad.notation.resolve.applying.arguments import Form, axis_of, form, form_name, option, revealed
 from matgrad.notation.resolve.entities import Scope
 from matgrad.notation.resolve.positions import WHOLE
 from matgrad.notation.source import error

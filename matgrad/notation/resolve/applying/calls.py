@@ -16,7 +16,7 @@ from matgrad.notation.lex.spellings import INSTEAD
 from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.parse.applications import unknown_function
 from matgrad.notation.parse.operators import parse
-from matgrad.notation.resolve import forms
+from matgrad.notation.resolve.applying import forms
 from matgrad.notation.resolve.entities import Argument, Scope
 from matgrad.notation.resolve.indices import letters_in
 from matgrad.notation.source import Source, did_you_mean, error
