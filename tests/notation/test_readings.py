@@ -73,7 +73,7 @@ def test_typed_formula_has_the_derivative_that_its_author_means(case):
         ("def _loss(w):\n    return w @ w", "w^T w"),
         ("np.diff(a) / np.diff(b)", "(a[2:n] - a[1:n - 1]) ./ (b[2:n] - b[1:n - 1])"),
         (r"\sum_{\mu\nu} c_\mu H_{\mu\nu} c_\nu", "sum_{mu} sum_{nu} c[mu] H[mu, nu] c[nu]"),
-        ("sum(x.^c(3)) + c(1)", "sum(x.^c[3]) + c[1]"),
+        ("sum(x.^c(3)) + c(1)", "sum(x.^(c_3)) + c_1"),
         (r"(eye(n) - b*P)\log(c)", "(I - b P)^-1 log(c)"),
         ("max(eig(X))", "eigmax(X)"),
         ("cp.norm(A)", "specnorm(A)"),

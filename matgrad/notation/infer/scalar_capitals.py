@@ -44,7 +44,7 @@ def ordinary_capitals(kinds: Kinds) -> set[Entity]:
         # There, a matrix combines with a number or a vector entry by entry.
         return set()
     is_fit = any(tree.op == "sum" and is_nonlinear(tree.args[0]) for tree in kinds.order)
-    is_fit &= all(right.op == "add" or _is_time(right) for right in applied)
+    is_fit &= all(right.op == "add" or _is_time_or_temperature(right) for right in applied)
     return capitals if is_fit or any(_shows_a_scalar(kinds, tree) for tree in kinds.order) else set()
 
 
@@ -72,8 +72,8 @@ def _is_lower_case(tree: Tree) -> bool:
     return tree.op == "symbol" and not tree.data.entity.is_capital
 
 
-def _is_time(tree: Tree) -> bool:
-    return tree.op == "symbol" and tree.data.entity.name.letter in TIMES
+def _is_time_or_temperature(tree: Tree) -> bool:
+    return tree.op == "symbol" and tree.data.entity.name.letter in TIMES | {"T"}
 
 
 def _ends_in_a_capital(tree: Tree) -> bool:
@@ -144,7 +144,7 @@ def amplitudes(kinds: Kinds) -> Iterator[Tree]:
     for tree in kinds.order:
         for left, right in pairwise(tree.args) if tree.op in ("run", "*") else ():
             if is_capital(left) and right.op == "function" and right.data.functions[0].name in _WAVES:
-                is_timed = any(map(_is_time, postorder(right.args)))
+                is_timed = any(map(_is_time_or_temperature, postorder(right.args)))
                 is_decay = (
                     right.data.functions[0].name == "exp" and base_of(right.args[0]) is not right.args[0]
                 )

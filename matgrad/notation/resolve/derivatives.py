@@ -80,3 +80,17 @@ def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
     if definition and definition.parameters:
         return definition.parameters
     return list({tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}.values())
+
+
+def deciding_side(sides: Sequence[Tree]) -> int:
+    inside = [postorder([side]) for side in sides] if len(sides) > 1 else []
+    for at, parts in enumerate(inside):
+        if any(map(_differentiates, parts)):
+            return at
+    is_symbolic = [any(tree.op == "name" and tree.data.stem != "I" for tree in parts) for parts in inside]
+    return is_symbolic.index(True) if True in is_symbolic else 0
+
+
+def _differentiates(tree: Tree) -> bool:
+    is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
+    return is_call or tree.op in ("derivative", "differential")

@@ -33,7 +33,7 @@ _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "sh
 def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> Resolved:
     """The side with a derivative, or else the first, is resolved first: it says which indices are free."""
     resolver, scope = Resolver(parsed, context, variables, data), Scope({})
-    deciding = _deciding_side(parsed.sides)
+    deciding = derivatives.deciding_side(parsed.sides)
     sides = {deciding: resolver.side(parsed.sides[deciding], scope)}
     own = list(resolver.table.entities.values())
     own_sizes = tuple(entity for entity in own if entity.size)
@@ -55,20 +55,6 @@ def resolve_formulas(parsed: Parsed, context: Context, free: Sequence[Iterable[I
     resolver = Resolver(parsed, context, (), {})
     scopes = [Scope({index.name: Binder(index.name, index.size) for index in indices}) for indices in free]
     return resolver.result([*map(resolver.side, parsed.sides, scopes)], Scope({}))
-
-
-def _deciding_side(sides: Sequence[Tree]) -> int:
-    inside = [postorder([side]) for side in sides] if len(sides) > 1 else []
-    for at, parts in enumerate(inside):
-        if any(map(_differentiates, parts)):
-            return at
-    is_symbolic = [any(tree.op == "name" and tree.data.stem != "I" for tree in parts) for parts in inside]
-    return is_symbolic.index(True) if True in is_symbolic else 0
-
-
-def _differentiates(tree: Tree) -> bool:
-    is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
-    return is_call or tree.op in ("derivative", "differential")
 
 
 def name_of(variable: Tree) -> Written:
