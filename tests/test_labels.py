@@ -211,3 +211,11 @@ def test_names_that_differ_by_a_sign_stay_apart():
 
 def test_entrywise_sine_of_a_square_matrix_has_a_dot():
     assert matgrad.diff("X: n x n; sum(sin.(X))", "X").formula == "cos.(X)"
+
+
+@pytest.mark.parametrize("label", ["y", "idx", "target", "y_true", "outside_idx", "y1"])
+@pytest.mark.parametrize(
+    "loss", ["-np.log(np.exp(z) / np.exp(z).sum())[{}]", "z[{}]**2 + z @ z", "W[{}, :] @ z * (z @ z)"]
+)
+def test_a_label_of_any_name_reads_back(loss, label):
+    assert matgrad.diff(loss.format(label), wrt="z").verdict.status == "pass"

@@ -82,6 +82,7 @@ COMBINED = Relation(_combined)
 BROADCAST = Relation(
     lambda first, second: ROW | MATRIX if first | second == VECTOR else _outer(first, second)
 )
+LISTED = Relation(lambda first, _: {SCALAR: COLUMN, COLUMN: MATRIX}.get(first, 0))
 STACKED = Relation(_stacked)
 SIDE_BY_SIDE = Relation(lambda left, right: _flipped(_stacked(_flipped(left), _flipped(right))))
 DERIVATIVE = Relation(_derivative)

@@ -126,6 +126,8 @@ class Kinds:
             if tree.data.functions[0].entrywise:
                 return self._fold(kind_rules.COMBINED, args)
             return self._tie(kind_rules.signature_rule(tree.data.functions), *args[:2])
+        if op == "stack" and tree.data == "list":
+            return self._tie(kind_rules.LISTED, args[0]) if args else self.scalar
         if op == "block":
             return self._block(tree)
         if op == "derivative":

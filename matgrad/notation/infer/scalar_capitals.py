@@ -145,9 +145,8 @@ def amplitudes(kinds: Kinds) -> Iterator[Tree]:
         for left, right in pairwise(tree.args) if tree.op in ("run", "*") else ():
             if is_capital(left) and right.op == "function" and right.data.functions[0].name in _WAVES:
                 is_timed = any(map(_is_time_or_temperature, postorder(right.args)))
-                is_decay = (
-                    right.data.functions[0].name == "exp" and base_of(right.args[0]) is not right.args[0]
-                )
+                first = right.args[0].args[0] if right.args[0].op in ("run", "*") else right.args[0]
+                is_decay = right.data.functions[0].name == "exp" and first.op == "neg"
                 if (is_timed or is_decay) and (
                     left.data.entity.name.key.endswith("_0") or not _has_capitals(right)
                 ):

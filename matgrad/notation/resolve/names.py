@@ -11,6 +11,7 @@ from matgrad.expr.sizes import ZERO
 from matgrad.expr.walk import free_indices
 from matgrad.notation.customs import INDEX_LETTERS
 from matgrad.notation.resolve import positions as at
+from matgrad.notation.resolve import table
 from matgrad.notation.resolve.entities import COLUMN, Entity, Position, Scope, Use
 from matgrad.notation.resolve.indices import Member, Selector, letter_of, letters_in, shifted
 from matgrad.notation.resolve.positions import Positions
@@ -26,11 +27,10 @@ def name(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     context, known = resolver.context, resolver.vocabulary
     if argument := scope.arguments.get(written.key):
         return resolver.argument(argument, scope)
-    places = written.places
-    if context.settled and written.stem == "e" and len(places) == 1 and isinstance(places[0], Tree):
+    if context.settled and written.stem == "e" and len(written.subscripts) == 1:
         # matgrad prints an entry of `e` as `e[y]`.
-        is_label = places[0].op == "name" and places[0].data.stem in resolver.indices.labels
-        if is_label and (unit := resolver.label(places[0], scope)):
+        inner = like(tree, "name", (), table.written(written.subscripts[0].text))
+        if unit := _settled(resolver, inner, scope, is_label=True):
             return unit
     if context.settled and (found := _settled(resolver, tree, scope)):
         return found
@@ -255,7 +255,9 @@ def _settled(resolver: Resolver, tree: Tree, scope: Scope, is_label: bool = Fals
     for cut in cuts if has_index else reversed(cuts):
         stem = written.without_subscripts()
         key = stem.subscripted(written.subscripts[:cut]).key if cut else stem.key
-        places = [place for subscript in written.subscripts[cut:] for place in subscript.places]
+        places = [
+            place for subscript in written.subscripts[cut:] for place in _places(resolver, subscript, tree)
+        ]
         if not all(subscript.places for subscript in written.subscripts[cut:]):
             continue
         for count in range(len(places), -1, -1):
@@ -267,9 +269,18 @@ def _settled(resolver: Resolver, tree: Tree, scope: Scope, is_label: bool = Fals
     return None
 
 
+def _places(resolver: Resolver, subscript: Subscript, tree: Tree) -> Sequence[Selector]:
+    """The name of a label is one position, however many letters it has."""
+    name = table.written(subscript.text) if subscript.text[1:] and subscript.text.isidentifier() else None
+    return (
+        [like(tree, "name", (), name)] if name and name.key in resolver.indices.labels else subscript.places
+    )
+
+
 def _is_settled_position(resolver: Resolver, place: Selector) -> bool:
     known = resolver.indices.letters | resolver.indices.labels | resolver.vocabulary.sizes
-    return all(letter in known or "_" in letter for letter in letters_in(place))
+    is_label = isinstance(place, Tree) and place.op == "name" and place.data.key in resolver.indices.labels
+    return is_label or all(letter in known or "_" in letter for letter in letters_in(place))
 
 
 def _built(

@@ -226,17 +226,11 @@ class Resolver:
 
     def label(self, place: Tree, scope: Scope) -> Tree | None:
         """The unit vector of a position that is a label."""
-        is_member = (
-            place.op == "name" and place.data.subscripts and place.data.key not in self.vocabulary.sizes
-        )
-        is_member = (
-            is_member
-            and place.data.key not in self.context.definitions
-            and place.data.key not in scope.arguments
-        )
-        is_member = is_member or (
-            place.op == "index" and place.args[0].op == "name" and self.occurrences(place)
-        )
+        if place.op == "name":
+            others = (self.vocabulary.sizes, self.context.definitions, scope.arguments)
+            is_member = bool(place.data.subscripts) and all(place.data.key not in known for known in others)
+        else:
+            is_member = place.op == "index" and place.args[0].op == "name" and bool(self.occurrences(place))
         entity = self.table.entities.get((letter_of(place), 0))
         is_letter = letter_of(place) in self.indices.labels and not (entity and entity.size)
         if not (is_member or is_letter):

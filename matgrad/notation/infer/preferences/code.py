@@ -61,7 +61,7 @@ def batches(evidence: Evidence) -> Iterator[Tree]:
             products = [arg for arg in tree.args if arg.op == "@" or any(map(is_capital, postorder([arg])))]
             are_open = all(kinds[arg] & SCALAR for arg in tree.args)
             others = (arg for arg in tree.args if are_open and not (is_coefficient(arg) or _is_centre(arg)))
-            yield from products[:1] or [arg for arg in tree.args if _is_plural(arg)] or others
+            yield from products or [arg for arg in tree.args if _is_plural(arg)] or others
 
 
 def differences(evidence: Evidence) -> Iterator[Tree]:
