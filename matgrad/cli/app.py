@@ -89,5 +89,8 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # An error quotes the user's text, which the terminal may have no characters for.
             stream.reconfigure(errors="replace")
+    # Typer prepares the options of every command that it knows, on each run.
+    if named := [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]:
+        app.registered_commands = named
     # Without this, Windows takes `A*x` for a file pattern.
     app(prog_name="matgrad", windows_expand_args=False)

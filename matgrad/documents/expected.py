@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from matgrad.expr.problem import Problem
 from matgrad.notation.parse.lines.sorting import read_line
 from matgrad.notation.reading import Request
@@ -24,13 +22,12 @@ def with_expected(request: Request, problem: Problem, expect: str) -> Request:
         raise problem.error("the expected formula is empty")
     if len(sides) > 1:
         raise error("expected one formula, and this is a claim", sides[0][0].to(sides[-1][-1]))
-    line = replace(
-        line,
+    line = line._replace(
         declarations=(*line.declarations, *expected.declarations),
         definitions=(*line.definitions, *definitions),
     )
-    goal = replace(goal, sides=(*goal.sides, *sides), expected_by=_variable(request, problem))
-    return replace(request, line=line, goal=goal)
+    goal = goal._replace(sides=(*goal.sides, *sides), expected_by=_variable(request, problem))
+    return request._replace(line=line, goal=goal)
 
 
 def _variable(request: Request, problem: Problem) -> Tree | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import reduce
 from itertools import chain, islice
 from operator import length_hint
@@ -56,7 +55,7 @@ def read(
     found = []
     for problem in _problems(
         whole_sources(text),
-        replace(_options(wrt, shapes, layout, data, dialect), has_titles=has_titles),
+        _options(wrt, shapes, layout, data, dialect)._replace(has_titles=has_titles),
         expect,
     ):
         if isinstance(problem, MatgradError):
@@ -91,7 +90,7 @@ def read_lines(
 
     At the end, `unused` gets the line and name of each definition that no problem mentions.
     """
-    options = replace(_options(wrt, shapes, layout, data, dialect), has_titles=has_titles)
+    options = _options(wrt, shapes, layout, data, dialect)._replace(has_titles=has_titles)
     results = _problems(sources(lines), options, expect, unused)
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
@@ -107,7 +106,7 @@ def reread(problem: Problem, shapes: Sequence[str]) -> Problem:
     more = [read_line(Source(text), Context()) for text in shapes]
     with room_to_recurse():
         return read_problem(
-            replace(request, options=replace(request.options, shapes=[*request.options.shapes, *more]))
+            request._replace(options=request.options._replace(shapes=[*request.options.shapes, *more]))
         )
 
 
@@ -303,7 +302,7 @@ def _definitions_as_problems(
         context = reduce(Context.after, lines[: lines.index(line)], Context()) if is_replaced else shared
         # The steps of a function are the definitions of its problem, and its name is free for one of them.
         others = [other for other in line.definitions if other is not definition or not definition.steps]
-        line = replace(line, definitions=(*others, *definition.steps))
+        line = line._replace(definitions=(*others, *definition.steps))
         place = definition.head.to(definition.body[-1])
         goal = Goal(
             (definition.body,), place, definition.parameters or (), definition.optimised, definition.language
@@ -319,7 +318,7 @@ def _definitions_as_problems(
 
 def _without(context: Context, definition: Definition) -> Context:
     others = {key: other for key, other in context.definitions.items() if other is not definition}
-    return replace(context, definitions=others) if definition.steps else context
+    return context._replace(definitions=others) if definition.steps else context
 
 
 def _used_names(context: Context, definitions: Sequence[Definition], options: Options) -> set[str]:
@@ -367,7 +366,7 @@ def _problem_or_claim(
     shared: Context, line: Line, goal: Goal, options: Options, expect: str | None
 ) -> Reading:
     if options.has_titles and goal.is_equation and _is_title(goal.sides[0], options.variables):
-        goal = replace(goal, sides=goal.sides[1:])
+        goal = goal._replace(sides=goal.sides[1:])
     request = Request(shared, line, goal, options)
     problem = read_problem(request)
     return problem if expect is None else read_problem(with_expected(request, problem, expect))

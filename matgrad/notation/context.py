@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from matgrad.expr.nodes import Node
 from matgrad.notation.statements import Declaration, Definition, Line
 from matgrad.notation.tree import Written
 
 
-@dataclass(frozen=True)
-class Settled:
+class Settled(NamedTuple):
     """The symbols and defined names of a problem that has been read, by key and number of indices."""
 
     nodes: Mapping[tuple[str, int], Node]
@@ -20,14 +20,13 @@ class Settled:
     functions: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """Declarations and definitions by name. Later lines replace what earlier ones said."""
 
-    declarations: Mapping[str, Declaration] = field(default_factory=dict)
-    definitions: Mapping[str, Definition] = field(default_factory=dict)
-    imports: Mapping[str, str] = field(default_factory=dict)
-    versions: Mapping[str, int] = field(default_factory=dict)
+    declarations: Mapping[str, Declaration] = {}
+    definitions: Mapping[str, Definition] = {}
+    imports: Mapping[str, str] = {}
+    versions: Mapping[str, int] = {}
     # With these, a name means what it meant in that problem, and there are no others.
     settled: Settled | None = None
 
@@ -48,8 +47,7 @@ class Context:
         definitions = dict(self.definitions) if own else {}
         for key in own:
             definitions.pop(key, None)
-        return replace(
-            self,
+        return self._replace(
             declarations=declarations or self.declarations,
             definitions=definitions | own or self.definitions,
             imports={**self.imports, **line.imports},

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate, islice, permutations
+from typing import NamedTuple
 
 from matgrad.errors import MatgradError, Span
 from matgrad.expr.build import Layout
@@ -21,7 +22,7 @@ from matgrad.notation.infer.superscripts import powers
 from matgrad.notation.parse.problem import Parsed, parse_problem
 from matgrad.notation.resolve.entities import Resolved
 from matgrad.notation.resolve.resolver import name_of, resolve_problem
-from matgrad.notation.resolve.table import Data, written
+from matgrad.notation.resolve.table import written
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.statements import Definition, Goal, Line
 from matgrad.notation.survey.problem import Survey, survey
@@ -33,26 +34,24 @@ _MOST_SPARE_DEFINITIONS = 50
 _MOST_ALTERNATIVES = 12
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     variables: Sequence[Tree] = ()
     shapes: Sequence[Line] = ()
     layout: Layout = "denominator"
-    data: Data = field(default_factory=dict)
+    data: Mapping[str, tuple[int, ...]] = {}
     dialect: str = ""
     # No claim is wanted, so what stands before a single `=` only names the expression.
     has_titles: bool = False
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """All that a reading follows from. `letters` has the sizes that an answer's own letters stand for."""
 
     shared: Context
     line: Line
     goal: Goal
     options: Options
-    letters: Mapping[str, Size] = field(default_factory=dict)
+    letters: Mapping[str, Size] = {}
 
     @property
     def context(self) -> Context:
@@ -82,7 +81,7 @@ class Reading(Problem):
         letters = self.open_letters[: len(self.open_sizes)]
         for sizes in islice(permutations(self.open_sizes, len(letters)), _MOST_ALTERNATIVES * bool(letters)):
             with suppress(MatgradError):
-                yield read_problem(replace(self.request, letters=dict(zip(letters, sizes, strict=True))))
+                yield read_problem(self.request._replace(letters=dict(zip(letters, sizes, strict=True))))
 
 
 def read_problem(request: Request) -> Reading:
@@ -190,15 +189,15 @@ def _resolved(request: Request, context: Context) -> tuple[Survey, Resolved]:
         more = powers(resolved) - start.powers
         if not more:
             return found, resolved
-        start = replace(start, powers=start.powers | more)
+        start = start._replace(powers=start.powers | more)
 
 
 def _with_expected(parsed: Parsed, goal: Goal) -> Parsed:
     if goal.expected_by is None:
         return parsed
     expression, expected = parsed.sides
-    return replace(
-        parsed, sides=(like(expression, "derivative", (expression, goal.expected_by), Order()), expected)
+    return parsed._replace(
+        sides=(like(expression, "derivative", (expression, goal.expected_by), Order()), expected)
     )
 
 

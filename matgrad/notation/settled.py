@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from matgrad.errors import MatgradError
 from matgrad.expr.nodes import Node
@@ -44,14 +43,14 @@ def with_definitions(context: Context, more: Sequence[Node]) -> Context:
         if key not in nodes or (node.op == "symbol" and len(node.free) > len(nodes[key].free)):
             nodes[key] = node
             names.append(name)
-    return replace(context, settled=replace(context.settled, nodes=nodes, names=tuple(names)))
+    return context._replace(settled=context.settled._replace(nodes=nodes, names=tuple(names)))
 
 
 def read_formulas(
     context: Context, sides: Sequence[Tokens], where: Sequence[Definition], likes: Sequence[Node]
 ) -> list[Node]:
     """What matgrad printed. A formula has the shape and the free indices of its `like`."""
-    context = replace(context, definitions={definition.name.key: definition for definition in where})
+    context = context._replace(definitions={definition.name.key: definition for definition in where})
     indices = {index.name for like in likes for index in like.free}
     indices |= {letter_of(place) for definition in where for place in definition.name.places} & {
         index.name for index in indices_in(likes if where else ())
@@ -72,13 +71,13 @@ def spare_definitions(
     assert context.settled
     keys = {key for key, _ in context.settled.nodes}
     usable = {key: d for key, d in written_in.definitions.items() if key not in keys} if spare else {}
-    context = replace(context, definitions=usable, imports=written_in.imports)
+    context = context._replace(definitions=usable, imports=written_in.imports)
     nodes: dict[Node, None] = {}
     for definition in spare:
         with suppress(MatgradError):
             found = survey(context, [], [definition], start=Vocabulary(indices=indices))
             resolved = resolve_formulas(
-                replace(parse_problem([], found), sides=(definition.head,)), context, [()]
+                parse_problem([], found)._replace(sides=(definition.head,)), context, [()]
             )
             shaper = _shaper(resolved, context)
             shaping.node_of(shaping.shape(shaper, resolved.sides[0]))

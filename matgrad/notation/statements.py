@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from matgrad.expr.sizes import Shape, describe
 from matgrad.notation.customs import words
@@ -85,8 +86,7 @@ class Definition:
         return word if is_alias and word != "eye" and not word.isupper() else ""
 
 
-@dataclass(frozen=True, eq=False)
-class Goal:
+class Goal(NamedTuple):
     """An expression, or the sides of a claim. `place` is all of it, with any head."""
 
     sides: tuple[Tokens, ...]
@@ -105,12 +105,11 @@ class Goal:
         return self.optimised or self.parameters
 
 
-@dataclass(frozen=True, eq=False)
-class Line:
+class Line(NamedTuple):
     source: Source
     declarations: tuple[Declaration, ...] = ()
     definitions: tuple[Definition, ...] = ()
     goal: Goal | None = None
     # The full name of each that code imports, and how often code has given a name another value.
-    imports: Mapping[str, str] = field(default_factory=dict)
-    versions: Mapping[str, int] = field(default_factory=dict)
+    imports: Mapping[str, str] = {}
+    versions: Mapping[str, int] = {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from matgrad.expr import build
@@ -38,8 +37,7 @@ class Wanted(NamedTuple):
     letters: Mapping[str, Size] = {}
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(NamedTuple):
     shaper: Shaper
     sides: tuple[Node, ...]
     variables: tuple[Node, ...]

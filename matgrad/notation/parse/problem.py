@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from matgrad.notation.lex.lexer import Tokens
 from matgrad.notation.parse.operators import parse
@@ -15,8 +15,7 @@ from matgrad.notation.survey.vocabulary import Vocabulary
 from matgrad.notation.tree import Tree, outline
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(NamedTuple):
     vocabulary: Vocabulary
     sides: tuple[Tree, ...]
     bodies: Mapping[Definition, Tree]

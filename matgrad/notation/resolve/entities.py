@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from matgrad.expr.functions import Function
@@ -108,8 +108,7 @@ class Use(NamedTuple):
     tentative: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Defined:
+class Defined(NamedTuple):
     """A definition with the indices of its head, and those that are free in its body."""
 
     name: str
@@ -160,8 +159,7 @@ class Scope(NamedTuple):
     in_reduction: bool = False
 
 
-@dataclass(frozen=True)
-class Resolved:
+class Resolved(NamedTuple):
     """The sides of a problem and its variables. Each side comes with the trees that measure its sizes."""
 
     sides: tuple[tuple[Tree, ...], ...]
@@ -184,5 +182,5 @@ class Resolved:
     indices: frozenset[str]
     picked: frozenset[str]
     # The matrix that each of these families is the rows or entries of.
-    twins: Mapping[tuple[str, int], str] = field(default_factory=dict)
-    notes: tuple[str, ...] = field(default=())
+    twins: Mapping[tuple[str, int], str] = {}
+    notes: tuple[str, ...] = ()

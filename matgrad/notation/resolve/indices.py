@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import NamedTuple
 
@@ -52,8 +51,7 @@ def letters_in(place: Selector | None) -> Iterator[str]:
             yield from (letter for inner in tree.data.places for letter in letters_in(inner))
 
 
-@dataclass(frozen=True)
-class Indices:
+class Indices(NamedTuple):
     # Letters that are indices wherever they stand: bound by a sum, or free.
     letters: frozenset[str] = frozenset()
     # Other letters that select, as the `y` of `z_y` does, and the stems that they select from.
@@ -67,10 +65,10 @@ class Indices:
     wholes: frozenset[str] = frozenset()
     series: frozenset[str] = frozenset()
     # The number of a family's first member where that is not 1, and subscripts that name its last.
-    origins: Mapping[str, int] = field(default_factory=dict)
+    origins: Mapping[str, int] = {}
     last: frozenset[tuple[str, str]] = frozenset()
     # How many members a family has that the text gives one by one, as `h_1`, `h_2` and `h_3`.
-    numbered: Mapping[str, int] = field(default_factory=dict)
+    numbered: Mapping[str, int] = {}
 
     def member(self, name: Written) -> Member | None:
         """None if the subscripts are part of the name. What is no position stays with the stem."""
@@ -177,9 +175,9 @@ def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written])
         letters |= {shifted(place)[0] for member in members for place in member.places} & INDEX_LETTERS
         families = {member.family for member in members}
         if letters <= found.letters and families <= found.families:
-            return replace(found, numbered=_numbered(names, heads, members, trees))
+            return found._replace(numbered=_numbered(names, heads, members, trees))
         letters |= found.letters
-        found = replace(found, letters=frozenset(letters), families=found.families | families)
+        found = found._replace(letters=frozenset(letters), families=found.families | families)
     return found
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 
 from matgrad.notation.context import Context
 from matgrad.notation.customs import INDEX_LETTERS, LABELS, words
@@ -65,7 +64,7 @@ def with_labels(
             )
             raise error(message, tree)
     return _with_picked(
-        replace(indices, labels=frozenset(labels), labelled=frozenset(labelled)), trees, variables
+        indices._replace(labels=frozenset(labels), labelled=frozenset(labelled)), trees, variables
     )
 
 
@@ -77,8 +76,7 @@ def _with_picked(indices: Indices, trees: Sequence[Tree], variables: Sequence[Wr
     picked &= indices.labels
     names = [tree.data for tree in trees if tree.op == "name"]
     families = {member.family for name in names if picked and (member := indices.member(name))}
-    return replace(
-        indices,
+    return indices._replace(
         letters=indices.letters | picked,
         labels=indices.labels - picked,
         picked=frozenset(picked),

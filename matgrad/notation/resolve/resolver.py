@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, count
 
 from matgrad.expr.functions import FUNCTIONS
@@ -40,8 +39,7 @@ def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree],
     scope = scope._replace(meant_free=frozenset(scope.free))
     sides |= {at: resolver.side(side, scope) for at, side in enumerate(parsed.sides) if at != deciding}
     found = tuple(derivatives.variable(resolver, variable, scope) for variable in variables)
-    return replace(
-        resolver.result([sides[at] for at in sorted(sides)], scope),
+    return resolver.result([sides[at] for at in sorted(sides)], scope)._replace(
         deciding=deciding,
         variables=found,
         own=frozenset(own),

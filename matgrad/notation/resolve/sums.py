@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from matgrad.expr.sizes import Size
@@ -110,7 +109,7 @@ def with_ranges(indices: Indices, parsed: Parsed) -> Indices:
     origins = {
         stem: origin for stem, origin in origins.items() if origin != 1 and (origin == 0 or stem in defined)
     }
-    return replace(indices, origins=origins, last=frozenset(last))
+    return indices._replace(origins=origins, last=frozenset(last))
 
 
 def _natural_start(occurrences: Occurrences, total: Tree) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from matgrad.notation.context import Context
@@ -51,19 +50,18 @@ def survey(
     texts = [*sides, *(definition.body for definition in reached if not definition.alias)]
     if not known.printed:
         chosen = language or next((d.language for d in reached if d.language), "")
-        known = replace(known, dialect=dialect_of(texts, context.imports, chosen))
+        known = known._replace(dialect=dialect_of(texts, context.imports, chosen))
     if not (known.claim or known.printed) and any(map(has_a_current, texts)):
         known = _knowing(known, [Written.of("I")])
     kept, sensible = whole_words(texts, known)
     upstream = set(_differentiated_d_words(texts)) if known.claim else set()
-    known = replace(known, words=frozenset(kept | sensible | upstream), customary=frozenset(sensible))
+    known = known._replace(words=frozenset(kept | sensible | upstream), customary=frozenset(sensible))
     found = census(texts, known)
     implicit, sigma_sums = implicit_sums(texts, found, known)
     is_d_a_value = "d" in known.names or "d" in found.values
     fonts = {(token.text, token.font == "script") for tokens in texts for token in tokens}
     fonts |= {(d.name.letter, d.name.font == "script") for d in reached}
-    vocabulary = replace(
-        known,
+    vocabulary = known._replace(
         stems=known.stems | upstream,
         indices=known.indices | found.indices | implicit,
         implicit=frozenset(implicit),
@@ -80,8 +78,7 @@ def survey(
 
 
 def _knowing(vocabulary: Vocabulary, names: Sequence[Written]) -> Vocabulary:
-    return replace(
-        vocabulary,
+    return vocabulary._replace(
         names=vocabulary.names.union(*((name.key, name.text) for name in names)),
         stems=vocabulary.stems.union(*((name.stem, name.stem_text, first_word(name.text)) for name in names)),
     )
@@ -98,8 +95,7 @@ def _known(
     functions |= {d.name.key for d in definitions if d.parameters is not None or d.alias}
     parameters = {first_word(p.data.text) for d in definitions for p in d.parameters or ()}
     known = _knowing(start, [*names, *(settled.names if settled else ())])
-    return replace(
-        known,
+    return known._replace(
         stems=known.stems | parameters,
         declared=frozenset(context.declarations),
         defined=frozenset(text for d in definitions for text in (d.name.text, first_word(d.name.text))),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from matgrad.notation.dialects import Dialect
 from matgrad.notation.dialects.mathematics import is_function
@@ -15,8 +15,7 @@ _NONE: Words = frozenset()
 _LOWER_CASE = re.compile("[a-z]+")
 
 
-@dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(NamedTuple):
     # Declared, defined and `wrt` names, as keys and as typed. Their stems are in `stems`.
     names: Words = _NONE
     stems: Words = _NONE
@@ -40,8 +39,8 @@ class Vocabulary:
     # What stands after `^` anywhere, and the names such as `x^p` that have turned out to be powers.
     superscripts: Words = _NONE
     powers: Words = _NONE
-    dialect: Dialect = field(default_factory=Dialect)
-    imports: Mapping[str, str] = field(default_factory=dict)
+    dialect: Dialect = Dialect()
+    imports: Mapping[str, str] = {}
     claim: bool = False
     differentials: bool = False
     # `Σ` with no subscript is a sum.
