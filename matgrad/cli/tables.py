@@ -13,7 +13,7 @@ from rich.text import Text
 from matgrad.expr import build
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
-from matgrad.numeric.inputs import describe_input, is_label
+from matgrad.numeric.inputs import describe_input
 from matgrad.render.text import symbol_text, to_text, where
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
         kind = "scalar" if symbol.indexed else _kind(build.symbol(symbol._replace(axes=())))
         family = f", one of {' x '.join(map(str, axes))}" if axes else ""
         words = ", ".join([kind + family, *sorted(symbol.properties)])
-        rows.append((symbol_text(symbol), describe_input(symbol) if is_label(symbol) else words))
+        rows.append((symbol_text(symbol), describe_input(symbol) if symbol.is_label else words))
     if rows:
         table.add_row("Symbols", grid(rows))
     if problem.assumed:

@@ -12,7 +12,7 @@ from matgrad.codegen.layout import INDENT, WIDTH, wrapped
 from matgrad.codegen.libraries import Library
 from matgrad.expr.nodes import Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size
-from matgrad.numeric.inputs import dims_of, is_label, size_sources
+from matgrad.numeric.inputs import dims_of, size_sources
 from matgrad.numeric.program import Program
 from matgrad.numeric.steps import Step
 
@@ -57,7 +57,7 @@ class Body:
         self._statements: list[str] = []
         self._like = ""
         # Labels are whole numbers, so they are no model for the dtype of a new tensor.
-        self._reals = [symbol for symbol in symbols if not is_label(symbol)]
+        self._reals = [symbol for symbol in symbols if not symbol.is_label]
 
     def lines(self, groups: Sequence[Sequence[str]]) -> list[str]:
         """The statements. `groups` name the results as they are returned, several in a group as a tuple."""

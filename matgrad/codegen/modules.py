@@ -15,7 +15,7 @@ from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.walk import is_named, postorder
-from matgrad.numeric.inputs import describe_input, function_names, is_label, result_indices
+from matgrad.numeric.inputs import describe_input, function_names, result_indices
 from matgrad.numeric.program import Result, plan
 
 
@@ -122,7 +122,7 @@ class _Writer:
         known = dict.fromkeys(function_names(roots), "a function that acts on each entry")
         known |= dict.fromkeys(job.picked, "an index from 0; without it, results have an axis for it")
         for symbol in self.symbols:
-            properties = [] if is_label(symbol) else sorted(symbol.properties)
+            properties = [] if symbol.is_label else sorted(symbol.properties)
             known[symbol.name] = ", ".join([describe_input(symbol), *properties])
         return {self.parameters[name]: known.get(name, "a size") for name in job.inputs}
 

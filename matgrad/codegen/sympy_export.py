@@ -25,7 +25,7 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import postorder
-from matgrad.numeric.inputs import function_name, is_label
+from matgrad.numeric.inputs import function_name
 
 Expression = Any
 
@@ -81,7 +81,7 @@ def _each(function: Callable[[Expression], Expression], value: Expression) -> Ex
 def _symbol(node: Node) -> Expression:
     symbol, indices = node.data
     positions = [_integer(index.name) for index in indices]
-    if is_label(symbol):
+    if symbol.is_label:
         return _from_entries(node, functools.partial(_unit_entry, node, positions))
     if not indices:
         return sp.Symbol(symbol.name, real=True) if node.is_scalar else _matrix_symbol(symbol.name, node)

@@ -19,7 +19,6 @@ from matgrad.numeric.inputs import (
     dims_of,
     function_names,
     in_words,
-    is_label,
     plain_name,
     size_names,
     size_sources,
@@ -71,7 +70,7 @@ def checked_inputs(
         raise MatgradError(f"no value is given for the size {missing[0]}{also}")
     _check_room(formula, sizes)
     for symbol, array in arrays.items():
-        if not is_label(symbol):
+        if not symbol.is_label:
             _check_properties(symbol, array)
         elif classes_of(symbol).names <= sizes.keys():
             _check_positions(symbol.name, "a label", array, classes_of(symbol).at(sizes))

@@ -55,7 +55,7 @@ def read(
     found = []
     for problem in _problems(
         whole_sources(text),
-        _options(wrt, shapes, layout, data, dialect)._replace(has_titles=has_titles),
+        _options(wrt, shapes, layout, data, dialect, has_titles),
         expect,
     ):
         if isinstance(problem, MatgradError):
@@ -90,7 +90,7 @@ def read_lines(
 
     At the end, `unused` gets the line and name of each definition that no problem mentions.
     """
-    options = _options(wrt, shapes, layout, data, dialect)._replace(has_titles=has_titles)
+    options = _options(wrt, shapes, layout, data, dialect, has_titles)
     results = _problems(sources(lines), options, expect, unused)
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
@@ -164,7 +164,12 @@ def _is_indexed(name: Written, vocabulary: Vocabulary) -> bool:
 
 
 def _options(
-    wrt: Sequence[str], shapes: Sequence[str], layout: Layout, data: Data | None, dialect: DialectName | None
+    wrt: Sequence[str],
+    shapes: Sequence[str],
+    layout: Layout,
+    data: Data | None,
+    dialect: DialectName | None,
+    has_titles: bool,
 ) -> Options:
     with room_to_recurse():
         variables = [variable for text in wrt for variable in _variables(text)]
@@ -173,7 +178,9 @@ def _options(
             # A data file may hold arrays under words that are no names.
             with suppress(MatgradError):
                 known[_name(text).data.text] = shape
-        return Options(variables, [_shapes_line(text) for text in shapes], layout, known, dialect or "")
+        return Options(
+            variables, [_shapes_line(text) for text in shapes], layout, known, dialect or "", has_titles
+        )
 
 
 def _name(text: str) -> Tree:

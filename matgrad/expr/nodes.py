@@ -56,6 +56,10 @@ class Symbol(NamedTuple):
     indexed: bool = False
     direction_of: str = ""
 
+    @property
+    def is_label(self) -> bool:
+        return "label" in self.properties
+
     def __repr__(self) -> str:
         # The order of a set varies between runs, and `Node.key` must not.
         return f"Symbol({self.name}, {self.shape}, {sorted(self.properties)}, {self.axes})"

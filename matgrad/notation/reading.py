@@ -70,8 +70,6 @@ class Reading(Problem):
     # The definitions that it mentions, and the text of each stem that it uses.
     mentioned: tuple[Definition, ...] = field(repr=False, compare=False)
     stems: Mapping[str, str] = field(repr=False, compare=False)
-    # The preference that gave each name its kind, where the text left a choice.
-    rules: Mapping[str, str] = field(repr=False, compare=False)
     # The letters that only its answer has, and the sizes that they might be.
     open_letters: tuple[str, ...] = field(repr=False, compare=False)
     open_sizes: tuple[Size, ...] = field(repr=False, compare=False)
@@ -133,7 +131,6 @@ def read_problem(request: Request) -> Reading:
             for slot in slots
             if slot.entity.used or slot.entity.is_variable
         },
-        rules={slot.entity.text: slot.decision.rule for slot in slots if slot.decision.rule},
         open_letters=built.letters,
         open_sizes=built.sizes,
     )
@@ -213,23 +210,16 @@ def _refuse_optimum(goal: Goal, variables: Sequence[Tree]) -> None:
 
 def _refuse_repeated_indices(built: Built, place: Place) -> None:
     """In mechanics, `s_ij s_ij` is summed over both indices. Elsewhere it is one entry."""
-    side = (
-        built.sides[0] if len(built.sides) == 1 and not any(node.free for node in built.variables) else None
-    )
-    for node in postorder([side]) if side and side.free else ():
-        pairs = [
-            factor.free
-            for factor in node.args
-            if node.op == "mul" and factor.op == "part" and len(factor.free) == 2
-        ]
-        if side and (
-            twice := next((pair for pair in pairs if pairs.count(pair) > 1 and pair <= side.free), None)
-        ):
-            letters = "".join(sorted(index.name for index in twice))
-            raise error(
-                f"to sum over the repeated indices, write sum_{letters}; for one entry, differentiate by it",
-                place,
-            )
+    if len(built.sides) != 1 or not built.sides[0].free or any(node.free for node in built.variables):
+        return
+    (side,) = built.sides
+    for product in (node for node in postorder([side]) if node.op == "mul"):
+        pairs = [factor.free for factor in product.args if factor.op == "part" and len(factor.free) == 2]
+        for pair in pairs:
+            if pairs.count(pair) > 1 and pair <= side.free:
+                letters = "".join(sorted(index.name for index in pair))
+                advice = f"write sum_{letters}; for one entry, differentiate by it"
+                raise error(f"to sum over the repeated indices, {advice}", place)
 
 
 def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list[Definition]:

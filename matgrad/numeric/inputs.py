@@ -26,11 +26,7 @@ class SizeSource(NamedTuple):
 def dims_of(symbol: Symbol) -> tuple[Size, ...]:
     """The axes of the array that users pass. A label is a position along the last axis of its symbol."""
     own = axes_of(symbol.shape)
-    return symbol.axes + (own[:-1] if is_label(symbol) else own)
-
-
-def is_label(symbol: Symbol) -> bool:
-    return "label" in symbol.properties
+    return symbol.axes + (own[:-1] if symbol.is_label else own)
 
 
 def classes_of(label: Symbol) -> Size:
@@ -88,7 +84,7 @@ def picked_names(roots: Iterable[Node], picked: Collection[str]) -> list[str]:
 
 def describe_input(symbol: Symbol) -> str:
     dims = [f"({dim})" if " " in str(dim) else str(dim) for dim in dims_of(symbol)]
-    if is_label(symbol):
+    if symbol.is_label:
         last = classes_of(symbol) - 1
         return f"{in_words(dims)}, of labels from 0 to {last}" if dims else f"a label from 0 to {last}"
     return in_words(dims) + (" with the index first" if symbol.axes else "")

@@ -19,7 +19,7 @@ from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
 from matgrad.numeric import labelled, stable, steps
 from matgrad.numeric.assembly import Assembler, Axes
-from matgrad.numeric.inputs import classes_of, dims_of, function_name, is_label
+from matgrad.numeric.inputs import classes_of, dims_of, function_name
 from matgrad.numeric.labelled import COLUMNS, ROWS, Axis, Factor, Sum, Term
 from matgrad.numeric.steps import Step
 
@@ -91,7 +91,7 @@ class Lowering:
         symbol, indices = node.data
         axes = [*range(len(indices)), *[ROWS, COLUMNS][: len(axes_of(symbol.shape))]]
         array = steps.make("input", (), dims_of(symbol), symbol)
-        if is_label(symbol):
+        if symbol.is_label:
             classes = classes_of(symbol)
             array = steps.call("onehot", [array, steps.size(classes)], [*array.dims, classes])
             array = steps.reshaped(array, symbol.axes + axes_of(symbol.shape))

@@ -75,7 +75,7 @@ def symbol_text(symbol: Symbol) -> str:
 
 def declaration(symbol: Symbol) -> str:
     shape = "scalar" if symbol.indexed else describe(symbol.shape)
-    properties = {"label"} if "label" in symbol.properties else symbol.properties
+    properties = {"label"} if symbol.is_label else symbol.properties
     return f"{symbol_text(symbol)}: {' '.join([shape, *sorted(properties)])}"
 
 

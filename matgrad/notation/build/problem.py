@@ -215,9 +215,7 @@ def _present(
             raise not_in_expression(shaper, written)
     if variables:
         return tuple(dict.fromkeys(node for _, node in variables if identity(node) in present or misfit))
-    symbols = {
-        node.data[0] for node in order if node.op == "symbol" and "label" not in node.data[0].properties
-    }
+    symbols = {node.data[0] for node in order if node.op == "symbol" and not node.data[0].is_label}
     if len(symbols) != 1:
         return ()
     only = symbols.pop()

@@ -14,6 +14,8 @@ _OF_MATRICES = words("@ \\ transpose .T along index")
 
 def vectors_in_disguise(kinds: Kinds) -> Iterator[Entity]:
     """The capitals that leave nonsense when they are matrices, as `Y` does in `Y - X beta`."""
+    if not any(entity.is_capital for entity in kinds.names):
+        return
     acting = set(_acting_as_matrices(kinds))
     is_lost = not kinds.is_python and any(
         kinds[root] == MATRIX != kind for root, kind in kinds.question.goals.items()

@@ -9,7 +9,7 @@ from matgrad.expr.sizes import ZERO
 from matgrad.notation.resolve.entities import Position, Scope
 from matgrad.notation.resolve.indices import letter_of
 from matgrad.notation.source import Place, error
-from matgrad.notation.tree import Call, Tree, Written, like, postorder
+from matgrad.notation.tree import Call, Tree, Written, is_derivative, like, postorder
 
 if TYPE_CHECKING:
     from matgrad.notation.resolve.resolver import Resolver
@@ -85,12 +85,7 @@ def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
 def deciding_side(sides: Sequence[Tree]) -> int:
     inside = [postorder([side]) for side in sides] if len(sides) > 1 else []
     for at, parts in enumerate(inside):
-        if any(map(_differentiates, parts)):
+        if any(is_derivative(tree) or tree.op == "differential" for tree in parts):
             return at
     is_symbolic = [any(tree.op == "name" and tree.data.stem != "I" for tree in parts) for parts in inside]
     return is_symbolic.index(True) if True in is_symbolic else 0
-
-
-def _differentiates(tree: Tree) -> bool:
-    is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
-    return is_call or tree.op in ("derivative", "differential")

@@ -10,7 +10,7 @@ from matgrad.notation.context import Context
 from matgrad.notation.customs import INDEX_LETTERS, LABELS, SHORT_WORDS, is_capital
 from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.statements import Definition
-from matgrad.notation.tree import Slice, Subscript, Tree, Written, postorder
+from matgrad.notation.tree import Slice, Subscript, Tree, Written, is_derivative, postorder
 
 Selector = Tree | Slice
 # Letters that name the entry of a matrix in `∂/∂X_mn`.
@@ -182,10 +182,8 @@ def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written])
 
 
 def variables_in(trees: Iterable[Tree]) -> Iterator[Written]:
-    for tree in trees:
-        is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
-        if is_call or tree.op == "derivative":
-            yield from (variable.data for variable in tree.args[1:] if variable.op == "name")
+    for tree in filter(is_derivative, trees):
+        yield from (variable.data for variable in tree.args[1:] if variable.op == "name")
 
 
 def _single_letters(name: Written) -> list[str]:

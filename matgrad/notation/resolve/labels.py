@@ -25,9 +25,7 @@ def with_labels(
     scores = {*_scores(trees, parsed, indices)}
     labels = {d.name.key for d in context.declarations.values() if "label" in d.properties}
     settled = context.settled.nodes.items() if context.settled else ()
-    labels |= {
-        key for (key, _), node in settled if node.op == "symbol" and "label" in node.data[0].properties
-    }
+    labels |= {key for (key, _), node in settled if node.op == "symbol" and node.data[0].is_label}
     labels |= {letter_of(place) for tree in trees if tree.op == "index" for place in tree.data[0]}
     labels -= {"", "end", *indices.letters, *known.sizes, *known.defined}
     labelled = stems | scores | {"e"} | (indices.wholes if labels else set())

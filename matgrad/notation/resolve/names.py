@@ -262,7 +262,7 @@ def _settled(resolver: Resolver, tree: Tree, scope: Scope, is_label: bool = Fals
             continue
         for count in range(len(places), -1, -1):
             node = nodes.get((key, count))
-            is_own_label = bool(node and node.op == "symbol" and "label" in node.data[0].properties)
+            is_own_label = bool(node and node.op == "symbol" and node.data[0].is_label)
             if node and is_own_label == is_label and all(_is_settled_position(resolver, p) for p in places):
                 take = partial(_built, resolver, node, count, tree, scope)
                 return at.selecting(resolver, places, take, tree, scope)

@@ -41,7 +41,7 @@ def is_selector(node: Node) -> bool:
 
 def is_label(node: Node) -> bool:
     """Whether this is the unit vector of a label, or a matrix with one in each row."""
-    return node.op == "symbol" and "label" in node.data[0].properties
+    return node.op == "symbol" and node.data[0].is_label
 
 
 def selected_by_label(node: Node) -> tuple[Node, Node] | None:

@@ -13,7 +13,6 @@ from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import axes_of
-from matgrad.numeric.inputs import is_label
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, or_zero
 from matgrad.verify.points.size_choices import Cost
@@ -126,8 +125,8 @@ class Space:
 def as_input(symbol: Symbol, value: Array) -> Array:
     """A value at one point as users give it: a vector is 1-D, and a label is a position."""
     value = np.asarray(value, dtype=float)
-    value = value.reshape(value.shape[: value.ndim - 2 + max(len(axes_of(symbol.shape)), is_label(symbol))])
-    return np.asarray(value.argmax(axis=-1)) if is_label(symbol) else value
+    value = value.reshape(value.shape[: value.ndim - 2 + max(len(axes_of(symbol.shape)), symbol.is_label)])
+    return np.asarray(value.argmax(axis=-1)) if symbol.is_label else value
 
 
 def landmarks_in(order: Sequence[Node]) -> list[float]:
