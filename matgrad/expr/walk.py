@@ -14,7 +14,7 @@ from matgrad.expr.sizes import Size
 
 class _Linked(Protocol):
     @property
-    def args(self) -> tuple[Self, ...]: ...
+    def args(self) -> Sequence[Self]: ...
 
 
 Linked = TypeVar("Linked", bound=_Linked)

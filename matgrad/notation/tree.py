@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from matgrad.expr import walk
 from matgrad.notation.source import NOWHERE, Place
 
 
@@ -170,23 +171,8 @@ def postorder(roots: Iterable[Tree], done: Container[Tree] = (), as_written: boo
 
     In trees `as_written`, options, positions and bounds count as arguments too.
     """
-    order: list[Tree] = []
-    seen: set[Tree] = set()
-    stack: list[tuple[Tree | None, Iterator[Tree]]] = [(None, iter(roots))]
-    while stack:
-        parent, rest = stack[-1]
-        for tree in rest:
-            if tree not in seen and tree not in done:
-                seen.add(tree)
-                if tree.args:
-                    stack.append((tree, iter(_parts(tree) if as_written else tree.args)))
-                    break
-                order.append(tree)
-        else:
-            stack.pop()
-            if parent is not None:
-                order.append(parent)
-    return order
+    order = walk.postorder(roots, done.__contains__ if done else None, _parts if as_written else None)
+    return [tree for tree in order if tree not in done] if done else order
 
 
 def _parts(tree: Tree) -> Sequence[Tree]:

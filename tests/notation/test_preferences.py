@@ -3,7 +3,7 @@
 import pytest
 
 from matgrad.errors import MatgradError
-from matgrad.notation.infer import preferences
+from matgrad.notation.infer import oddities, preferences
 from tests.notation.meanings import read_case
 from tests.notation.test_inference import declared
 
@@ -46,6 +46,24 @@ CASES = {
     "the rest are scalars": ("np.linalg.norm(pos[1:] - pos[:-1], axis=-1)", "pos: n x p"),
 }
 
+ODD = {
+    "a vector with a matrix": ("||Y - X beta||^2 --wrt beta", "Y: m; X: m x n; beta: n"),
+    "a form of matrices": ("1/2 U^T K U - F^T U --wrt U", "U: n; K: n x n; F: n"),
+    "an unmet need": (
+        "np.sum(np.linalg.norm(C @ X, axis=1) - L0) + np.sum(P * X) --wrt X",
+        "C: m x n; X: n x p; L0: m; P: n x p",
+    ),
+    "a matrix in lower case": ("u = K\\F; u --wrt F", "K: n x n; F: n"),
+    "a sum of arrays": ("sum_i (Y_i - U_i^T V_i)^2 --wrt U", "U_i: n; V_i: n"),
+    "a norm of a matrix": ("sum_ij ||X_i - X_j|| --wrt X", "X_i: n"),
+    "the diagonal of a scalar": ("x^T x + tr(B^T diag(E) B) --wrt x", "x: n; B: m x p; E: m"),
+    "a range of entries": ("sum(Z(2:end)) --wrt Z", "Z: n"),
+    "two capitals as scalars": (
+        "p = K*(R*X + t); norm(p(1:2)/p(3) - uv)^2 --wrt X",
+        "K: m x q; R: q x n; X: n; t: q; uv: 2",
+    ),
+}
+
 
 def outcome(text):
     try:
@@ -56,6 +74,7 @@ def outcome(text):
 
 def test_every_preference_has_a_case():
     assert [preference.name for preference in preferences.PREFERENCES] == list(CASES)
+    assert list(oddities.ODDITIES) == list(ODD)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -65,3 +84,31 @@ def test_a_case_needs_its_preference(name, monkeypatch):
     others = tuple(preference for preference in preferences.PREFERENCES if preference.name != name)
     monkeypatch.setattr(preferences, "PREFERENCES", others)
     assert outcome(text) != due
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_a_case_needs_its_oddity(name, monkeypatch):
+    text, due = ODD[name]
+    assert outcome(text) == due
+    monkeypatch.delitem(oddities.ODDITIES, name)
+    assert outcome(text) != due
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "spellings"),
+    [
+        ("sum((x - mu).^2) + x^T x --wrt mu", "mu may", ["mu: scalar", "mu: vector"]),
+        ("sum(log(v + tau2)) + v'*v --wrt tau2", "tau2 may", ["tau2: scalar", "tau2: vector"]),
+        ("Z - diag(P*S) --wrt P", "not every", ["Z: vector", "S: vector"]),
+        ("z^T z + |D y|^2 --wrt z", "write ||D", ["y: scalar"]),
+    ],
+)
+def test_a_doubt_is_a_question_that_a_declaration_answers(text, question, spellings):
+    assert outcome(text) == question
+    for spelling in spellings:
+        assert read_case(f"{spelling}; {text}").sides
+
+
+def test_a_parameter_in_linear_algebra_is_a_vector():
+    assert outcome("||x - mu||^2 --wrt mu") == "x: n; mu: n"
+    assert outcome("sum(tanh(W x + mu)) --wrt mu") == "W: n x p; x: p; mu: n"

@@ -135,6 +135,10 @@ def bars(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
     if inside.kind != MATRIX:
         return named(shaper, "abs", tree, inside)
+    run = tree.args[0]
+    last = shaper.slot_of(run.args[-1]) if run.op == "run" and run.data[-1] != "/" else None
+    if last and last.kind == SCALAR and not (last.entity.is_declared or last.entity.is_coefficient):
+        raise error(f"write ||{run.quote}|| for a length, or det({run.quote}) for a determinant", tree)
     advice = f"; for absolute values write abs({inside.place.quote}), and for a norm use double bars"
     complaint = shaper.clash(
         "single bars are a determinant, which needs a square matrix, not {}", inside, advice=advice

@@ -1,4 +1,4 @@
-"""Applies the preferences, and records which one decided each name.
+"""Applies the preferences, and says which names custom decided.
 
 It only advises: where nothing fits, the shapes that follow from its choice give the error.
 """
@@ -11,30 +11,39 @@ from typing import NamedTuple
 
 from matgrad.errors import MatgradError
 from matgrad.notation.infer import preferences
+from matgrad.notation.infer.doubts import refuse_parameters, refuse_rivals
 from matgrad.notation.infer.kinds import Kinds, Question
+from matgrad.notation.infer.oddities import doubtful_capitals, oddities
 from matgrad.notation.infer.preferences import Preference
 from matgrad.notation.infer.preferences.evidence import Evidence
 from matgrad.notation.infer.preferences.needs import nothing_pointless
 from matgrad.notation.infer.scalar_capitals import ordinary_capitals
 from matgrad.notation.infer.solver import Solver
-from matgrad.notation.infer.vector_capitals import idle_capitals, vectors_in_disguise
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.source import error
 
+# Each capital that is tried alone costs one more solution.
+_MOST_TRIED_ALONE = 6
 _KIND_WORDS = {SCALAR: "a scalar", COLUMN: "a vector", ROW: "a row", MATRIX: "a matrix"}
 
 
 class Decision(NamedTuple):
     kind: int
-    # The preference that decided it, if the text left a choice.
-    rule: str = ""
     # What the result says of it, if custom decided.
     note: str = ""
     may_spread: bool = False
 
 
+class Attempt(NamedTuple):
+    kinds: Kinds
+    decisions: dict[Entity, Decision]
+    oddities: int
+
+
 def decide(question: Question) -> dict[Entity, Decision]:
-    return _solved(question)[1]
+    kinds, decisions = _solved(question)
+    refuse_parameters(kinds, [entity for entity, decision in decisions.items() if decision.may_spread])
+    return decisions
 
 
 def solved_kinds(question: Question) -> Kinds:
@@ -53,13 +62,7 @@ def _solved(question: Question) -> tuple[Kinds, dict[Entity, Decision]]:
     kinds = Kinds(question)
     if ordinary := ordinary_capitals(kinds):
         kinds = Kinds(question, ordinary)
-    decisions = dict(_decisions(kinds))
-    while not (more := set(vectors_in_disguise(kinds))).issubset(kinds.loose):
-        kinds, decisions = _attempt(question, {*kinds.loose, *more})
-    if idle := idle_capitals(kinds):
-        with suppress(MatgradError):
-            other = _attempt(question, {*kinds.loose, *idle})
-            kinds, decisions = other if other[0].meets_goals else (kinds, decisions)
+    kinds, decisions, _ = _least_odd(_attempt(kinds))
     for entity in filter(kinds.loose.__contains__, kinds.names):
         note = f"{_subject(entity)} is {_KIND_WORDS[decisions[entity].kind]}, as no matrix fits"
         decisions[entity] = decisions[entity]._replace(note=note)
@@ -70,9 +73,31 @@ def _subject(entity: Entity) -> str:
     return f"each {entity.text}_{'ijklrs'[: entity.arity]}" if entity.arity else entity.text
 
 
-def _attempt(question: Question, loose: Collection[Entity]) -> tuple[Kinds, dict[Entity, Decision]]:
-    kinds = Kinds(question, loose)
-    return kinds, dict(_decisions(kinds))
+def _least_odd(first: Attempt) -> Attempt:
+    """Lets doubtful capitals be vectors or scalars: one, or all that it takes. A tie is a question."""
+    attempts, last = [first], first
+
+    def loosened(attempt: Attempt, more: Collection[Entity]) -> Attempt:
+        attempts.append(_attempt(Kinds(attempt.kinds.question, {*attempt.kinds.loose, *more})))
+        return attempts[-1]
+
+    doubtful = doubtful_capitals(first.kinds) if first.oddities else []
+    for entity in doubtful[:_MOST_TRIED_ALONE] if len(doubtful) > 1 else ():
+        with suppress(MatgradError):
+            loosened(first, [entity])
+    with suppress(MatgradError):
+        while last.oddities and (doubtful := doubtful_capitals(last.kinds)):
+            last = loosened(last, doubtful)
+    best = min(attempts, key=lambda attempt: attempt.oddities)
+    for other in attempts if best is not first else ():
+        if other.oddities == best.oddities:
+            refuse_rivals(best.kinds, other.kinds)
+    return best
+
+
+def _attempt(kinds: Kinds) -> Attempt:
+    decisions = dict(_decisions(kinds))
+    return Attempt(kinds, decisions, len(oddities(kinds)) if any(e.is_capital for e in kinds.names) else 0)
 
 
 def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
@@ -97,7 +122,7 @@ def _decisions(kinds: Kinds) -> Iterator[tuple[Entity, Decision]]:
             note += ", and may be one number" * bool(
                 note and preference.may_spread and not entity.is_variable
             )
-            yield entity, Decision(sets[variable], preference.name, note, preference.may_spread)
+            yield entity, Decision(sets[variable], note, preference.may_spread)
     yield from ((entity, Decision(SCALAR)) for entity in pending)
 
 

@@ -75,10 +75,6 @@ class Kinds:
             self.of[tree] = self.solver.variable(self.question.kind_of_tree(tree))
         return self.of[tree]
 
-    @property
-    def meets_goals(self) -> bool:
-        return all(self[root] == kind for root, kind in self.question.goals.items())
-
     def is_capital(self, entity: Entity) -> bool:
         return entity.is_capital and entity not in self.loose
 
@@ -177,6 +173,17 @@ def is_capital(tree: Tree) -> bool:
 
 def is_inverse(tree: Tree) -> bool:
     return tree.op == "^" and tree.args[1].op == "number" and tree.args[1].data in (-1, -0.5)
+
+
+def is_nonlinear(tree: Tree) -> bool:
+    """Whether the terms of a sum are squares, logarithms or exponentials."""
+    if tree.op == "add" and tree.args[0].op == "number" and is_capital(tree.args[-1]):
+        # The `1 - T_i` of an indicator.
+        return True
+    if tree.op in ("run", "neg", "add", "doubted", "sum"):
+        return any(map(is_nonlinear, tree.args))
+    is_square = tree.op == "^" and tree.args[0].op == "add" and tree.args[1].data == 2
+    return is_square or (tree.op == "function" and tree.data.functions[0].name in ("log", "exp", "abs"))
 
 
 def base_of(tree: Tree) -> Tree:

@@ -6,8 +6,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from matgrad.notation.customs import TIMES, is_count, words
-from matgrad.notation.infer.kinds import Kinds, base_of, is_capital, is_inverse, matrix_arguments
-from matgrad.notation.infer.vector_capitals import is_nonlinear
+from matgrad.notation.infer.kinds import (
+    Kinds,
+    base_of,
+    is_capital,
+    is_inverse,
+    is_nonlinear,
+    matrix_arguments,
+)
 from matgrad.notation.resolve.entities import MATRIX, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 

@@ -103,6 +103,10 @@ class Indices(NamedTuple):
             place = places[0]
             if place.op == "run" and self._is_numbered_series(name, place):
                 return [Subscript.of(str(place.args[0].data))], [place.args[1]]
+            is_spelt_out = place.quote == subscript.text and subscript.text not in self.letters
+            if is_spelt_out and len(place.quote) == 2 and self.letters.issuperset(place.quote):
+                # Under sums over p and i, `x_{pi}` has two indices.
+                return [], [Tree("name", (), Written.of(letter), place) for letter in place.quote]
             if place.op == "name" and place.data.subscripts and self._is_value(place.data):
                 # `sigma_{x_i}` belongs to `x_i`, which is no label.
                 inner = self.member(place.data)
