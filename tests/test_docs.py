@@ -1,6 +1,7 @@
 """Runs the manual's examples. `python -m tests.test_docs` rewrites its generated files."""
 
 import doctest
+import importlib.util
 import io
 import os
 import re
@@ -81,16 +82,21 @@ def test_the_function_reference_is_current():
 
 def test_one_entry_adds_a_function():
     (entry,) = blocks(ROOT / "docs" / "architecture.md", "python")
+    libraries = [name for name in ("numpy", "torch", "jax") if importlib.util.find_spec(name)]
     program = f"""
-from matgrad.expr.functions.entrywise import _smooth, np
+from matgrad.expr.functions.entrywise import *
+from matgrad.expr.functions.entrywise import _smooth
 {entry}
 import matgrad
+from tests.codegen.generated import call, load
 d = matgrad.diff("sum(cbrt(A x))", "x")
-module = {{}}
-exec(d.code("numpy"), module)
-print(d.verdict.status, module["grad"](np.array([-8.0]), np.eye(1)).round(4))
+print(d.verdict.status, "sp.sign" in d.code("sympy"), d.evaluate(dict(x=[-8.0], A=[[1.0]])).round(4))
+for library in {libraries}:
+    value, slope = call(library, load(d.code(library))["value_and_grad"], [[-8.0], [[1.0]]])
+    print(value.round(4), slope.astype(float).round(4))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "pass [0.0833]\n"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=ROOT)
+    assert printed == "pass True [0.0833]\n" + "-2.0 [0.0833]\n" * len(libraries)
 
 
 def picture():

@@ -7,7 +7,7 @@ from typing import Any
 
 from matgrad.api import request
 from matgrad.errors import MatgradError
-from matgrad.expr.build import Layout
+from matgrad.expr.nodes import Layout
 from matgrad.expr.problem import Problem
 from matgrad.notation.dialects import DialectName
 from matgrad.verify.claims.equations import check_problem

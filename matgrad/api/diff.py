@@ -12,8 +12,8 @@ from matgrad import calculus, documents
 from matgrad.api import request
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Node
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.notation.dialects import DialectName
@@ -57,7 +57,7 @@ class Derivative:
     @property
     def body(self) -> Node:
         """What is differentiated, without a head such as `L(w) =`."""
-        return self.of.args[0] if self.of.op == "named" and self.of.is_scalar else self.of
+        return self.of.args[0] if self.of.op is ops.named and self.of.is_scalar else self.of
 
     @property
     def expression(self) -> str:
@@ -74,7 +74,7 @@ class Derivative:
 
     @property
     def layout(self) -> str:
-        return str(self.target.data)
+        return str(self.target.layout)
 
     @cached_property
     def formula(self) -> str:
@@ -116,7 +116,7 @@ class Derivative:
         """The first derivative, which generated code has beside the second."""
         if self.order != 2:
             return self.graph
-        return calculus.derive([build.derivative(self.of, self.variable, self.target.data)], self.problem)[
+        return calculus.derive([build.derivative(self.of, self.variable, self.target.layout)], self.problem)[
             0
         ].formula
 
@@ -154,9 +154,7 @@ class Derivative:
 
     def code(self, library: str = "numpy") -> str:
         """A module for `numpy`, `torch` or `jax`, or a script for `sympy`."""
-        from matgrad.api.export import source
-
-        return source([self], self.inputs, library)
+        return _code([self], library)
 
     def to_sympy(self) -> Any:
         from matgrad.codegen.sympy_export import to_sympy
@@ -265,9 +263,7 @@ class Derivatives(Mapping[str, Derivative]):
 
     def code(self, library: str = "numpy") -> str:
         """One module, whose `grad` returns a tuple."""
-        from matgrad.api.export import source
-
-        return source(list(self.values()), self.inputs, library)
+        return _code(list(self.values()), library)
 
     def __repr__(self) -> str:
         return "{" + ", ".join(f"{name}: {d.formula} ({d.verdict.status})" for name, d in self.items()) + "}"
@@ -293,6 +289,14 @@ def input_names(derivatives: Sequence[Derivative]) -> tuple[str, ...]:
     problem = derivatives[0].problem
     names = inputs.input_names(roots, problem.symbols, [d.variable for d in derivatives])
     return (*names, *inputs.picked_names([d.target for d in derivatives], problem.picked))
+
+
+def _code(derivatives: Sequence[Derivative], library: str) -> str:
+    from matgrad.api.export import source
+
+    answers = [calculus.Answer(d.target, d.graph) for d in derivatives]
+    gradients = [d.gradient_graph for d in derivatives]
+    return source(derivatives[0].problem, answers, gradients, input_names(derivatives), library)
 
 
 def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:

@@ -12,10 +12,10 @@ from matgrad.api import request
 from matgrad.api.diff import differentiate
 from matgrad.data.computing import compute
 from matgrad.data.values import real_array
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Node
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
-from matgrad.expr.walk import postorder
+from matgrad.expr.walk import has_pending
 from matgrad.notation.dialects import DialectName
 from matgrad.numeric.inputs import result_indices
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
@@ -62,10 +62,10 @@ def evaluate_problem(
     problem: Problem, values: Mapping[str, Any], layout: Layout, seed: int | None
 ) -> Evaluation:
     formula, verdict = request.expression_of(problem), Verdict("unchecked")
-    is_derivative = any(node.op in ("derivative", "differential") for node in postorder([formula]))
+    is_derivative = has_pending(formula)
     indices = result_indices(formula)
     with problem.blamed():
-        if formula.op == "derivative" and problem.variables in ((), formula.args[1:]):
+        if formula.op is ops.derivative and problem.variables in ((), formula.args[1:]):
             (derivative,) = differentiate(problem, None, layout, seed)
             formula, verdict = derivative.graph, derivative.verdict
             indices = result_indices(derivative.target)

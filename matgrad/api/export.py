@@ -5,65 +5,70 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 from matgrad import calculus
+from matgrad.api.request import unwrap
+from matgrad.calculus import Answer
 from matgrad.codegen import Job, module
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.nodes import Symbol
-from matgrad.expr.walk import postorder
+from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.problem import Problem
+from matgrad.expr.walk import has_pending
 from matgrad.numeric.inputs import picked_names
 from matgrad.render import context
 from matgrad.render.text import to_text
 
-if TYPE_CHECKING:
-    from matgrad.api.diff import Derivative
-
 LIBRARIES = ("numpy", "torch", "jax", "sympy")
 
 
-def source(derivatives: Sequence[Derivative], inputs: tuple[str, ...], library: str) -> str:
+def source(
+    problem: Problem,
+    answers: Sequence[Answer],
+    gradients: Sequence[Node],
+    inputs: tuple[str, ...],
+    library: str,
+) -> str:
+    """The `gradients` are the answers' formulas, or beside a second derivative the first."""
     if library not in LIBRARIES:
         raise MatgradError(f"unknown library {library!r}: use {', '.join(LIBRARIES)}")
-    first = derivatives[0]
-    with first.problem.blamed():
+    targets = [answer.target for answer in answers]
+    order = unwrap(targets[0])[1]
+    with problem.blamed():
         if library == "sympy":
             from matgrad.codegen.sympy_export import script
 
-            title = context.line(", ".join(to_text(d.target) for d in derivatives), [first.target], ())
-            return script([derivative.graph for derivative in derivatives], title)
-        job = _first_order_job(derivatives, inputs)
-        if first.order == 2 and len(derivatives) > 1:
+            title = context.line(", ".join(map(to_text, targets)), targets[:1], ())
+            return script([answer.formula for answer in answers], title)
+        if order == 2 and len(answers) > 1:
             raise MatgradError("code for a second derivative takes one variable at a time")
-        return module(library, _with_hessian(job, first) if first.order == 2 else job)
+        job = _first_order_job(problem, targets, gradients, inputs)
+        return module(library, _with_hessian(job, problem, answers[0]) if order == 2 else job)
 
 
-def _first_order_job(derivatives: Sequence[Derivative], inputs: tuple[str, ...]) -> Job:
-    first = derivatives[0]
+def _first_order_job(
+    problem: Problem, targets: Sequence[Node], gradients: Sequence[Node], inputs: tuple[str, ...]
+) -> Job:
+    function, order = unwrap(targets[0])
     # Beyond the second order, the module's function is the derivative before the last.
-    function = first.of if first.order <= 2 else first.target.args[0]
-    is_plain = all(node.op != "derivative" for node in postorder([function]))
+    function = function if order <= 2 else targets[0].args[0]
     return Job(
         title=context.line(to_text(function), [function], ()),
         inputs=inputs,
-        symbols=first.problem.symbols,
-        variables=tuple(derivative.variable for derivative in derivatives),
-        value=function if is_plain else calculus.short_form(function, first.problem),
-        gradients=tuple(derivative.gradient_graph for derivative in derivatives),
-        hessian=None,
-        hvp=None,
-        direction=None,
-        picked=picked_names([derivative.target for derivative in derivatives], first.problem.picked),
+        symbols=problem.symbols,
+        variables=tuple(target.args[1] for target in targets),
+        value=calculus.short_form(function, problem) if has_pending(function) else function,
+        gradients=gradients,
+        picked=picked_names(targets, problem.picked),
     )
 
 
-def _with_hessian(job: Job, second: Derivative) -> Job:
-    problem, variable = second.problem, second.variable
-    job = replace(job, hessian=second.graph)
-    if not second.of.is_scalar or variable.free:
+def _with_hessian(job: Job, problem: Problem, second: Answer) -> Job:
+    function, variable = unwrap(second.target)[0], second.target.args[1]
+    job = replace(job, hessian=second.formula)
+    if not function.is_scalar or variable.free:
         return job
     names = ("v" if number == 0 else "direction" + "_" * (number - 1) for number in count())
     direction = Symbol(next(name for name in names if name not in problem.names), variable.shape)
-    product = calculus.hessian_product(second.of, variable, build.symbol(direction), problem)
+    product = calculus.hessian_product(function, variable, build.symbol(direction), problem)
     return replace(job, hvp=product, direction=direction)

@@ -8,8 +8,8 @@ from typing import Any, get_args
 from matgrad import documents
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Node
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.notation.dialects import DialectName
 from matgrad.notation.limits import HIGHEST_ORDER
@@ -50,7 +50,7 @@ def is_single(wrt: Texts, results: Sequence[object]) -> bool:
 def unwrap(target: Node) -> tuple[Node, int]:
     """What a `derivative` node differentiates, and how often by its variable."""
     expression, order = target.args[0], 1
-    while expression.op == "derivative" and expression.args[1] is target.args[1]:
+    while expression.op is ops.derivative and expression.args[1] is target.args[1]:
         expression, order = expression.args[0], order + 1
     return expression, order
 
@@ -66,8 +66,8 @@ def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node
     expression, variables = expression_of(problem), problem.variables
     if order is not None and not 1 <= order <= HIGHEST_ORDER:
         raise problem.error(f"the order must be from 1 to {HIGHEST_ORDER}")
-    top = expression.args[0] if expression.op == "named" else expression
-    if top.op == "derivative" and (variables in ((), top.args[1:]) or len(problem.symbols) == 1):
+    top = expression.args[0] if expression.op is ops.named else expression
+    if top.op is ops.derivative and (variables in ((), top.args[1:]) or len(problem.symbols) == 1):
         # The text has named the variable, and `--wrt` at most repeats it.
         (expression, written), variables = unwrap(top), top.args[1:]
         if order is None or order == written:

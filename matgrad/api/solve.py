@@ -11,6 +11,7 @@ from matgrad.api import request
 from matgrad.api.diff import Derivative, as_printed, differentiate
 from matgrad.calculus.components import roots_by_components
 from matgrad.calculus.stationary import Root, Stationary, stationary
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute
@@ -159,8 +160,8 @@ def _by_components(problem: Problem, found: Sequence[Stationary]) -> bool:
     variables = [own.gradient.target.args[1] for own in found]
     if len(found) == 1 and variables[0].is_scalar:
         return not found[0].roots or (not found[0].roots[0].kind and len(problem.symbols) == 1)
-    symbols = [node for node in postorder(problem.sides) if node.op == "symbol"]
-    is_scalar_algebra = all(n.is_scalar or n.data[0].indexed or n in variables for n in symbols)
+    symbols = [node for node in postorder(problem.sides) if node.op is ops.symbol]
+    is_scalar_algebra = all(n.is_scalar or n.symbol.indexed or n in variables for n in symbols)
     return is_scalar_algebra and not any(variable.free for variable in variables)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from matgrad import documents
 from matgrad.errors import MatgradError
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import postorder, symbols_in
@@ -41,5 +42,5 @@ def _meaning(sides: Sequence[Node]) -> object:
         symbol.name: ([size is ONE for size in symbol.shape], len(symbol.axes))
         for symbol in symbols_in(sides)
     }
-    functions = {node.data for node in postorder(sides) if node.op == "generic"}
+    functions = {node.generic for node in postorder(sides) if node.op is ops.generic}
     return list(map(to_text, sides)), where(*sides), kinds, functions

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from matgrad.calculus.naming import Namer, is_nonlinear, repeats
 from matgrad.expr import build
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import (
     fresh_index,
@@ -49,27 +50,27 @@ class Arranger:
         return [done[root] for root in roots], numbers
 
     def _arguments(self, node: Node) -> Sequence[Node]:
-        if node.op != "named" or node in self.written:
+        if node.op is not ops.named or node in self.written:
             return node.args
         if node not in self._bodies:
             self._bodies[node] = self._show(self.shorten(self.algebra.body(node)))
         return [self._bodies[node]]
 
     def _is_original(self, node: Node) -> bool:
-        return node.op == "named" and node.data.name in self.originals
+        return node.op is ops.named and node.name in self.originals
 
     def _as_defined(self, name: Node) -> Node:
-        original = self.originals[name.data.name]
-        if original.data == name.data:
+        original = self.originals[name.name]
+        if original.defined == name.defined:
             return original
-        return rename_indices(original, dict(zip(original.data.indices, name.data.indices, strict=True)))
+        return rename_indices(original, dict(zip(original.indices, name.indices, strict=True)))
 
     def _show(self, formula: Node) -> Node:
         shown = self.shorten.present(formula)
         other = self._around_repeats(formula) if formula.weight <= HEAVIEST_SEARCHED_AGAIN else formula
         if other is not formula:
             shown = min(shown, self.shorten.present(other), key=self._length_with_names)
-        if any(node.op == "isum" for node in postorder([shown], is_named)):
+        if any(node.op is ops.isum for node in postorder([shown], is_named)):
             return _unshadow(shown, frozenset(index.name for index in formula.free))
         return shown
 
@@ -79,9 +80,13 @@ class Arranger:
     def _around_repeats(self, formula: Node) -> Node:
         """The best form if what repeats counts as one token, as it will once it has a name."""
         nodes = postorder([formula], is_named)
-        uses = Counter(arg for node in nodes if node.op != "named" for arg in node.args)
-        inside = {node.args[0] for node in nodes if is_nonlinear(node) and node.op != "power" and node.args}
-        atoms = [node for node in nodes if node.op != "power" and (is_nonlinear(node) or node in inside)]
+        uses = Counter(arg for node in nodes if node.op is not ops.named for arg in node.args)
+        inside = {
+            node.args[0] for node in nodes if is_nonlinear(node) and node.op is not ops.power and node.args
+        }
+        atoms = [
+            node for node in nodes if node.op is not ops.power and (is_nonlinear(node) or node in inside)
+        ]
         names = {node: self.name(node) for node in atoms if uses[node] > 1 and node.weight > 4}
         if not names:
             return formula
@@ -91,12 +96,12 @@ class Arranger:
 
 def _unshadow(node: Node, around: frozenset[str]) -> Node:
     """Gives a sum another letter where its own is already in use around it."""
-    if node.op == "named":
+    if node.op is ops.named:
         return node
-    if node.op != "isum":
+    if node.op is not ops.isum:
         return with_args(node, [_unshadow(arg, around) for arg in node.args])
-    index, body = node.data, node.args[0]
+    index, body = node.index, node.args[0]
     if index.name in around:
         index = fresh_index(index.size, around | {i.name for i in indices_in([node])})
-        body = rename_indices(body, {node.data: index})
+        body = rename_indices(body, {node.index: index})
     return build.isum(index, _unshadow(body, around | {index.name}))

@@ -10,7 +10,9 @@ from typing import Any
 from matgrad.calculus.deriver import Answer, short_form
 from matgrad.calculus.stationary import Root
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, Pick, add, mul, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size
@@ -36,7 +38,7 @@ def roots_by_components(gradients: Sequence[Answer], problem: Problem) -> list[t
     variables = [gradient.target.args[1] for gradient in gradients]
     counts = [variable.count.constant for variable in variables]
     is_free = all(
-        v.op == "symbol" and not v.free and not v.data[0].properties - {"positive"} for v in variables
+        v.op is ops.symbol and not v.free and not v.symbol.properties - {"positive"} for v in variables
     )
     if not is_free or None in counts or sum(filter(None, counts)) > MOST_UNKNOWNS:
         return None
@@ -54,11 +56,11 @@ class _System:
         shorten = Shortener(self.algebra)
         written = [write_out(shorten, self.algebra(gradient.formula)) for gradient in gradients]
         self.equations = [self.algebra(entry) for matrix in written for entry in _entries(matrix)]
-        if any(node.op == "isum" for node in postorder(self.equations)):
+        if any(node.op is ops.isum for node in postorder(self.equations)):
             # Multiplying out brings the unknowns out of the sums.
             self.equations = list(map(Expander(self.algebra, around=self.variables), self.equations))
         expression = self.algebra(gradients[0].target.args[0])
-        self.positive = {node.args[0] for node in postorder([expression]) if node.op == "log"}
+        self.positive = {node.args[0] for node in postorder([expression]) if node.op is fn.log}
         self.nodes: dict[Any, Node] = {}
 
     def solve(self, problem: Problem) -> list[tuple[Root, ...]]:
@@ -66,12 +68,12 @@ class _System:
             self.equations, lambda node, args: args[0] if is_named(node) else with_args(node, args)
         )
         exponents = [
-            node.args[1].data
+            node.args[1].value
             for node in postorder(opened)
-            if node.op == "power" and node.args[1].op == "number"
+            if node.op is ops.power and node.args[1].op is ops.number
         ]
         if sum(node.weight for node in opened) > HEAVIEST_SYSTEM or any(
-            abs(e) > MOST_ROOTS for e in exponents
+            not -MOST_ROOTS <= e <= MOST_ROOTS for e in exponents
         ):
             raise _Unsuited
         import sympy
@@ -111,21 +113,23 @@ class _System:
             if not moving.isdisjoint(node.args):
                 moving.add(node)
             args = [converted.get(arg) for arg in node.args]
-            if node.op == "number":
-                converted[node] = sympy.Rational(*node.data.as_integer_ratio())
-            elif node.op in ("add", "mul", "power") and node.is_scalar:
-                converted[node] = {"add": sympy.Add, "mul": sympy.Mul, "power": sympy.Pow}[node.op](*args)
+            if node.op is ops.number:
+                converted[node] = sympy.Rational(*node.value.as_integer_ratio())
+            elif node.op in (ops.add, ops.mul, ops.power) and node.is_scalar:
+                converted[node] = {ops.add: sympy.Add, ops.mul: sympy.Mul, ops.power: sympy.Pow}[node.op](
+                    *args
+                )
             elif node.is_scalar and (node in self.entries or node not in moving):
                 is_positive = (
-                    node.op in ("size", "norm", "pi")
+                    node.op in (ops.size, fn.norm, fn.pi)
                     or node in self.positive
-                    or self.algebra.has(node, "positive")
+                    or self.algebra.has(node, props.positive)
                 )
                 converted[node] = sympy.Symbol(f"t{len(self.nodes)}", real=True, positive=is_positive or None)
                 self.nodes[converted[node]] = node
-            elif node.is_scalar and node.op in ("exp", "log", "sqrt"):
-                converted[node] = getattr(sympy, node.op)(*args)
-            elif node.is_scalar and node.op == "named":
+            elif node.is_scalar and node.op in (fn.exp, fn.log, fn.sqrt):
+                converted[node] = getattr(sympy, node.op.name)(*args)
+            elif node.is_scalar and node.op is ops.named:
                 converted[node] = args[0]
             elif node.is_scalar:
                 raise _Unsuited
@@ -145,9 +149,9 @@ class _System:
             case "Pow":
                 return args[0] ** args[1]
             case "exp" | "log" | "Abs" as name:
-                return call(name.lower(), *args)
+                return fn.FUNCTIONS[name.lower()](*args)
             case "Exp1":
-                return call("exp", number(1))
+                return fn.exp(number(1))
         raise _Unsuited
 
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.contractions import mirror
@@ -18,19 +21,19 @@ def assumptions_for_semidefinite(algebra: Algebra, node: Node) -> list[Node] | N
         return None if None in proofs else [symbol for proof in proofs for symbol in proof or ()]
 
     node = algebra.meaning(node)
-    if node.op in ("eye", "ones") or algebra.has(node, "spd") or node.op in ("expm", "sqrtm"):
+    if node.op in (ops.eye, ops.ones) or algebra.has(node, props.spd) or node.op in (fn.expm, fn.sqrtm):
         return [] if algebra.is_symmetric(node) else None
-    if node.op == "diagm" or node.is_scalar:
-        entries = node.args[0] if node.op == "diagm" else node
+    if node.op is fn.diag or node.is_scalar:
+        entries = node.args[0] if node.op is fn.diag else node
         if algebra.is_nonnegative(entries):
             return []
         base = as_power(entries)[0]
-        if base.op == "symbol" or (base.op == "part" and base.args[0].op == "symbol"):
+        if base.op is ops.symbol or (base.op is ops.part and base.args[0].op is ops.symbol):
             return [base]
-    if node.op in ("add", "mul", "inv", "isum", "kron"):
+    if node.op in (ops.add, ops.mul, fn.inv, ops.isum, ops.kron):
         # An entrywise product of semidefinite matrices is semidefinite, by Schur's theorem.
         return all_of(node.args)
-    if node.op == "matmul":
+    if node.op is ops.matmul:
         half = len(node.args) // 2
         if mirror(algebra, node.args[-half:]) == (1, list(node.args[:half])):
             return all_of(node.args[half:-half])

@@ -13,11 +13,13 @@ from matgrad.calculus.deriver import Answer, Deriver
 from matgrad.calculus.longhand import flattened, paired, terms_by_place
 from matgrad.calculus.reverse import gradients, is_instance
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Name, Node, Symbol, add, number, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import indices_in, is_named, postorder, substitute, transform, with_args
-from matgrad.simplify.normal.algebra import Algebra, name_of
+from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import is_zero
 from matgrad.simplify.normal.vectorise import vectorise
 from matgrad.simplify.present.signs import positive_first
@@ -31,15 +33,14 @@ MOST_NAMES_IN_DETAIL = 2
 MOST_TERMS = 6
 LONGEST_UNNAMED = 9
 HEAVIEST_LINE = 250
-_DIRECTION_KINDS = {"symmetric": "symmetric", "spd": "symmetric", "diagonal": "diagonal"}
 _RULES = {
-    "mul": "product rule",
-    "matmul": "product rule",
-    "kron": "product rule",
-    "power": "power rule",
-    "inv": "differential of the inverse",
-    "det": "Jacobi's formula",
-    "logdet": "Jacobi's formula",
+    ops.mul: "product rule",
+    ops.matmul: "product rule",
+    ops.kron: "product rule",
+    ops.power: "power rule",
+    fn.inv: "differential of the inverse",
+    fn.det: "Jacobi's formula",
+    fn.logdet: "Jacobi's formula",
 }
 
 
@@ -54,13 +55,13 @@ class Step(NamedTuple):
 
 def derivation(answer: Answer, problem: Problem) -> list[Step]:
     expression, variable = answer.target.args
-    formula, layout = answer.formula, answer.target.data
+    formula, layout = answer.formula, answer.target.layout
     steps: list[Step] = []
     problem = _avoiding(problem, [formula])
-    if any(node.op == "derivative" for node in postorder([expression])):
+    if any(node.op is ops.derivative for node in postorder([expression])):
         deriver = Deriver([answer.target], problem)
         (worked,) = deriver.arrange([deriver.normal(deriver.work(deriver.roots[0].args[0]))], is_final=False)
-        if expression.op == "derivative":
+        if expression.op is ops.derivative:
             steps = derivation(Answer(expression, worked), problem)
             problem = _avoiding(problem, [side for step in steps for side in step[1:3]])
         expression = _headed(worked, "g" if steps else "f", problem)
@@ -70,31 +71,31 @@ def derivation(answer: Answer, problem: Problem) -> list[Step]:
     # Each line must pass `check` as it stands, so another layout is written as a transpose.
     is_turned = layout == "numerator" or (layout == "mixed" and not subject.is_scalar)
     last = build.derivative(subject, variable).T if is_turned else build.derivative(subject, variable)
-    if variable.op == "named" and not variable.free:
+    if variable.op is ops.named and not variable.free:
         # Up to the last line, a defined variable is as free as any other.
-        free = {variable: build.symbol(Symbol(variable.data.name, variable.shape))}
+        free = {variable: build.symbol(Symbol(variable.name, variable.shape))}
         expression, formula, variable = (substitute(node, free) for node in (expression, formula, variable))
     for rule, left, right in _Derivation(
         expression, variable, formula, layout, _avoiding(problem, [expression])
     ).lines():
-        is_repeat = (left.op == "derivative" and right is formula) or (
+        is_repeat = (left.op is ops.derivative and right is formula) or (
             steps and steps[-1][1:3] == (left, right)
         )
         if right.weight <= HEAVIEST_LINE and not is_repeat:
-            steps.append(Step(rule, left, right, name_of(variable)))
-    return [*steps, Step(_last_rule(answer, steps), last, answer.formula, name_of(variable))]
+            steps.append(Step(rule, left, right, variable.name))
+    return [*steps, Step(_last_rule(answer, steps), last, answer.formula, variable.name)]
 
 
 def _avoiding(problem: Problem, roots: Sequence[Node]) -> Problem:
     """One name must mean one thing in all the lines, so those that matgrad has used are taken too."""
-    return replace(problem, names=problem.names | {n.data.name for n in postorder(roots) if n.op == "named"})
+    return replace(problem, names=problem.names | {n.name for n in postorder(roots) if n.op is ops.named})
 
 
 def _headed(expression: Node, letter: str, problem: Problem) -> Node:
     """An expression under a name, if it would otherwise fill the left side of every line."""
     has_names = any(map(is_named, postorder([expression], is_named)))
     if (
-        expression.op == "named"
+        expression.op is ops.named
         or expression.free
         or (expression.weight <= LONGEST_UNNAMED and not has_names)
     ):
@@ -108,11 +109,11 @@ def _headed(expression: Node, letter: str, problem: Problem) -> Node:
 def _last_rule(answer: Answer, steps: Sequence[Step]) -> str:
     expression, variable = answer.target.args
     if not expression.is_scalar:
-        return f"read off the Jacobian, in {answer.target.data} layout"
-    if steps and steps[-1].left.op == "derivative":
+        return f"read off the Jacobian, in {answer.target.layout} layout"
+    if steps and steps[-1].left.op is ops.derivative:
         return "substitute and simplify"
     form = "tr(G^T d{})" if variable.is_matrix else "g d{}" if variable.is_scalar else "g^T d{}"
-    return "read off the gradient" + f" from df = {form.format(name_of(variable))}" * (not variable.free)
+    return "read off the gradient" + f" from df = {form.format(variable.name)}" * (not variable.free)
 
 
 Line = tuple[str, Node, Node]
@@ -121,7 +122,7 @@ Line = tuple[str, Node, Node]
 class _Derivation:
     def __init__(self, head: Node, variable: Node, formula: Node, layout: str, problem: Problem) -> None:
         self.head, self.variable, self.problem = head, variable, problem
-        self.name = name_of(variable)
+        self.name = variable.name
         transposed = layout == "numerator" if head.is_scalar else layout == "denominator"
         self.deriver = Deriver([build.derivative(head, variable)], problem)
         self.algebra = self.deriver.algebra
@@ -133,12 +134,12 @@ class _Derivation:
         for node in postorder([head]):
             if is_instance(node, [self.name]) or any(arg in self.moving for arg in node.args):
                 self.moving[node] = None
-        self.names = [node for node in self.moving if node.op == "named" and node is not head]
+        self.names = [node for node in self.moving if node.op is ops.named and node is not head]
         self.named_bodies = {name.args[0]: name for name in self.names if name.args[0].args}
 
     def lines(self) -> Iterator[Line]:
-        is_whole = self.variable.op == "symbol" and not self.variable.free
-        if self.variable.op == "named":
+        is_whole = self.variable.op is ops.symbol and not self.variable.free
+        if self.variable.op is ops.named:
             return
         has_indices = any(node.free for node in [self.head, *self.names])
         if self.names and is_whole and self.head.is_scalar and not has_indices:
@@ -148,7 +149,11 @@ class _Derivation:
         yield from self._differentials(left, _body(self.head))
         change = rules.differential(self.head, self._direction)
         if self.names and change.weight <= HEAVIEST_LINE:
-            yield "chain rule through " + ", ".join(map(name_of, self.names)), left, self._tidy(change)
+            yield (
+                "chain rule through " + ", ".join(name.name for name in self.names),
+                left,
+                self._tidy(change),
+            )
         if is_whole and not self.head.free:
             yield from self._isolate(left, change)
 
@@ -170,17 +175,15 @@ class _Derivation:
 
     def _open(self, node: Node, applied: dict[str, None], wholly: bool) -> list[Node]:
         """Notes the first rule on each path down from `node`, and returns what lies under those rules."""
-        if node not in self.moving or node.op in ("symbol", "named"):
+        if node not in self.moving or node.op in (ops.symbol, ops.named):
             return []
         args = [(position, arg) for position, arg in enumerate(node.args) if arg in self.moving]
-        is_linear = node.op in ("add", "block", "mean", "rowsum", "colsum", "sym") or (
-            len(args) == 1 and (rules.is_linear_in(node, args[0][0]) or node.op == "inner")
-        )
-        if node.op == "power" and node.args[0].op == "norm" and len(args) == 1:
+        is_linear = node.op.additive or (len(args) == 1 and args[0][0] in node.op.linear)
+        if node.op is ops.power and node.args[0].op is fn.norm and len(args) == 1:
             applied["differential of a norm's power"] = None
             args = [(0, node.args[0].args[0])]
         elif not is_linear:
-            name = node.data[0] if node.op == "generic" else node.op
+            name = node.generic[0] if node.op is ops.generic else node.op
             applied[_RULES.get(node.op) or f"differential of {name}"] = None
         if is_linear or wholly:
             return [inner for _, arg in args for inner in self._open(arg, applied, wholly)]
@@ -206,7 +209,7 @@ class _Derivation:
         if 0 < len(parts) <= MOST_TERMS:
             rule = f"move d{self.name} to the right" + " with the trace rules" * direction.is_matrix
             yield rule, left, add(*positive_first([paired(part, direction) for part in parts]))
-        kinds = sorted(direction.data[0].properties)
+        kinds = sorted(direction.symbol.properties)
         yield (
             "collect the terms" + "".join(f"; d{self.name} is {k}" for k in kinds),
             left,
@@ -229,7 +232,7 @@ class _Derivation:
         for user in [head, *reversed(self.names), self.variable]:
             seed = number(1)
             if user is not head:
-                through = ", ".join(name_of(name) for name in reaching[user] if name is not head)
+                through = ", ".join(name.name for name in reaching[user] if name is not head)
                 total = self.deriver.shorten(self.algebra.add(zeros(user.shape), *reaching[user].values()))
                 target = build.derivative(head, user)
                 yield (
@@ -243,7 +246,7 @@ class _Derivation:
                     lines = list(self._differentials(self._d(user), _body(user)))
                     if user is not head:
                         lines = [
-                            (f"differential of {name_of(user)}", left, right) for _, left, right in lines[-1:]
+                            (f"differential of {user.name}", left, right) for _, left, right in lines[-1:]
                         ]
                     yield from lines
                 inputs = [node for node in postorder(user.args, is_named) if node in reaching]
@@ -254,15 +257,12 @@ class _Derivation:
     def _direction(self, node: Node, pending: Mapping[Node, Node] | None = None) -> Node | None:
         if pending and node in pending:
             return pending[node]
-        if node.op != "symbol" or name_of(node) != self.name:
+        if node.op is not ops.symbol or node.name != self.name:
             return None
-        symbol, indices = node.data
-        kinds = {_DIRECTION_KINDS[kind] for kind in symbol.properties if kind in _DIRECTION_KINDS}
-        moved = symbol._replace(name="d" + symbol.name, properties=frozenset(kinds), direction_of=symbol.name)
-        return build.symbol(moved, *indices)
+        return build.symbol(node.symbol.direction, *node.indices)
 
     def _d(self, node: Node) -> Node:
-        whole = self.variable.args[0] if self.variable.op == "part" else self.variable
+        whole = self.variable.args[0] if self.variable.op is ops.part else self.variable
         direction = self._direction(whole)
         return build.differential(node, [(whole, direction)] if direction else [])
 
@@ -290,15 +290,17 @@ class _Derivation:
         present = self.deriver.shorten.present
         normal = self.deriver.shorten.names.fold(self.algebra(flat))
         is_clumsy = present.measure(flat) > present.length(normal) + 3 and any(
-            (node.op in FUNCTIONS and node.op not in ("tr", "inv")) or node.op == "power"
+            (isinstance(node.op, Function) and node.op not in (fn.trace, fn.inv)) or node.op is ops.power
             for node in postorder([flat], is_named)
         )
         return self._show(normal) if is_clumsy else self._meant(flat)
 
 
 def _body(node: Node) -> Node:
-    return node.args[0] if node.op == "named" else node
+    return node.args[0] if node.op is ops.named else node
 
 
 def _is_plain(node: Node) -> bool:
-    return node.op in ("symbol", "named") or (node.op in ("transpose", "part") and _is_plain(node.args[0]))
+    return node.op in (ops.symbol, ops.named) or (
+        node.op in (ops.transpose, ops.part) and _is_plain(node.args[0])
+    )

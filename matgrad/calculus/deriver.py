@@ -14,12 +14,13 @@ from matgrad.calculus.naming import Namer
 from matgrad.calculus.reverse import gradients, moving_nodes
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS
-from matgrad.expr.nodes import Node, Pick, Symbol, number
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.nodes import Layout, Node, Pick, Symbol, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import indices_in, postorder, transform, with_args
-from matgrad.simplify.normal.algebra import CONSTRAINTS, Algebra, name_of
+from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import entry_of, is_selector, scale
 from matgrad.simplify.normal.vectorise import vectorise
 from matgrad.simplify.search.entries import by_components
@@ -31,7 +32,6 @@ HEAVIEST_GRADIENT = 120
 BUDGET = 150_000
 BUDGET_PER_NODE = 400
 LIGHTEST_HEAD_USED = 12
-_PENDING = ("derivative", "differential")
 
 
 class Answer(NamedTuple):
@@ -49,24 +49,24 @@ class Deriver:
         self.name = Namer()
         nodes = postorder(roots)
         spare = _spare_definitions(nodes, problem.definitions if problem else ())
-        self._originals = {n.data.name: n for n in _without_pending([*roots, *spare]) if n.op == "named"}
+        self._originals = {n.name: n for n in _without_pending([*roots, *spare]) if n.op is ops.named}
         outlined = self.name.outline([*roots, *spare])
         self.roots = outlined[: len(roots)]
-        self.variables = [node.args[1] for node in nodes if node.op == "derivative"]
-        self.variables += [n for node in nodes if node.op == "differential" for n in node.args[1::2]]
+        self.variables = [node.args[1] for node in nodes if node.op is ops.derivative]
+        self.variables += [n for node in nodes if node.op is ops.differential for n in node.args[1::2]]
         indices = indices_in(roots) if any(node.free for node in nodes) else ()
         self.algebra = Algebra(
             self.variables, indices, BUDGET + BUDGET_PER_NODE * sum(len(n.args) for n in nodes)
         )
         # Without a problem, the roots may hold finished formulas, whose form can hide their symmetry.
-        self._check_symmetry(nodes if problem else postorder(n for n in nodes if n.op in _PENDING))
+        self._check_symmetry(nodes if problem else postorder(n for n in nodes if n.op.pending))
         self._layers: dict[Node, str] = {}
         self._worked: dict[Node, Node] = {}
         # The name of what is differentiated would hide a short answer: `f` for `exp(x)`.
-        heads = {n.args[0].data.name for n in nodes if n.op == "derivative" and _is_light_head(n.args[0])}
+        heads = {n.args[0].name for n in nodes if n.op is ops.derivative and _is_light_head(n.args[0])}
         plain = _without_pending(outlined)
         self._written = plain
-        self._definitions = [n for n in plain if n.op == "named" and n.data.name not in heads]
+        self._definitions = [n for n in plain if n.op is ops.named and n.name not in heads]
         self.shorten = Shortener(self.algebra, self._definitions, plain)
 
     def error(self, message: str, at: Node | None = None) -> MatgradError:
@@ -74,7 +74,7 @@ class Deriver:
 
     def _check_symmetry(self, nodes: list[Node]) -> None:
         for node in nodes:
-            if _needs_symmetry(node):
+            if node.op.needs_symmetry:
                 (argument,) = self.name.outline(node.args[:1])
                 if argument not in _without_pending([argument]) or argument.is_scalar:
                     continue
@@ -93,9 +93,9 @@ class Deriver:
         return transform([root], rebuild, self._worked.__contains__)[0]
 
     def _work_node(self, node: Node, args: list[Node]) -> Node:
-        if node.op == "derivative":
-            return self.derivatives(args[0], [args[1]], node.data)[0]
-        if node.op != "differential":
+        if node.op is ops.derivative:
+            return self.derivatives(args[0], [args[1]], node.layout)[0]
+        if node.op is not ops.differential:
             return with_args(node, args)
         directions = rules.for_all_members(dict(zip(args[1::2], args[2::2], strict=True)))
         return self.name.outline([rules.differential(args[0], directions)])[0]
@@ -103,7 +103,7 @@ class Deriver:
     def normal(self, expression: Node) -> Node:
         return vectorise(self.algebra, self.algebra(expression))
 
-    def derivatives(self, expression: Node, variables: Sequence[Node], layout: build.Layout) -> list[Node]:
+    def derivatives(self, expression: Node, variables: Sequence[Node], layout: Layout) -> list[Node]:
         """Short normal forms of the derivatives of an expression that is itself worked out."""
         if expression.is_scalar:
             results = self.pull_back(expression, number(1), variables)
@@ -116,7 +116,7 @@ class Deriver:
 
     def _jacobians(self, expression: Node, variables: Sequence[Node]) -> list[Node]:
         """In denominator layout."""
-        if expression.op == "block" and all(item.is_scalar for item in expression.args):
+        if expression.op is ops.block and all(item.is_scalar for item in expression.args):
             # Each explicit entry gives one column.
             by_entry = [
                 self.derivatives(e, variables, "denominator") for e in self.algebra.transpose(expression).args
@@ -131,8 +131,8 @@ class Deriver:
     def pull_back(self, expression: Node, seed: Node, variables: Sequence[Node]) -> list[Node]:
         """Short normal forms of the gradients of inner(seed, expression)."""
         root = self.normal(expression)
-        moving = moving_nodes(self.algebra, root, {name_of(variable) for variable in variables})
-        layers = find_layers(self.algebra, moving, len(variables)) if seed.op == "number" else {}
+        moving = moving_nodes(self.algebra, root, {variable.name for variable in variables})
+        layers = find_layers(self.algebra, moving, len(variables)) if seed.op is ops.number else {}
         self._layers |= {node: layer.number for node, layer in layers.items()}
 
         def checkpoint(node: Node, g: Node) -> Node:
@@ -159,7 +159,7 @@ class Deriver:
         A formula that is not final will be differentiated again.
         """
         shorten = self.shorten
-        if is_final and any(v.op == "symbol" and v.data[0].properties & CONSTRAINTS for v in self.variables):
+        if is_final and any(map(_is_constrained, self.variables)):
             # The variables have stopped moving, so all that is declared of them holds again.
             shorten = Shortener(Algebra(), self._definitions, self._written)
             formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
@@ -169,19 +169,19 @@ class Deriver:
         return self.name.finish(roots, layers, taken, share)
 
 
-def _needs_symmetry(node: Node) -> bool:
-    return node.op in FUNCTIONS and FUNCTIONS[node.op].requires in ("symmetric", "spd")
+def _is_constrained(variable: Node) -> bool:
+    return any(record.is_constraint and variable.has(record) for record in props.DECLARABLE)
 
 
 def require_symmetry(root: Node, problem: Problem) -> None:
     """Refuses what a derivative would. Such a function reads one triangle, and would give wrong numbers."""
-    if any(map(_needs_symmetry, postorder([root]))):
+    if any(node.op.needs_symmetry for node in postorder([root])):
         Deriver([root], problem)
 
 
 def _is_light_head(node: Node) -> bool:
     return (
-        node.op == "named" and node.is_scalar and not node.free and node.args[0].weight < LIGHTEST_HEAD_USED
+        node.op is ops.named and node.is_scalar and not node.free and node.args[0].weight < LIGHTEST_HEAD_USED
     )
 
 
@@ -189,7 +189,7 @@ def _without_pending(roots: Sequence[Node]) -> dict[Node, None]:
     """The nodes that hold no derivative or differential, in postorder."""
     plain: dict[Node, None] = {}
     for node in postorder(roots):
-        if node.op not in _PENDING and all(arg in plain for arg in node.args):
+        if not node.op.pending and all(arg in plain for arg in node.args):
             plain[node] = None
     return plain
 
@@ -198,10 +198,10 @@ def _spare_definitions(nodes: list[Node], definitions: Sequence[Node]) -> list[N
     """Definitions that the problem does not use, but whose symbols it has. An answer may use them."""
     known = set(nodes)
     spare = [definition for definition in definitions if definition not in known]
-    symbols = {node.data[0] for node in nodes if node.op == "symbol"}
+    symbols = {node.symbol for node in nodes if node.op is ops.symbol}
     for node in postorder(spare, known.__contains__):
-        has_symbols = node.data[0] in symbols if node.op == "symbol" else known.issuperset(node.args)
-        if has_symbols and node.op not in _PENDING:
+        has_symbols = node.symbol in symbols if node.op is ops.symbol else known.issuperset(node.args)
+        if has_symbols and not node.op.pending:
             known.add(node)
     return [definition for definition in spare if definition in known]
 
@@ -209,9 +209,9 @@ def _spare_definitions(nodes: list[Node], definitions: Sequence[Node]) -> list[N
 def derive(targets: Sequence[Node], problem: Problem | None = None) -> list[Answer]:
     """Works out `derivative` nodes. Those of one expression share a pass, and so their names."""
     deriver = Deriver(targets, problem)
-    by_expression: dict[tuple[Node, build.Layout], list[Node]] = {}
+    by_expression: dict[tuple[Node, Layout], list[Node]] = {}
     for root in deriver.roots:
-        by_expression.setdefault((root.args[0], root.data), []).append(root)
+        by_expression.setdefault((root.args[0], root.layout), []).append(root)
     formulas: dict[Node, Node] = {}
     for (expression, layout), roots in by_expression.items():
         variables = [deriver.work(root.args[1]) for root in roots]
@@ -226,11 +226,11 @@ def derive(targets: Sequence[Node], problem: Problem | None = None) -> list[Answ
 def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
     """A gradient that can only be put together entry by entry is given as its entry at a free index."""
     expression, variable = target.args
-    if variable.op != "symbol" or not expression.is_scalar or variable.is_scalar or variable.free:
+    if variable.op is not ops.symbol or not expression.is_scalar or variable.is_scalar or variable.free:
         return Answer(target, formula)
-    shown = postorder([formula], lambda node: node.op == "named" and entry_of(node) is not None)
+    shown = postorder([formula], lambda node: node.op is ops.named and entry_of(node) is not None)
     units = [n for n in shown if is_selector(n) and n.free and not n.is_scalar]
-    if not (variable.data[0].indexed or (units and not formula.free)):
+    if not (variable.symbol.indexed or (units and not formula.free)):
         return Answer(target, formula)
     indices = list(expression.free)
     picks: list[Pick | None] = []
@@ -238,8 +238,8 @@ def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
         if size is not ONE:
             indices.append(deriver.algebra.letter(size, indices))
         picks.append(None if size is ONE else Pick.at(indices[-1]))
-    entry = build.part(formula.T if target.data == "numerator" else formula, *picks)
-    by_entry = build.derivative(expression, build.part(variable, *picks), target.data)
+    entry = build.part(formula.T if target.layout == "numerator" else formula, *picks)
+    by_entry = build.derivative(expression, build.part(variable, *picks), target.layout)
     return Answer(by_entry, deriver.shorten(deriver.algebra(entry)))
 
 
@@ -248,14 +248,6 @@ def hessian_product(expression: Node, variable: Node, direction: Node, problem: 
     deriver = Deriver([build.derivative(expression, variable)], problem)
     (root,) = deriver.roots
     return deriver.arrange(deriver.pull_back(deriver.work(root), direction, [deriver.work(root.args[1])]))[0]
-
-
-def resolve(root: Node) -> Node:
-    """`root` with every derivative and differential replaced by an exact formula."""
-    deriver = Deriver([root])
-    if not deriver.variables and all(node.op not in _PENDING for node in postorder([root])):
-        return root
-    return deriver.work(deriver.roots[0])
 
 
 def short_form(root: Node, problem: Problem | None = None) -> Node:

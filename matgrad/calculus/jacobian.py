@@ -12,11 +12,12 @@ from itertools import pairwise
 from matgrad.calculus.reverse import arguments, gradients, moving_nodes
 from matgrad.calculus.rules import adjoint, placeholder
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Index, Name, Node, Pick, add, matmul, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import is_named, postorder, substitute, with_args
-from matgrad.simplify.normal.algebra import Algebra, name_of
+from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.search.defined_names import Names
 
 
@@ -29,7 +30,7 @@ def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callabl
         if unknown not in postorder([inner]):
             outer = _factor(algebra, product, product.args.index(unknown))
             return algebra(matrix_of(algebra, algebra(inner), vector, keep_small) @ outer)
-    moving = moving_nodes(algebra, linear, {name_of(unknown)})
+    moving = moving_nodes(algebra, linear, {unknown.name})
     needed = {linear}
     for node in reversed(moving):
         if node in needed and not _has_gradient(node, unknown):
@@ -43,7 +44,7 @@ def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callabl
         elif node in needed:
             args = enumerate(arguments(algebra, node))
             terms = [matmul(_factor(algebra, node, k), matrices[arg]) for k, arg in args if arg in moving]
-            total = build.isum(node.data, *terms) if node.op == "isum" else add(*terms)
+            total = build.isum(node.index, *terms) if node.op is ops.isum else add(*terms)
             matrices[node] = keep_small(algebra(total))
     return matrices.get(linear) or zeros((linear.count, unknown.count))
 
@@ -51,7 +52,10 @@ def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callabl
 def _with_vectors(linear: Node, unknown: Node) -> list[Node]:
     """The first few products of the unknown with a vector."""
     pairs = (
-        pair for node in postorder([linear], is_named) if node.op == "matmul" for pair in pairwise(node.args)
+        pair
+        for node in postorder([linear], is_named)
+        if node.op is ops.matmul
+        for pair in pairwise(node.args)
     )
     products = dict.fromkeys(matmul(*pair) for pair in pairs if unknown in pair)
     return [product for product in products if not product.is_matrix and not product.free][:2]
@@ -59,7 +63,7 @@ def _with_vectors(linear: Node, unknown: Node) -> list[Node]:
 
 def _has_gradient(node: Node, unknown: Node) -> bool:
     """A scalar's matrix is its gradient as a row, which needs no Kronecker product."""
-    return node.is_scalar and not unknown.is_scalar and node.op not in ("add", "mul", "named")
+    return node.is_scalar and not unknown.is_scalar and node.op not in (ops.add, ops.mul, ops.named)
 
 
 def _factor(algebra: Algebra, node: Node, position: int) -> Node:
@@ -67,32 +71,32 @@ def _factor(algebra: Algebra, node: Node, position: int) -> Node:
     before, argument, after = node.args[:position], node.args[position], node.args[position + 1 :]
     rows, columns = argument.shape
     match node.op:
-        case "add" | "named" | "isum":
+        case ops.add | ops.named | ops.isum:
             return build.eye(node.count)
-        case "mul":
+        case ops.mul:
             others = build.vec(mul(*before, *after, ones(node.shape)))
-            return others if argument.is_scalar else call("diagm", others)
-        case "matmul":
+            return others if argument.is_scalar else fn.diag(others)
+        case ops.matmul:
             return build.kron(matmul(build.eye(columns), *after).T, matmul(*before, build.eye(rows)))
-        case "transpose":
+        case ops.transpose:
             return build.commutation(rows, columns)
-        case "reshape":
+        case ops.reshape:
             return build.eye(node.count)
-        case "part":
-            return _selection(argument, *node.data).T
-        case "block":
+        case ops.part:
+            return _selection(argument, *node.picks).T
+        case ops.block:
             return _selection(node, *build.block_places(node)[position])
-        case "tril" | "triu":
-            return call("diagm", build.vec(call(node.op, ones(node.shape))))
-        case "diagm":
-            return call("diagm", build.vec(build.eye(rows))) @ build.kron(ones((rows, ONE)), build.eye(rows))
-        case "diagonal" | "blocksum" | "blockinner" if position == 0:
+        case fn.tril | fn.triu:
+            return fn.diag(build.vec(with_args(node, [ones(node.shape)])))
+        case fn.diag:
+            return fn.diag(build.vec(build.eye(rows))) @ build.kron(ones((rows, ONE)), build.eye(rows))
+        case fn.diagonal | fn.blocksum | fn.blockinner if position == 0:
             # An adjoint's matrix is the transpose, and these have adjoints with a rule.
             g = placeholder(node, "#g")
             dual = adjoint(node, position, g)
-            if g in dual.args and dual.op in ("diagm", "kron"):
+            if g in dual.args and dual.op in (fn.diag, ops.kron):
                 return _factor(algebra, dual, dual.args.index(g)).T
-        case "kron":
+        case ops.kron:
             (m, n), (p, q) = (arg.shape for arg in node.args)
             fixed, identity = build.vec(*before, *after), build.eye(argument.count)
             stacked = build.kron(fixed, identity) if position else build.kron(identity, fixed)

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Name, Node, ones
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import (
@@ -50,13 +52,13 @@ class Namer:
         depths: dict[Node, int] = {}
 
         def rebuild(node: Node, args: list[Node]) -> Node:
-            if node.op not in ("named", "derivative", "differential"):
+            if node.op not in (ops.named, ops.derivative, ops.differential):
                 heaviest = HEAVIEST_ARGUMENT if is_nonlinear(node) else 50 * HEAVIEST_ARGUMENT
                 args = [
                     self(arg) if arg.weight > heaviest or depths.get(arg, 0) >= DEEPEST_PIECE else arg
                     for arg in args
                 ]
-            while node.op in ("mul", "matmul") and len(args) > 2 * LONGEST_PRODUCT:
+            while node.op in (ops.mul, ops.matmul) and len(args) > 2 * LONGEST_PRODUCT:
                 # The product rule on n factors takes n^2 steps, and on a tree of them about n.
                 runs = (
                     args[start : start + LONGEST_PRODUCT] for start in range(0, len(args), LONGEST_PRODUCT)
@@ -64,7 +66,7 @@ class Namer:
                 args = [self(with_args(node, run)) for run in runs]
             node = with_args(node, args)
             depths[node] = (
-                0 if node.op == "named" else 1 + max((depths.get(arg, 0) for arg in args), default=0)
+                0 if node.op is ops.named else 1 + max((depths.get(arg, 0) for arg in args), default=0)
             )
             return node
 
@@ -76,7 +78,9 @@ class Namer:
         """Keeps the names that pay, adds those that would, and gives each its final spelling."""
         wanted = {layer: "z" + number for layer, number in layers.items() if "z" not in taken}
         for node in postorder(roots, _is_users) if layers and "a" not in taken else ():
-            is_activation = node.op not in ("step", "power") and (node.op != "generic" or not node.data[1])
+            is_activation = node.op not in (fn.step, ops.power) and (
+                node.op is not ops.generic or not node.generic[1]
+            )
             if (
                 is_activation
                 and is_nonlinear(node)
@@ -115,50 +119,50 @@ def repeats(roots: Sequence[Node], wanted: Collection[Node]) -> dict[Node, float
         if (is_worth or (node in wanted and uses[node] > 1 and length(node) > 2)) and _can_name(node):
             savings[node] = saving
         for arg in () if _is_users(node) else node.args:
-            uses[arg] += 1 if node in savings or node.op == "named" else uses[node]
+            uses[arg] += 1 if node in savings or node.op is ops.named else uses[node]
     return savings
 
 
 def is_nonlinear(node: Node) -> bool:
-    return node.op in ("generic", "power") or (node.op in FUNCTIONS and not FUNCTIONS[node.op].adjoints)
+    return node.op in (ops.generic, ops.power) or (isinstance(node.op, Function) and not node.op.adjoints)
 
 
 def _without_identity(node: Node, args: list[Node]) -> Node:
     """The identity under another spelling, for a problem in which `I` means something else."""
-    return call("diagm", ones((node.shape[0], ONE))) if node.op == "eye" else with_args(node, args)
+    return fn.diag(ones((node.shape[0], ONE))) if node.op is ops.eye else with_args(node, args)
 
 
 def _is_users(node: Node) -> bool:
-    return node.op == "named" and not node.data.generated
+    return node.op is ops.named and not node.defined.generated
 
 
 def _can_name(node: Node) -> bool:
-    return node.op != "transpose" and not is_divisor(node) and not is_negative(node)
+    return node.op is not ops.transpose and not is_divisor(node) and not is_negative(node)
 
 
 def _joins(inner: Node, outer: Node) -> bool:
-    return inner.op == outer.op and inner.is_scalar == outer.is_scalar and inner.args[0].op != "number"
+    return inner.op is outer.op and inner.is_scalar == outer.is_scalar and inner.args[0].op is not ops.number
 
 
 def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
     order = postorder(roots)
-    if not any(node.op == "named" and node.data.generated for node in order):
+    if not any(node.op is ops.named and node.defined.generated for node in order):
         return list(roots)
     uses = Counter(roots)
     for node in reversed(order):
         for arg in node.args:
-            uses[arg] += 1 if node.op == "named" else min(uses[node], 2)
+            uses[arg] += 1 if node.op is ops.named else min(uses[node], 2)
 
     def rebuild(node: Node, args: list[Node]) -> Node:
-        if node.op in ("mul", "matmul"):
+        if node.op in (ops.mul, ops.matmul):
             # A product that stood behind a name needs no brackets of its own.
             pairs = zip(node.args, args, strict=True)
             args = [
                 f
                 for old, new in pairs
-                for f in (new.args if old.op == "named" and _joins(new, node) else [new])
+                for f in (new.args if old.op is ops.named and _joins(new, node) else [new])
             ]
-        is_spare = node.op == "named" and node.data.name.startswith("#") and uses[node] == 1
+        is_spare = node.op is ops.named and node.name.startswith("#") and uses[node] == 1
         return (
             args[0]
             if is_spare and (args[0].weight <= HEAVIEST_INLINED or node in roots)
@@ -170,7 +174,7 @@ def _inline_single_uses(roots: Sequence[Node]) -> list[Node]:
 
 def _spell(roots: Sequence[Node], taken: Collection[str], final: dict[str, str]) -> list[Node]:
     """Spells provisional names out, and adds them to `final`, which holds those of earlier formulas."""
-    provisional = {n.data.name: n for n in postorder(roots) if n.op == "named" and "#" in n.data.name}
+    provisional = {n.name: n for n in postorder(roots) if n.op is ops.named and "#" in n.name}
     if not provisional:
         return list(roots)
     # `W1` and `W_1` are one name.
@@ -194,8 +198,8 @@ def _spell(roots: Sequence[Node], taken: Collection[str], final: dict[str, str])
         used.add(final[name].replace("_", ""))
 
     def rebuild(node: Node, args: list[Node]) -> Node:
-        if node.op == "named" and node.data.name in final:
-            return build.named(node.data._replace(name=final[node.data.name]), args[0])
+        if node.op is ops.named and node.name in final:
+            return build.named(node.defined._replace(name=final[node.name]), args[0])
         return with_args(node, args)
 
     return transform(roots, rebuild)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from matgrad.calculus.rules import is_flat, pull_back
+from matgrad.calculus.rules import pull_back
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Index, Node, zeros
 from matgrad.expr.walk import free_indices, postorder, rename_indices
-from matgrad.simplify.normal.algebra import Algebra, name_of
+from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import entry_of
 from matgrad.simplify.normal.selections import delta
 
@@ -18,11 +20,11 @@ Checkpoint = Callable[[Node, Node], Node]
 
 
 def is_instance(node: Node, names: Iterable[str]) -> bool:
-    return node.op in ("symbol", "named") and name_of(node) in names
+    return node.op in (ops.symbol, ops.named) and node.name in names
 
 
 def arguments(algebra: Algebra, node: Node) -> tuple[Node, ...]:
-    if node.op != "named":
+    if node.op is not ops.named:
         return node.args
     # An array that is given by its entries is differentiated by them, which needs no unit vectors.
     entry = entry_of(node)
@@ -30,9 +32,9 @@ def arguments(algebra: Algebra, node: Node) -> tuple[Node, ...]:
 
 
 def _pulled_back(node: Node, position: int, arg: Node, g: Node) -> Node:
-    entry = entry_of(node) if node.op == "named" else None
+    entry = entry_of(node) if node.op is ops.named else None
     if entry:
-        node, g = entry[0], build.part(g, *entry[0].data)
+        node, g = entry[0], build.part(g, *entry[0].picks)
     else:
         g = pull_back(node, position, g)
     return _summed(g, [index for index in free_indices(node) if index not in arg.free])
@@ -43,10 +45,10 @@ def moving_nodes(
 ) -> dict[Node, None]:
     """The nodes of a normal form that move with the variables, each after its arguments."""
     moving: dict[Node, None] = {}
-    stop = None if through_names else lambda node: node.op == "named"
+    stop = None if through_names else lambda node: node.op is ops.named
     for node in postorder([root], stop, lambda node: arguments(algebra, node)):
         if is_instance(node, names) or (
-            not is_flat(node) and any(arg in moving for arg in arguments(algebra, node))
+            not node.op.flat and any(arg in moving for arg in arguments(algebra, node))
         ):
             moving[node] = None
     return moving
@@ -61,7 +63,7 @@ def gradients(
     through_names: bool = True,
 ) -> list[Node]:
     """The gradient of inner(seed, root) by each variable, for a constant seed. All are normal forms."""
-    names = {name_of(variable) for variable in variables}
+    names = {variable.name for variable in variables}
     moving = moving_nodes(algebra, root, names, through_names)
     # Free indices are set aside under other names, so that the sums below cannot catch them.
     aside = {index: _aside(index) for node in (root, *variables) for index in free_indices(node)}
@@ -73,17 +75,17 @@ def gradients(
             continue
         g = algebra.add(*waiting.pop(node))
         # Next to a symbol, a gradient has nowhere left to grow.
-        if checkpoint and node.args and not (node.op in ("transpose", "part") and not node.args[0].args):
+        if checkpoint and node.args and not (node.op in (ops.transpose, ops.part) and not node.args[0].args):
             g = checkpoint(node, g)
         if is_instance(node, names):
-            found[name_of(node)].append((node, g))
+            found[node.name].append((node, g))
         for position, arg in enumerate(arguments(algebra, node)):
-            if arg in moving and (through_names or node.op != "named"):
+            if arg in moving and (through_names or node.op is not ops.named):
                 waiting.setdefault(arg, []).append(algebra(_pulled_back(node, position, arg, g)))
     back = {new: old for old, new in aside.items()}
     results = []
     for variable in variables:
-        gradient = algebra(_gradient_by(_set_aside(variable, aside), found[name_of(variable)]))
+        gradient = algebra(_gradient_by(_set_aside(variable, aside), found[variable.name]))
         results.append(algebra(rename_indices(gradient, back)) if back else gradient)
     return results
 
@@ -102,21 +104,16 @@ def _summed(node: Node, indices: Iterable[Index]) -> Node:
     return node
 
 
-def _indices(instance: Node) -> tuple[Index, ...]:
-    return tuple(instance.data.indices if instance.op == "named" else instance.data[1])
-
-
 def _gradient_by(variable: Node, instances: list[tuple[Node, Node]]) -> Node:
     """Adds up what reached each use of the variable, and keeps to the directions that it can move in."""
-    whole = variable.args[0] if variable.op == "part" else variable
+    whole = variable.args[0] if variable.op is ops.part else variable
     total = zeros(whole.shape)
     for instance, g in instances:
-        for own, wanted in zip(_indices(instance), _indices(whole), strict=True):
+        for own, wanted in zip(instance.indices, whole.indices, strict=True):
             g = delta(own, wanted) * g
         total += _summed(g, free_indices(instance))
-    properties = whole.data[0].properties if whole.op == "symbol" else frozenset()
-    if "diagonal" in properties:
-        total = call("diagm", call("diagonal", total))
-    elif not properties.isdisjoint({"symmetric", "spd"}):
-        total = call("sym", total)
-    return build.part(total, *variable.data) if variable.op == "part" else total
+    if whole.has(props.diagonal):
+        total = fn.diag(fn.diagonal(total))
+    elif whole.has(props.symmetric):
+        total = fn.sym(total)
+    return build.part(total, *variable.picks) if variable.op is ops.part else total

@@ -9,26 +9,21 @@ from collections.abc import Callable, Mapping
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Symbol, add, matmul, mul, zeros
 from matgrad.expr.walk import free_indices, postorder, rename_indices, substitute, with_args
-
-_MULTILINEAR = frozenset({"mul", "matmul", "transpose", "kron", "reshape", "part", "isum"})
+from matgrad.simplify.normal.parts import is_shorthand
 
 
 class NoRule(MatgradError):
     """A function with no derivative in the table."""
 
 
-def is_flat(node: Node) -> bool:
-    return node.op in FUNCTIONS and FUNCTIONS[node.op].flat
-
-
-def is_linear_in(node: Node, position: int) -> bool:
-    if node.op in FUNCTIONS:
-        adjoints = FUNCTIONS[node.op].adjoints
-        return bool(adjoints and adjoints[position])
-    return node.op in _MULTILINEAR or node.op in ("add", "block", "named")
+def has_adjoint(node: Node, position: int) -> bool:
+    """A shorthand such as `mean` is linear too, but only its expansion has rules."""
+    return node.op.additive or (position in node.op.linear and not is_shorthand(node))
 
 
 def placeholder(like: Node, name: str) -> Node:
@@ -40,24 +35,27 @@ def placeholder(like: Node, name: str) -> Node:
 def partial(node: Node, position: int, change: Node) -> Node:
     """The differential of `node` when only its argument at `position` moves, by `change`."""
     args = node.args
-    if node.op in ("add", "named"):
+    if node.op in (ops.add, ops.named):
         return change
-    if node.op == "block":
+    if node.op is ops.block:
         return with_args(node, [change if k == position else zeros(arg.shape) for k, arg in enumerate(args)])
-    if is_linear_in(node, position):
+    if has_adjoint(node, position):
         return with_args(node, [*args[:position], change, *args[position + 1 :]])
-    if node.op == "power":
+    if node.op is ops.power:
         base, exponent = args
         if position:
-            return mul(node, call("log", base), change)
-        return mul(exponent, base ** (exponent.data - 1 if exponent.op == "number" else exponent - 1), change)
-    if node.op == "generic":
-        return build.generic(node.data[0], args[0], node.data[1] + 1) * change
-    function = FUNCTIONS[node.op]
-    if function.slope:
-        return function.slope(args[0], node) * change
-    if function.differential and position == 0:
-        return function.differential(node, *args, change)
+            return mul(node, fn.log(base), change)
+        return mul(
+            exponent, base ** (exponent.value - 1 if exponent.op is ops.number else exponent - 1), change
+        )
+    if node.op is ops.generic:
+        return build.generic(node.generic[0], args[0], node.generic[1] + 1) * change
+    function = node.op
+    assert isinstance(function, Function)
+    if position < len(function.slopes):
+        return function.slopes[position](*args, node) * change
+    if position < len(function.differentials) and (rule := function.differentials[position]):
+        return rule(node, *args, change)
     if function.expansion:
         # Stand-ins keep equal arguments apart.
         stand_ins = [placeholder(arg, f"#{k}") for k, arg in enumerate(args)]
@@ -68,9 +66,9 @@ def partial(node: Node, position: int, change: Node) -> Node:
 
 def combine(node: Node, changes: list[Node | None]) -> Node | None:
     """The differential of `node` from those of its arguments. None stands for zero."""
-    if is_flat(node) or not any(changes):
+    if node.op.flat or not any(changes):
         return None
-    if node.op == "block":
+    if node.op is ops.block:
         return with_args(node, [c or zeros(arg.shape) for c, arg in zip(changes, node.args, strict=True)])
     return add(*(partial(node, position, change) for position, change in enumerate(changes) if change))
 
@@ -85,13 +83,13 @@ def differential(root: Node, direction: Callable[[Node], Node | None]) -> Node:
 
 def for_all_members(pairs: Mapping[Node, Node]) -> Callable[[Node], Node | None]:
     """Looks symbols up in `pairs`, where one member of a family stands for all of them."""
-    by_symbol = {node.data[0]: (node, moved) for node, moved in pairs.items() if node.op == "symbol"}
+    by_symbol = {node.symbol: (node, moved) for node, moved in pairs.items() if node.op is ops.symbol}
 
     def direction(node: Node) -> Node | None:
-        if node.op != "symbol" or node in pairs or node.data[0] not in by_symbol:
+        if node.op is not ops.symbol or node in pairs or node.symbol not in by_symbol:
             return pairs.get(node)
-        member, moved = by_symbol[node.data[0]]
-        return rename_indices(moved, dict(zip(member.data[1], node.data[1], strict=True)))
+        member, moved = by_symbol[node.symbol]
+        return rename_indices(moved, dict(zip(member.indices, node.indices, strict=True)))
 
     return direction
 
@@ -101,33 +99,34 @@ def adjoint(node: Node, position: int, g: Node) -> Node:
     args = node.args
     before, argument, after = args[:position], args[position], args[position + 1 :]
     match node.op:
-        case "add" | "named" | "isum":
+        case ops.add | ops.named | ops.isum:
             return g
-        case "mul":
+        case ops.mul:
             moved = mul(g, *before, *after)
-            return call("sum", moved) if argument.shape != node.shape else moved
-        case "matmul":
+            return fn.total(moved) if argument.shape != node.shape else moved
+        case ops.matmul:
             left, right = ([matmul(*side).T] if side else [] for side in (before, after))
             return matmul(*left, g, *right)
-        case "transpose":
+        case ops.transpose:
             return g.T
-        case "reshape":
+        case ops.reshape:
             return build.reshape(g, argument.shape)
-        case "kron":
-            return call("blocksum", g, *before) if position else call("blockinner", g, *after)
-        case "part":
-            rows, columns = map(build.selector, argument.shape, node.data)
+        case ops.kron:
+            return fn.blocksum(g, *before) if position else fn.blockinner(g, *after)
+        case ops.part:
+            rows, columns = map(build.selector, argument.shape, node.picks)
             return matmul(rows, g, columns.T)
-        case "block":
+        case ops.block:
             return build.part(g, *build.block_places(node)[position])
-    rule = FUNCTIONS[node.op].adjoints[position]
+    assert isinstance(node.op, Function)
+    rule = node.op.adjoints[position]
     assert rule is not None
     return rule(g, *args)
 
 
 def pull_back(node: Node, position: int, g: Node) -> Node:
     """The G with inner(g, d node) = inner(G, d argument), before any sum over indices."""
-    if is_linear_in(node, position):
+    if has_adjoint(node, position):
         return adjoint(node, position, g)
     change = placeholder(node.args[position], f"#d{node.op}")
     linear = partial(node, position, change)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import cycle
 
 from matgrad.calculus.deriver import Answer, Deriver
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.problem import Problem
-from matgrad.expr.resize import resize, resize_symbol
 from matgrad.expr.sizes import Size
-from matgrad.expr.walk import sizes_in
+from matgrad.expr.walk import changed, resize, sizes_in
 from matgrad.simplify.search.entries import MOST_ENTRIES, write_out
 
 
@@ -29,7 +29,7 @@ def at_small_sizes(answer: Answer, problem: Problem) -> Iterator[tuple[Problem, 
     for lowest in range(2, 10):
         for pair in ((lowest, lowest + 1), (lowest + 1, lowest)):
             values = dict(zip((n for n in names if n not in kept), cycle(map(Size.of, pair)), strict=False))
-            heights = [s.shape[0] - s.shape[1] for s in problem.symbols if "orthogonal" in s.properties]
+            heights = [s.shape[0] - s.shape[1] for s in problem.symbols if s.has(props.orthogonal)]
             if all((height.substitute(values).constant or 0) >= 0 for height in heights):
                 with suppress(ShapeError):
                     yield _written_out(answer, problem, values)
@@ -46,7 +46,7 @@ def _written_out(answer: Answer, problem: Problem, values: dict[str, Size]) -> t
         problem,
         sides=(target,),
         variables=(),
-        symbols=tuple(resize_symbol(symbol, new) for symbol in problem.symbols),
+        symbols=tuple(changed(symbol, Size, new) for symbol in problem.symbols),
         definitions=tuple(definitions),
     )
     deriver = Deriver([formula], small)

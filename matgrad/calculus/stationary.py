@@ -12,11 +12,12 @@ from matgrad.calculus.deriver import Answer, Deriver
 from matgrad.calculus.jacobian import matrix_of
 from matgrad.calculus.reverse import is_instance
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, Symbol, matmul, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute, transform, with_args
-from matgrad.simplify.normal.algebra import name_of
 from matgrad.simplify.normal.parts import (
     as_power,
     chain_of,
@@ -74,7 +75,7 @@ class _Equation:
         self.variable = gradient.target.args[1]
         self.deriver = Deriver([gradient.target], problem)
         self.algebra, self.shorten = self.deriver.algebra, self.deriver.shorten
-        properties = self.variable.data[0].properties if self.variable.op == "symbol" else frozenset()
+        properties = self.variable.symbol.properties if self.variable.op is ops.symbol else frozenset()
         self.x = build.symbol(
             Symbol("#X", self.variable.shape, properties & {"symmetric", "spd", "diagonal"})
         )
@@ -87,7 +88,7 @@ class _Equation:
         if in_x is None or not (in_x := self._affine(in_x) or self._without_inverse(in_x)):
             return Stationary(self.gradient, self._balanced(equation))
         uses = [node for node in postorder([in_x]) if self.x in node.args]
-        if self.x.is_matrix and all(node.op == "transpose" for node in uses):
+        if self.x.is_matrix and all(node.op is ops.transpose for node in uses):
             in_x = self.algebra.transpose(in_x)
         linear, constant = self._sides(in_x)
         sandwich = self._merged(self._sandwiches(linear))
@@ -99,11 +100,11 @@ class _Equation:
         if not all(map(_may_be_invertible, (left, right))):
             return self._result(sides)
         kind = self._kind(gradient)
-        is_difference = left.op == "add" and any(coefficient(term) < 0 for term in left.args)
+        is_difference = left.op is ops.add and any(coefficient(term) < 0 for term in left.args)
         if is_zero(constant) and is_difference and not kind[0]:
             # (A - lambda I) x = 0 is asked for the sake of its eigenvectors, not of x = 0.
             return Stationary(self.gradient, self._balanced(equation))
-        value = matmul(call("inv", left), constant, call("inv", right))
+        value = matmul(fn.inv(left), constant, fn.inv(right))
         return self._result(sides, Root(value, *kind), [left, right])
 
     def _result(
@@ -116,9 +117,9 @@ class _Equation:
         needed = [
             base
             for base in bases
-            if base.op not in ("number", "eye", "ones")
+            if base.op not in (ops.number, ops.eye, ops.ones)
             and not self._never_zero(base)
-            and not self.algebra.has(base, "spd")
+            and not self.algebra.has(base, props.spd)
         ]
         value = self.shorten(self.algebra(root.value))
         left, right, value, *needed = self._arrange([*sides, value, *needed])
@@ -129,7 +130,7 @@ class _Equation:
         return self.deriver.arrange(formulas, share=False)
 
     def _has_variable(self, node: Node) -> bool:
-        return any(is_instance(inner, [name_of(self.variable)]) for inner in postorder([node]))
+        return any(is_instance(inner, [self.variable.name]) for inner in postorder([node]))
 
     def _in_x(self, node: Node) -> Node | None:
         """The equation in a plain unknown, with the names that hide it opened."""
@@ -139,10 +140,10 @@ class _Equation:
             rebuilt = self.x if inner is self.variable else with_args(inner, args)
             if rebuilt is not self.x and hiding.isdisjoint(args):
                 return rebuilt
-            hiding.add(rebuilt := args[0] if rebuilt.op == "named" else rebuilt)
+            hiding.add(rebuilt := args[0] if rebuilt.op is ops.named else rebuilt)
             return rebuilt
 
-        is_bound = any(n.op == "isum" and n.data in self.variable.free for n in postorder([node]))
+        is_bound = any(n.op is ops.isum and n.index in self.variable.free for n in postorder([node]))
         opened = transform([node], rebuild, lambda inner: inner is self.variable)[0]
         if is_bound or opened.weight > HEAVIEST_EQUATION or self._has_variable(opened):
             return None
@@ -157,14 +158,14 @@ class _Equation:
         if is_zero(node) or not any(factor.shape == node.shape for factor in kept):
             return node
         chain = list(chain_of(core := self.algebra.mul(*kept)))
-        while len(chain) > 1 and "inv" in (chain[0].op, chain[-1].op) and not core.is_scalar:
-            del chain[0 if chain[0].op == "inv" else -1]
+        while len(chain) > 1 and fn.inv in (chain[0].op, chain[-1].op) and not core.is_scalar:
+            del chain[0 if chain[0].op is fn.inv else -1]
         return core if core.is_scalar else self.algebra.matmul(*chain)
 
     def _never_zero(self, factor: Node) -> bool:
         base, exponent = as_power(factor)
-        is_divisor = exponent.op == "number" and exponent.data < 0
-        return is_divisor or base.op in ("size", "exp", "sigmoid", "pi") or self.algebra.has(base, "positive")
+        is_divisor = exponent.op is ops.number and exponent.value < 0
+        return is_divisor or base.op.positive or self.algebra.has(base, props.positive)
 
     def _affine(self, node: Node) -> Node | None:
         """The expression in a form that shows it to be affine in the unknown, if it has one."""
@@ -173,7 +174,7 @@ class _Equation:
     def _without_inverse(self, node: Node) -> Node | None:
         """Multiplies by an unknown that stands inverted: S^-1 - S^-1 A S^-1 becomes S - A."""
         x = self.algebra.transpose(self.x)
-        if not x.is_matrix or x.shape[0] is not x.shape[1] or call("inv", x) not in postorder([node]):
+        if not x.is_matrix or x.shape[0] is not x.shape[1] or fn.inv(x) not in postorder([node]):
             return None
         cleared = (self._affine(self.algebra(product)) for product in (x @ node, node @ x, x @ node @ x))
         # X = 0 is no solution of an equation that inverts X.
@@ -240,7 +241,7 @@ class _Equation:
     def _balanced(self, equation: Node) -> tuple[Node, Node]:
         """`a - b = 0` as `a = b`, with the variable on the left."""
         expanded = Expander(self.algebra)(equation)
-        if equation.op != "add" and len(terms_of(expanded)) == 2:
+        if equation.op is not ops.add and len(terms_of(expanded)) == 2:
             equation = expanded
         terms = terms_of(equation)
         moved = [term for term in terms if not self._has_variable(term)]
@@ -272,8 +273,8 @@ def _is_affine(root: Node, x: Node) -> bool:
     for node in postorder([root]):
         moving = [position for position, arg in enumerate(node.args) if arg in is_affine]
         if moving:
-            is_linear = node.op in ("add", "block") or (
-                len(moving) == 1 and rules.is_linear_in(node, moving[0])
+            is_linear = node.op in (ops.add, ops.block) or (
+                len(moving) == 1 and rules.has_adjoint(node, moving[0])
             )
             is_affine[node] = is_linear and all(is_affine[node.args[position]] for position in moving)
     return is_affine.get(root, False)

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from matgrad.expr import build
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
 from matgrad.numeric.inputs import describe_input
@@ -78,9 +79,9 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
 
 def formula(node: Node, style: str = "") -> RenderableType:
     """A matrix of entries is set in rows and columns."""
-    if node.op != "block" or len(set(node.data)) > 1 or node.data[0] > 8:
+    if node.op is not ops.block or len(set(node.row_lengths)) > 1 or node.row_lengths[0] > 8:
         return Text(to_text(node), style)
-    rows = build.in_rows(node.args, node.data)
+    rows = build.in_rows(node.args, node.row_lengths)
     if max(sum(len(to_text(item)) + 2 for item in row) for row in rows) > 56:
         return Text(to_text(node).replace("; ", ";\n "), style)
     return grid(

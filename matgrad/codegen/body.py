@@ -4,25 +4,34 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import string
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from matgrad.codegen.identifiers import Names
 from matgrad.codegen.layout import INDENT, WIDTH, wrapped
-from matgrad.codegen.libraries import Library
-from matgrad.expr.nodes import Symbol
+from matgrad.codegen.libraries import CALLS, Library
+from matgrad.expr import functions as fn
+from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Pick, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size
+from matgrad.numeric.actions import Axis, Do
 from matgrad.numeric.inputs import dims_of, size_sources
+from matgrad.numeric.kernels import KERNELS
 from matgrad.numeric.program import Program
-from matgrad.numeric.steps import Step
+from matgrad.numeric.steps import Action, Step
 
 SUM, PRODUCT, UNARY, POWER, ATOM = range(5)
 _PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**": POWER}
+OPERATORS = {Do.ADD: "+", Do.SUBTRACT: "-", Do.MULTIPLY: "*", Do.DIVIDE: "/", Do.MATMUL: "@", Do.POWER: "**"}
 # Steps that cost nothing, and are written out wherever they are used.
-_FREE = ("input", "literal", "size", "tuple", "list", "slice", "T", "index")
-_NEW_ARRAYS = ("np.eye", "np.ones", "np.zeros", "onehot")
+_FREE = (Do.INPUT, Do.NUMBER, Do.SIZE)
+_NEW_ARRAYS = (Do.EYE, Do.ONES, Do.ZEROS, Do.ONEHOT)
+_OF_LISTS = (Do.ARRAY, Do.CONCATENATE, Do.CHAIN)
 # What people call a residual, a layer's input and output, and probabilities.
-_LETTERS = {"-": "r", "+": "z", "np.tanh": "h", "relu": "h", "apply": "h", "sigmoid": "p", "softmax": "p"}
+_LETTERS: dict[Action, str] = {Do.SUBTRACT: "r", Do.ADD: "z", fn.tanh: "h", fn.relu: "h", Do.APPLY: "h"}
+_LETTERS |= {fn.sigmoid: "p", fn.softmax: "p"}
+_EINSUM_LETTERS = string.ascii_lowercase[8:] + string.ascii_lowercase[:8] + string.ascii_uppercase
 # An expression longer than this gives its longest operand a line of its own.
 LONGEST_EXPRESSION = WIDTH - 22
 LONGEST_NAME = 12
@@ -62,7 +71,10 @@ class Body:
     def lines(self, groups: Sequence[Sequence[str]]) -> list[str]:
         """The statements. `groups` name the results as they are returned, several in a group as a tuple."""
         # Sizes go first, so that they keep their names.
-        for step in sorted(self.program.order, key=lambda step: step.op != "size"):
+        for step in self.program.order:
+            for size in _sizes_in(step):
+                self._size(size)
+        for step in self.program.order:
             self._write(step)
         returned = self._returned(groups)
         if len(f"{INDENT}return {returned}") > WIDTH and len(self.program.results) > 1:
@@ -95,14 +107,14 @@ class Body:
 
     def _is_free(self, step: Step) -> bool:
         """Whether writing it twice repeats no work."""
-        if step.op in ("T", "index"):
+        if step.op in (Do.TRANSPOSE, Do.SELECT):
             return self._codes[step.args[0]].text.isidentifier() or self._is_free(step.args[0])
         return step.op in _FREE
 
     def _inline_operands(self, step: Step) -> list[Step]:
         """The operands that would be shorter as a name. A list is broken into lines instead."""
-        arrays = [arg for arg in step.args if arg.op not in ("literal", "tuple", "list", "slice")]
-        texts = {arg: self._codes[arg].text for arg in arrays if step.op != "list"}
+        arrays = [arg for arg in step.args if arg.op is not Do.NUMBER and step.op not in _OF_LISTS]
+        texts = {arg: self._codes[arg].text for arg in arrays}
         return [arg for arg, text in texts.items() if len(text) > LONGEST_NAME and not text.isidentifier()]
 
     def _assign(self, step: Step, wish: str = "") -> None:
@@ -114,9 +126,13 @@ class Body:
 
     def _description(self, step: Step) -> str:
         """A name that says what the step is, such as `inv_X` or `A_x`, if a short one does."""
-        words = [self._codes[arg].text for arg in step.args]
-        if step.op not in ("@", "apply"):
-            words.insert(0, step.op.rpartition(".")[2])
+        words = [self._codes[arg].text for arg in step.args] or self._lengths(step)[step.op is Do.EYE :]
+        if isinstance(step.op, Function) or step.op in CALLS or step.op in KERNELS or step.op is Do.NEGATE:
+            words.insert(
+                0, "neg" if step.op is Do.NEGATE else self.library.routine(step.op).rpartition(".")[2]
+            )
+        elif step.op not in (Do.MATMUL, Do.APPLY):
+            words = []
         name = "_".join(word.rstrip("_") for word in words)
         return (
             name
@@ -126,58 +142,85 @@ class Body:
 
     def _code(self, step: Step) -> Code:
         args = [self._codes[arg] for arg in step.args]
-        plain = all(arg.plain for arg in args)
-        texts = [arg.text for arg in args]
         match step.op:
-            case "input":
-                name = step.data if isinstance(step.data, str) else step.data.name
-                return Code(self.parameters[name], plain=step.rank == 0)
-            case "literal":
-                return Code(self._literal(step.data), UNARY if str(step.data)[0] == "-" else ATOM, plain=True)
-            case "size":
-                return self._size(step.data)
-            case op if op in _PRECEDENCE:
-                return _binary(op, *args)._replace(plain=plain)
-            case "neg":
+            case Do.INPUT:
+                return Code(self.parameters[step.name], plain=step.rank == 0)
+            case Do.NUMBER:
+                return Code(
+                    self._number(step.value), UNARY if str(step.value)[0] == "-" else ATOM, plain=True
+                )
+            case Do.SIZE:
+                return self._size(step.size)
+            case Do() as op if op in OPERATORS:
+                return _binary(OPERATORS[op], *args)._replace(plain=all(arg.plain for arg in args))
+            case Do.NEGATE:
                 return _negated(args[0])
-            case "T":
+            case Do.TRANSPOSE:
                 return Code(args[0].at_least(ATOM) + ".T")
-            case "tuple":
-                return Code(f"({', '.join(texts)}{',' * (len(args) == 1)})")
-            case "list":
-                return Code(f"[{', '.join(self._item(*pair) for pair in zip(step.args, args, strict=True))}]")
-            case "slice":
-                ends = ["" if text == "None" else text for text in texts]
-                return Code((" : " if any(" " in end for end in ends) else ":").join(ends).strip())
-            case "index":
-                return Code(f"{args[0].at_least(ATOM)}[{', '.join(texts[1:])}]")
-            case "reshape":
-                return Code(f"{args[0].at_least(ATOM)}.reshape({', '.join(texts[1:])})")
-            case "apply":
-                return Code(f"{texts[0]}({self._tensor(args[1]).text})")
-        return self._call(step, args)
-
-    def _item(self, step: Step, code: Code) -> str:
-        """PyTorch stacks tensors, where the others make an array of nested lists."""
-        if step.op == "list" and self.library.strict:
-            return f"{self.library.function('np.array')}({code.text})"
-        return self._tensor(code).text
-
-    def _call(self, step: Step, args: list[Code]) -> Code:
-        function = self.library.function(step.op)
+            case Do.SELECT:
+                return Code(f"{args[0].at_least(ATOM)}[{', '.join(self._items(step))}]")
+            case Do.RESHAPE:
+                sizes = ["-1"] if step.rank == 1 else self._lengths(step) or ["()"]
+                return Code(f"{args[0].at_least(ATOM)}.reshape({', '.join(sizes)})")
+            case Do.APPLY:
+                return Code(f"{args[0].text}({self._tensor(args[1]).text})")
+            case Do.ARRAY if self.library.strict and all(map(_is_finite_number, step.args)):
+                return self._tensor(Code(_nested([arg.text for arg in args], step, "{}"), plain=True))
+        function = self.library.routine(step.op)
         self.functions[function] = None
-        if self.library.strict and step.op == "np.array" and (numbers := _numbers(step.args[0])):
-            return self._tensor(Code(repr(numbers), plain=True))
-        if step.op in _NEW_ARRAYS:
-            texts = [*(arg.text for arg in args), *([self._options()] if self.library.strict else [])]
-        else:
-            # Counts, such as a matrix's power, stay Python numbers.
-            counts = step.op in ("np.einsum", "matpow", "dmatpow", "pick")
-            texts = [(arg if counts else self._tensor(arg)).text for arg in args]
-        for keyword, value in step.data:
-            if own := self.library.keywords.get(keyword, keyword):
-                texts.append(f"{own}={value}")
-        return Code(f"{function}({', '.join(texts)})")
+        return Code(f"{function}({', '.join([*self._arguments(step, args), *self._keywords(step)])})")
+
+    def _lengths(self, step: Step) -> list[str]:
+        return [self._size(dim).text for dim in step.dims]
+
+    def _items(self, step: Step) -> Iterator[str]:
+        lengths = iter(step.args[0].dims)
+        for item in step.items:
+            length = None if item is Axis.NEW else next(lengths)
+            if isinstance(item, Axis):
+                yield ":" if length else "None"
+            elif item.length is ONE:
+                yield self._size(item.start).text
+            else:
+                bounds = (item.start, ZERO), (item.start + item.length, length)
+                ends = ["" if end is omitted else self._size(end).text for end, omitted in bounds]
+                yield (" : " if any(" " in end for end in ends) else ":").join(ends).strip()
+
+    def _arguments(self, step: Step, args: list[Code]) -> list[str]:
+        # Counts, such as a matrix's power, stay Python numbers.
+        has_counts = step.op in (fn.matpow, fn.dmatpow, Do.PICK, Do.ONEHOT)
+        texts = [(arg if has_counts else self._tensor(arg)).text for arg in args]
+        options = [self._options()] if self.library.strict and step.op in _NEW_ARRAYS else []
+        match step.op:
+            case Do.ONES | Do.ZEROS:
+                lengths = self._lengths(step)
+                return [lengths[0] if step.rank == 1 else _tuple(lengths), *options]
+            case Do.EYE | Do.ONEHOT:
+                return [*texts, self._size(step.dims[-1]).text, *options]
+            case Do.ARRAY:
+                # PyTorch stacks tensors, where the others make an array of nested lists.
+                row = f"{self.library.routine(Do.ARRAY)}({{}})" if self.library.strict else "{}"
+                return [_nested(texts, step, row)]
+            case Do.CONCATENATE | Do.CHAIN:
+                return [f"[{', '.join(texts)}]"]
+            case Do.PERMUTE:
+                return [*texts, repr(step.axes)]
+            case Do.BROADCAST:
+                return [*texts, _tuple(self._lengths(step))]
+            case Do.CONTRACT:
+                *inputs, output = ("".join(_EINSUM_LETTERS[k] for k in group) for group in step.labels)
+                return [f'"{",".join(inputs)}->{output}"', *texts]
+        return texts
+
+    def _keywords(self, step: Step) -> list[str]:
+        keywords: dict[str, object] = {}
+        if step.op is Do.CONTRACT:
+            # NumPy hands a sum of products to BLAS only when asked to.
+            keywords = {"optimize": True} if len(step.args) > 1 else {}
+        elif step.axes and step.op is not Do.PERMUTE and not _is_default_axis(step):
+            keywords = {"axis": step.axes[0] if len(step.axes) == 1 else step.axes}
+        own = {self.library.keywords.get(keyword, keyword): value for keyword, value in keywords.items()}
+        return [f"{keyword}={value}" for keyword, value in own.items() if keyword]
 
     def _tensor(self, code: Code) -> Code:
         if not (code.plain and self.library.strict):
@@ -199,13 +242,9 @@ class Body:
         self._preamble.append(f"{name} = {first} if torch.is_tensor({first}) else {double}")
         return name
 
-    def _literal(self, value: Any) -> str:
-        if isinstance(value, str):
-            return f'"{value}"'
+    def _number(self, value: float) -> str:
         if value in (math.pi, math.inf, -math.inf):
-            return ("-" if value < 0 else "") + self.library.function(
-                "np.pi" if value == math.pi else "np.inf"
-            )
+            return "-" * (value < 0) + self.library.numpy_name("pi" if value == math.pi else "inf")
         return repr(value).replace("e+", "e")
 
     def _size(self, size: Size) -> Code:
@@ -234,12 +273,37 @@ class Body:
         return self._sizes[name]
 
 
-def _numbers(step: Step) -> Any:
-    """Nested lists of finite numbers as Python's own, or None if they hold anything else."""
-    if step.op != "list":
-        return step.data if step.op == "literal" and math.isfinite(step.data) else None
-    items = [_numbers(arg) for arg in step.args]
-    return None if None in items else items
+def _sizes_in(step: Step) -> Sequence[Size]:
+    """Those that its code names."""
+    if step.op is Do.SELECT:
+        return [item.start for item in step.items if isinstance(item, Pick)]
+    if step.op in (*_NEW_ARRAYS, Do.BROADCAST) or (step.op is Do.RESHAPE and step.rank > 1):
+        return step.dims[-1:] if step.op is Do.ONEHOT else step.dims
+    return [step.size] if step.op is Do.SIZE else []
+
+
+def _is_default_axis(step: Step) -> bool:
+    """Joining is along the first axis, and a library's own reductions are over all entries."""
+    if step.op is Do.CONCATENATE:
+        return step.axes == (0,)
+    return not step.dims and (step.op is Do.SUM or (isinstance(step.op, Function) and not step.op.has_kernel))
+
+
+def _is_finite_number(step: Step) -> bool:
+    return step.op is Do.NUMBER and math.isfinite(step.value)
+
+
+def _tuple(texts: Sequence[str]) -> str:
+    return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
+
+
+def _nested(entries: Sequence[str], array: Step, row: str) -> str:
+    """A list of the entries, or of their rows, each in the format `row`."""
+    if array.rank == 2:
+        width = array.dims[1].at({})
+        lists = (", ".join(entries[start : start + width]) for start in range(0, len(entries), width))
+        entries = [row.format(f"[{text}]") for text in lists]
+    return f"[{', '.join(entries)}]"
 
 
 def _negated(code: Code) -> Code:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import ast
 import inspect
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from matgrad.codegen.libraries import Library
 from matgrad.expr import kernels
-from matgrad.numeric import positions
+from matgrad.expr.functions import FUNCTIONS
+from matgrad.numeric import kernels as of_actions
 
 KERNELS = {
-    name: value for name, value in (vars(kernels) | vars(positions)).items() if inspect.isfunction(value)
+    name: value for name, value in (vars(kernels) | vars(of_actions)).items() if inspect.isfunction(value)
 }
 
-_ANNOTATION = re.compile(r"(: | -> )(?:Array|Axes)( = )?")
-_NAME = re.compile(r"\bnp\.[\w.]+|(?<![\w.])\w+(?=\()")
+# The line, the first and last column, and the text to put there.
+Edit = tuple[int, int, int, str]
 
 
 def helper_sources(used: Iterable[str], library: Library) -> list[str]:
@@ -33,9 +33,33 @@ def helper_sources(used: Iterable[str], library: Library) -> list[str]:
 
 
 def _translated(name: str, library: Library) -> str:
-    head, body = inspect.getsource(KERNELS[name]).split("\n", 1)
-    head = _ANNOTATION.sub(lambda match: "=" if match[2] else "", head)
-    source = head + "\n" + _NAME.sub(lambda match: library.function(match[0]), body)
-    for keyword, own in library.keywords.items():
-        source = re.sub(rf"\b{keyword}\b", own, source)
-    return source
+    """Only names are replaced, so that the kernel keeps its comments and its layout."""
+    source = inspect.getsource(KERNELS[name])
+    (definition,) = ast.parse(source).body
+    assert isinstance(definition, ast.FunctionDef)
+    lines = source.split("\n")
+    edits = [edit for statement in definition.body for edit in _edits(statement, library)]
+    for line, start, end, text in sorted(edits, reverse=True):
+        lines[line - 1] = lines[line - 1][:start] + text + lines[line - 1][end:]
+    for parameter in definition.args.args:
+        parameter.annotation, parameter.arg = None, library.keywords.get(parameter.arg, parameter.arg)
+    return "\n".join([f"def {name}({ast.unparse(definition.args)}):", *lines[1:]])
+
+
+def _edits(node: ast.AST, library: Library) -> Iterator[Edit]:
+    if isinstance(node, ast.Name | ast.Attribute | ast.keyword):
+        old = node.arg or "" if isinstance(node, ast.keyword) else ast.unparse(node)
+        if (new := _own_name(old, library)) != old:
+            yield node.lineno, node.col_offset, node.col_offset + len(old), new
+        if old.startswith("np.") and "(" not in old:
+            return
+    for child in ast.iter_child_nodes(node):
+        yield from _edits(child, library)
+
+
+def _own_name(name: str, library: Library) -> str:
+    if name.startswith("np.") and "(" not in name:
+        return library.numpy_name(name.removeprefix("np."))
+    if name in KERNELS and name in FUNCTIONS:
+        return FUNCTIONS[name].calls.get(library.name, name)
+    return library.keywords.get(name, name)

@@ -1,29 +1,76 @@
-"""How NumPy, PyTorch and JAX differ. Everything else is written once, in NumPy's words."""
+"""NumPy, PyTorch and JAX: what each calls the actions of a program, and the names that kernels use."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from matgrad.errors import MatgradError
+from matgrad.expr.functions import Function
+from matgrad.numeric.actions import Do
+from matgrad.numeric.kernels import KERNELS
+from matgrad.numeric.steps import Action
+
+# The actions that are a call, by their names in NumPy.
+CALLS = {
+    Do.LOGADDEXP: "logaddexp",
+    Do.ONES: "ones",
+    Do.ZEROS: "zeros",
+    Do.EYE: "eye",
+    Do.ARRAY: "array",
+    Do.PERMUTE: "transpose",
+    Do.BROADCAST: "broadcast_to",
+    Do.CONCATENATE: "concatenate",
+    Do.COPY: "copy",
+    Do.FLATTEN: "ravel",
+    Do.OUTER: "outer",
+    Do.KRON: "kron",
+    Do.CHAIN: "linalg.multi_dot",
+    Do.SOLVE: "linalg.solve",
+    Do.DIAG: "diag",
+    Do.DIAGONAL: "diagonal",
+    Do.TRACE: "trace",
+    Do.SUM: "sum",
+    Do.CONTRACT: "einsum",
+}
+# Every library has these names of NumPy, with the same meaning, unless it lists another word.
+_COMMON = {
+    *CALLS.values(),
+    *("abs", "amax", "amin", "arange", "asarray", "exp", "heaviside", "inf", "log", "log1p", "maximum"),
+    *("moveaxis", "ones_like", "pi", "prod", "sqrt", "squeeze", "tril", "triu", "where"),
+    *(f"linalg.{name}" for name in ("det", "eigh", "eigvalsh", "matrix_power", "slogdet", "svd", "svdvals")),
+}
+
 
 @dataclass(frozen=True)
 class Library:
+    # As the table's entries name it in their `calls`.
+    name: str
     # What stands for `np.`, and the import that each first word of a name needs.
     prefix: str
     imports: Mapping[str, str]
     arrays: str
-    # Its own function for a NumPy function or a kernel, and its own keywords.
-    functions: Mapping[str, str]
+    # Its own words for some names of NumPy, and its own keywords.
+    names: Mapping[str, str]
     keywords: Mapping[str, str] = field(default_factory=dict)
     # The source of the kernels that it needs written in another way.
     kernels: Mapping[str, str] = field(default_factory=dict)
     # Whether a new array must be given a dtype and device, and a Python number be made an array.
     strict: bool = False
 
-    def function(self, name: str) -> str:
-        if name in self.functions:
-            return self.functions[name]
-        return self.prefix + name.removeprefix("np.") if name.startswith("np.") else name
+    def can_call(self, function: Function) -> bool:
+        return self.name in function.calls or function.has_kernel
+
+    def routine(self, op: Action) -> str:
+        """What to call: a function of the library, or a kernel that the module carries."""
+        if isinstance(op, Function):
+            return op.calls.get(self.name) or op.routine.__name__
+        return KERNELS[op].__name__ if op in KERNELS else self.numpy_name(CALLS[op])
+
+    def numpy_name(self, name: str) -> str:
+        if name not in _COMMON:
+            raise MatgradError(f"there is no code for NumPy's {name} in {self.name}")
+        return self.names.get(name, self.prefix + name)
 
 
 # Only NumPy has a symmetric product, and a branch on a value would break tracing.
@@ -62,6 +109,7 @@ def pick(x, position, axis):
 
 LIBRARIES = {
     "numpy": Library(
+        "numpy",
         "np.",
         {
             "np": "import numpy as np",
@@ -69,31 +117,19 @@ LIBRARIES = {
             "scipy.special": "import scipy.special",
         },
         "NumPy arrays",
-        {
-            "erf": "scipy.special.erf",
-            "expm": "scipy.linalg.expm",
-            "matpow": "np.linalg.matrix_power",
-            "np.amax": "np.max",
-            "np.amin": "np.min",
-        },
+        {"amax": "np.max", "amin": "np.min"},
     ),
     "torch": Library(
+        "torch",
         "torch.",
         {"torch": "import torch"},
         "tensors of one dtype, on one device",
         {
-            "erf": "torch.erf",
-            "expm": "torch.linalg.matrix_exp",
-            "logsumexp": "torch.logsumexp",
-            "matpow": "torch.linalg.matrix_power",
-            "relu": "torch.relu",
-            "sigmoid": "torch.sigmoid",
-            "softmax": "torch.softmax",
-            "np.array": "torch.stack",
-            "np.concatenate": "torch.cat",
-            "np.copy": "torch.clone",
-            "np.kron": "kron",
-            "np.transpose": "torch.permute",
+            "array": "torch.stack",
+            "concatenate": "torch.cat",
+            "copy": "torch.clone",
+            "kron": "kron",
+            "transpose": "torch.permute",
         },
         {"axis": "dim", "keepdims": "keepdim", "optimize": ""},
         {
@@ -107,21 +143,13 @@ LIBRARIES = {
         strict=True,
     ),
     "jax": Library(
+        "jax",
         "jnp.",
         {"jax": "import jax", "jnp": "import jax.numpy as jnp"},
         "JAX arrays",
         {
-            "erf": "jax.scipy.special.erf",
-            "expm": "jax.scipy.linalg.expm",
-            "logsumexp": "jax.nn.logsumexp",
-            "matpow": "jnp.linalg.matrix_power",
-            "relu": "jax.nn.relu",
-            # Unlike `jax.nn.sigmoid`, it takes a whole number.
-            "sigmoid": "jax.scipy.special.expit",
-            "softmax": "jax.nn.softmax",
-            "softplus": "jax.nn.softplus",
-            "np.amax": "jnp.max",
-            "np.amin": "jnp.min",
+            "amax": "jnp.max",
+            "amin": "jnp.min",
         },
         {"optimize": ""},
         {"gram": _PLAIN_GRAM, "onehot": _JAX_ONEHOT, "pick": _JAX_PICK},

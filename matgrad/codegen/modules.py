@@ -13,6 +13,7 @@ from matgrad.codegen.layout import INDENT, docstring, wrapped
 from matgrad.codegen.libraries import LIBRARIES, Library
 from matgrad.errors import MatgradError
 from matgrad.expr import build
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.walk import is_named, postorder
 from matgrad.numeric.inputs import describe_input, function_names, result_indices
@@ -76,12 +77,13 @@ class _Writer:
     ) -> str:
         inputs = list(self.job.inputs)
         if direction:
-            variables = [node for node in postorder(self.job.variables, is_named) if node.op == "symbol"]
+            variables = [node for node in postorder(self.job.variables, is_named) if node.op is ops.symbol]
             inputs.insert(len(variables), direction.name)
         parameters = {name: self.parameters[name] for name in inputs}
         symbols = [*self.symbols, *([direction] if direction else [])]
         targets = [build.derivative(self.job.value, variable) for variable in self.job.variables]
         program = plan(
+            self.library.can_call,
             [Result.of(value, result_indices(value)) for value in values],
             [
                 Result.of(graph, result_indices(target))
@@ -90,7 +92,7 @@ class _Writer:
             picked=self.job.picked,
         )
         body = Body(program, self.library, parameters, symbols)
-        gradients = [f"grad_{_variable_name(variable)}" for variable in self.job.variables]
+        gradients = [f"grad_{variable.name}" for variable in self.job.variables]
         groups = [["f"] * len(values), gradients if len(derivatives) > 1 else ["g"] * len(derivatives)]
         lines = body.lines([group for group in groups if group])
         self.called |= body.functions
@@ -100,7 +102,7 @@ class _Writer:
     def _paragraphs(self) -> list[str]:
         job = self.job
         title = "\n".join(INDENT + line for line in job.title.strip().splitlines())
-        by = ", ".join(map(_variable_name, job.variables))
+        by = ", ".join(variable.name for variable in job.variables)
         rows = self._descriptions()
         width = max(map(len, rows), default=0)
         table = "\n".join(f"{INDENT}{name:{width}}  {text}" for name, text in rows.items())
@@ -125,8 +127,3 @@ class _Writer:
             properties = [] if symbol.is_label else sorted(symbol.properties)
             known[symbol.name] = ", ".join([describe_input(symbol), *properties])
         return {self.parameters[name]: known.get(name, "a size") for name in job.inputs}
-
-
-def _variable_name(variable: Node) -> str:
-    node = postorder([variable], is_named)[0]
-    return str(node.data.name if node.op == "named" else node.data[0].name)

@@ -20,12 +20,15 @@ from sympy.printing.str import StrPrinter
 from matgrad.codegen.identifiers import Names
 from matgrad.codegen.layout import docstring, wrapped
 from matgrad.errors import MatgradError
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.build import in_rows
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.functions import Function
+from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Node, Pick
+from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import postorder
-from matgrad.numeric.inputs import function_name
 
 Expression = Any
 
@@ -79,7 +82,7 @@ def _each(function: Callable[[Expression], Expression], value: Expression) -> Ex
 
 
 def _symbol(node: Node) -> Expression:
-    symbol, indices = node.data
+    symbol, indices = node.symbol, node.indices
     positions = [_integer(index.name) for index in indices]
     if symbol.is_label:
         return _from_entries(node, functools.partial(_unit_entry, node, positions))
@@ -91,7 +94,7 @@ def _symbol(node: Node) -> Expression:
 
 
 def _unit_entry(label: Node, positions: list[Expression], row: Expression, column: Expression) -> Expression:
-    name, at = label.data[0].name, [*positions, *[row] * label.is_matrix]
+    name, at = label.name, [*positions, *[row] * label.is_matrix]
     value = sp.IndexedBase(name, integer=True)[tuple(at)] if at else _integer(name)
     return sp.KroneckerDelta(row if label.is_column else column, value)
 
@@ -122,7 +125,7 @@ def _reshape(node: Node, matrix: Expression) -> Expression:
 
 
 def _commutation(node: Node) -> Expression:
-    m, n = map(_size, node.data)
+    m, n = map(_size, node.swapped)
     return _from_entries(node, lambda r, c: sp.KroneckerDelta(c, sp.floor(r / n) + m * sp.Mod(r, n)))
 
 
@@ -130,12 +133,12 @@ def _part(node: Node, matrix: Expression) -> Expression:
     def start(pick: Pick | None) -> Expression:
         return _size(pick.start) + (_integer(pick.by.name) if pick.by else 0) if pick else 0
 
-    top, left = map(start, node.data)
+    top, left = map(start, node.picks)
     return _from_entries(node, lambda row, column: _entry(matrix, top + row, left + column))
 
 
 def _block(node: Node, *blocks: Expression) -> Expression:
-    rows = in_rows(blocks, node.data)
+    rows = in_rows(blocks, node.row_lengths)
     if all(arg.is_scalar for arg in node.args):
         return sp.ImmutableMatrix(rows)
     strips = [sp.BlockMatrix([[*map(_matrix, row)]]) if len(row) > 1 else _matrix(row[0]) for row in rows]
@@ -143,7 +146,7 @@ def _block(node: Node, *blocks: Expression) -> Expression:
 
 
 def _isum(node: Node, body: Expression) -> Expression:
-    limits = (_integer(node.data.name), 0, _size(node.data.size) - 1)
+    limits = (_integer(node.index.name), 0, _size(node.index.size) - 1)
     return _from_entries(node, lambda row, column: sp.Sum(_entry(body, row, column), limits))
 
 
@@ -156,39 +159,39 @@ def _triangle(keeps: Callable[[Expression, Expression], Expression]) -> Callable
     return lambda node, a: _from_entries(node, lambda r, c: sp.Piecewise((a[r, c], keeps(r, c)), (0, True)))
 
 
-_STRUCTURE: dict[str, Callable[..., Expression]] = {
-    "number": lambda node: sp.Rational(node.data.numerator, node.data.denominator),
-    "size": lambda node: _size(node.data),
-    "symbol": _symbol,
-    "eye": lambda node: sp.Identity(_size(node.shape[0])),
-    "ones": lambda node: sp.OneMatrix(*map(_size, node.shape)),
-    "zeros": lambda node: sp.ZeroMatrix(*map(_size, node.shape)),
-    "commutation": _commutation,
-    "add": lambda node, *terms: sp.Add(*terms) if node.is_scalar else sp.MatAdd(*terms),
-    "mul": _mul,
-    "power": lambda node, base, exponent: (sp.Pow if node.is_scalar else sp.HadamardPower)(base, exponent),
-    "matmul": _matmul,
-    "transpose": lambda _, matrix: sp.Transpose(matrix),
-    "kron": lambda _, left, right: sp.KroneckerProduct(left, right),
-    "reshape": _reshape,
-    "part": _part,
-    "block": _block,
-    "isum": _isum,
-    "generic": lambda node, value: _each(sp.Function(function_name(*node.data)), value),
+STRUCTURE: dict[Operation, Callable[..., Expression]] = {
+    ops.number: lambda node: sp.Rational(node.value.numerator, node.value.denominator),
+    ops.size: lambda node: _size(node.size),
+    ops.symbol: _symbol,
+    ops.eye: lambda node: sp.Identity(_size(node.shape[0])),
+    ops.ones: lambda node: sp.OneMatrix(*map(_size, node.shape)),
+    ops.zeros: lambda node: sp.ZeroMatrix(*map(_size, node.shape)),
+    ops.commutation: _commutation,
+    ops.add: lambda node, *terms: sp.Add(*terms) if node.is_scalar else sp.MatAdd(*terms),
+    ops.mul: _mul,
+    ops.power: lambda node, base, exponent: (sp.Pow if node.is_scalar else sp.HadamardPower)(base, exponent),
+    ops.matmul: _matmul,
+    ops.transpose: lambda _, matrix: sp.Transpose(matrix),
+    ops.kron: lambda _, left, right: sp.KroneckerProduct(left, right),
+    ops.reshape: _reshape,
+    ops.part: _part,
+    ops.block: _block,
+    ops.isum: _isum,
+    ops.generic: lambda node, value: _each(sp.Function(function_name(*node.generic)), value),
 }
 
 # The functions of the table that SymPy has for matrices. Each of these leaves a scalar as it is.
-_LINEAR_ON_SCALARS: dict[str, Callable[..., Expression]] = {
-    "tr": lambda _, matrix: sp.Trace(matrix),
-    "det": lambda _, matrix: sp.Determinant(matrix),
-    "sum": lambda _, matrix: sp.Trace(sp.MatMul(sp.OneMatrix(matrix.cols, matrix.rows), matrix)),
-    "prod": _prod,
-    "diagm": lambda _, vector: sp.DiagMatrix(vector),
-    "diagonal": lambda _, matrix: sp.DiagonalOf(matrix),
-    "tril": _triangle(operator.ge),
-    "triu": _triangle(operator.le),
+_LINEAR_ON_SCALARS: dict[Operation, Callable[..., Expression]] = {
+    fn.trace: lambda _, matrix: sp.Trace(matrix),
+    fn.det: lambda _, matrix: sp.Determinant(matrix),
+    fn.total: lambda _, matrix: sp.Trace(sp.MatMul(sp.OneMatrix(matrix.cols, matrix.rows), matrix)),
+    fn.prod: _prod,
+    fn.diag: lambda _, vector: sp.DiagMatrix(vector),
+    fn.diagonal: lambda _, matrix: sp.DiagonalOf(matrix),
+    fn.tril: _triangle(operator.ge),
+    fn.triu: _triangle(operator.le),
 }
-_POWERS = {"inv": -1, "sqrtm": sp.S.Half}
+_POWERS = {fn.inv: -1, fn.sqrtm: sp.S.Half}
 
 
 class _Converter:
@@ -205,24 +208,25 @@ class _Converter:
         return body
 
     def _value(self, node: Node, args: list[Expression]) -> Expression:
-        if node.op == "named":
+        if node.op is ops.named:
             return self._named(node, *args)
-        if node.op in _STRUCTURE:
-            return _STRUCTURE[node.op](node, *args)
+        if node.op in STRUCTURE:
+            return STRUCTURE[node.op](node, *args)
         if node.op in _LINEAR_ON_SCALARS:
             return _LINEAR_ON_SCALARS[node.op](node, *args) if args[0].is_Matrix else args[0]
-        if node.op in _POWERS or node.op == "matpow":
+        if node.op in _POWERS or node.op is fn.matpow:
             exponent = _POWERS.get(node.op, args[-1])
             if node.is_scalar:
                 return args[0] ** exponent
             return sp.Inverse(args[0]) if exponent == -1 else sp.MatPow(args[0], exponent)
-        function = FUNCTIONS[node.op]
+        function = node.op
+        assert isinstance(function, Function)
         if function.exact:
             return _each(functools.partial(function.exact, sp), *args) if args else function.exact(sp)
         if function.expansion:
             return self.convert(function.expansion(*node.args))
         # SymPy has nothing like it, so it stays an undefined function, of the position too.
-        undefined = sp.Function(node.op)
+        undefined = sp.Function(function.name)
         return _from_entries(node, lambda *at: undefined(*args, *(() if node.is_scalar else at)))
 
 
@@ -247,7 +251,7 @@ class _Script(_Converter):
     def _named(self, node: Node, body: Expression) -> Expression:
         if node.free:
             return body
-        name = self.printer.names.claim(node.data.name)
+        name = self.printer.names.claim(node.name)
         self.statements.append(f"{name} = {self.printer.source(body)}")
         label = f"defined {name}"
         stand_in = sp.Symbol(label) if node.is_scalar else _matrix_symbol(label, node)

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.data.running import can_run, run
 from matgrad.data.values import checked_inputs
 from matgrad.errors import MatgradError
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Index, Node, Symbol
-from matgrad.numeric.program import Program, Result, plan, run
+from matgrad.numeric.program import Program, Result, plan
 
 
 def compute(
@@ -49,4 +50,4 @@ def _program(
     result: Result, is_derivative: bool, sizes: tuple[tuple[str, int], ...], picked: frozenset[str]
 ) -> Program:
     values, derivatives = ([], [result]) if is_derivative else ([result], [])
-    return plan(values, derivatives, dict(sizes), picked)
+    return plan(can_run, values, derivatives, dict(sizes), picked)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from matgrad.errors import MatgradError
+from matgrad.expr import operations as ops
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, axes_of
@@ -176,7 +177,7 @@ def _check_room(formula: Node, sizes: Mapping[str, int]) -> None:
         if size.at(sizes) < 0:
             raise MatgradError(f"the size {size} is {size.at(sizes)} with this data")
     for node in postorder([formula]):
-        for pick, axis in zip(node.data, node.args[0].shape, strict=True) if node.op == "part" else ():
+        for pick, axis in zip(node.picks, node.args[0].shape, strict=True) if node.op is ops.part else ():
             end = pick and (pick.start + (pick.by.size if pick.by else pick.length)).at(sizes)
             if end and end > axis.at(sizes):
                 raise MatgradError(f"the formula needs position {end} of an axis of length {axis.at(sizes)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from matgrad.expr import operations as ops
 from matgrad.expr.problem import Problem
 from matgrad.notation.parse.lines.sorting import read_line
 from matgrad.notation.reading import Request
@@ -33,12 +34,11 @@ def with_expected(request: Request, problem: Problem, expect: str) -> Request:
 def _variable(request: Request, problem: Problem) -> Tree | None:
     """None where the problem is itself the derivative."""
     node, named = problem.sides[0], request.options.variables
-    if node.op == "derivative" and (not named or node.args[1] in problem.variables):
+    if node.op is ops.derivative and (not named or node.args[1] in problem.variables):
         return None
     if len(problem.variables) != 1:
         raise error("an expected formula needs one variable; name it with --wrt", request.goal.place)
     if len(wanted := named or request.goal.variables) == 1:
         return wanted[0]
-    whole = problem.variables[0].args[0] if problem.variables[0].op == "part" else problem.variables[0]
-    text = whole.data.name if whole.op == "named" else whole.data[0].name
+    text = problem.variables[0].name
     return Tree("name", (), written(text), Place(Source(text), 0, len(text)))

@@ -12,8 +12,7 @@ from operator import length_hint
 from matgrad.documents.expected import with_expected
 from matgrad.documents.lines import sources, whole_sources
 from matgrad.errors import MatgradError
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.notation import settled
 from matgrad.notation.context import Context

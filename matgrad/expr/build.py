@@ -2,51 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
 
-from matgrad.expr.nodes import Index, Name, Node, Pick, ShapeError, Symbol, make, mul, number
+from matgrad.expr import nodes
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Index, Layout, Name, Node, Pick, ShapeError, Symbol, make, mul, number
+from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, SCALAR, ZERO, Shape, Size, describe
-
-Layout = Literal["denominator", "numerator", "mixed"]
 
 
 def symbol(of: Symbol, *indices: Index) -> Node:
     """A symbol, or the member of a family at these indices."""
     if tuple(index.size for index in indices) != of.axes:
         raise ShapeError(f"the indices of {of.name} do not match its family")
-    return make("symbol", (), (of, indices), of.shape, frozenset(indices))
+    return make(ops.symbol, (), (of, indices), of.shape, frozenset(indices))
 
 
 def size(of: Size) -> Node:
     """A size as a number."""
-    return make("size", (), of, SCALAR)
+    return make(ops.size, (), of, SCALAR)
 
 
 def eye(n: Size) -> Node:
-    return number(1) if n is ONE else make("eye", (), (n, n), (n, n))
+    return number(1) if n is ONE else make(ops.eye, (), (n, n), (n, n))
 
 
 def commutation(m: Size, n: Size) -> Node:
     """The matrix that takes `vec(A)` to `vec(A^T)` for `A: m x n`."""
-    return eye(m * n) if ONE in (m, n) else make("commutation", (), (m, n), (m * n, m * n))
+    return eye(m * n) if ONE in (m, n) else make(ops.commutation, (), (m, n), (m * n, m * n))
 
 
 def named(name: Name, body: Node) -> Node:
-    return make("named", (body,), name, body.shape, body.free | frozenset(name.indices))
+    return make(ops.named, (body,), name, body.shape, body.free | frozenset(name.indices))
 
 
 def kron(left: Node, right: Node) -> Node:
     if left.is_scalar or right.is_scalar:
         return mul(left, right)
     shape = (left.shape[0] * right.shape[0], left.shape[1] * right.shape[1])
-    return make("kron", (left, right), None, shape)
+    return make(ops.kron, (left, right), None, shape)
 
 
 def reshape(node: Node, shape: Shape) -> Node:
     if node.count is not shape[0] * shape[1]:
         raise ShapeError(f"cannot reshape {describe(node.shape)} to {describe(shape)}")
-    return node if node.shape == shape else make("reshape", (node,), shape, shape)
+    return node if node.shape == shape else make(ops.reshape, (node,), shape, shape)
 
 
 def vec(node: Node) -> Node:
@@ -60,7 +60,7 @@ def part(node: Node, rows: Pick | None, columns: Pick | None = None) -> Node:
         return node
     shape = (rows.length if rows else node.shape[0], columns.length if columns else node.shape[1])
     indices = {pick.by for pick in (rows, columns) if pick and pick.by}
-    return make("part", (node,), (rows, columns), shape, node.free | indices)
+    return make(ops.part, (node,), (rows, columns), shape, node.free | indices)
 
 
 def _within(pick: Pick | None, axis: Size) -> Pick | None:
@@ -86,7 +86,7 @@ def block(rows: Sequence[Sequence[Node]]) -> Node:
     if len(items) == 1:
         return items[0]
     shape = (sum((row[0].shape[0] for row in rows), ZERO), widths.pop())
-    return make("block", items, tuple(len(row) for row in rows), shape)
+    return make(ops.block, items, tuple(len(row) for row in rows), shape)
 
 
 def in_rows(items: Iterable[Node], lengths: Sequence[int]) -> list[list[Node]]:
@@ -98,7 +98,7 @@ def in_rows(items: Iterable[Node], lengths: Sequence[int]) -> list[list[Node]]:
 def block_places(node: Node) -> list[tuple[Pick, Pick]]:
     """The rows and columns that each argument of a block takes up."""
     places, top = [], ZERO
-    for row in in_rows(node.args, node.data):
+    for row in in_rows(node.args, node.row_lengths):
         left = ZERO
         for item in row:
             places.append((Pick(top, item.shape[0]), Pick(left, item.shape[1])))
@@ -108,12 +108,12 @@ def block_places(node: Node) -> list[tuple[Pick, Pick]]:
 
 
 def isum(index: Index, body: Node) -> Node:
-    return make("isum", (body,), index, body.shape, body.free - {index})
+    return make(ops.isum, (body,), index, body.shape, body.free - {index})
 
 
 def generic(name: str, argument: Node, order: int = 0) -> Node:
     """An unspecified smooth entrywise function such as `sigma`, or its derivative of some order."""
-    return make("generic", (argument,), (name, order), argument.shape)
+    return make(ops.generic, (argument,), (name, order), argument.shape)
 
 
 def derivative(expression: Node, variable: Node, layout: Layout = "denominator") -> Node:
@@ -125,7 +125,7 @@ def derivative(expression: Node, variable: Node, layout: Layout = "denominator")
         shape, transposed = variable.shape, layout == "numerator"
     else:
         shape, transposed = (variable.count, expression.count), layout != "denominator"
-    return make("derivative", (expression, variable), layout, shape[::-1] if transposed else shape)
+    return make(ops.derivative, (expression, variable), layout, shape[::-1] if transposed else shape)
 
 
 def hessian(expression: Node, variable: Node, layout: Layout = "denominator") -> Node:
@@ -137,4 +137,30 @@ def hessian(expression: Node, variable: Node, layout: Layout = "denominator") ->
 def differential(expression: Node, directions: Iterable[tuple[Node, Node]]) -> Node:
     """`d(expression)`, not yet worked out, when each of these symbols moves in its direction."""
     flat = [node for pair in directions for node in pair]
-    return make("differential", (expression, *flat), None, expression.shape, expression.free)
+    return make(ops.differential, (expression, *flat), None, expression.shape, expression.free)
+
+
+# Each takes a node's data, and then its arguments.
+CONSTRUCTORS: dict[Operation, Callable[..., Node]] = {
+    ops.number: number,
+    ops.size: size,
+    ops.symbol: lambda member: symbol(member[0], *member[1]),
+    ops.eye: lambda shape: eye(shape[0]),
+    ops.ones: nodes.ones,
+    ops.zeros: nodes.zeros,
+    ops.commutation: lambda swapped: commutation(*swapped),
+    ops.named: named,
+    ops.add: lambda _, *terms: nodes.add(*terms),
+    ops.mul: lambda _, *factors: mul(*factors),
+    ops.power: lambda _, base, exponent: nodes.power(base, exponent),
+    ops.matmul: lambda _, *factors: nodes.matmul(*factors),
+    ops.transpose: lambda _, matrix: matrix.T,
+    ops.kron: lambda _, left, right: kron(left, right),
+    ops.reshape: lambda shape, matrix: reshape(matrix, shape),
+    ops.part: lambda picks, whole: part(whole, *picks),
+    ops.block: lambda lengths, *items: block(in_rows(items, lengths)),
+    ops.isum: isum,
+    ops.generic: lambda function, argument: generic(function[0], argument, function[1]),
+    ops.derivative: lambda layout, expression, variable: derivative(expression, variable, layout),
+    ops.differential: lambda _, of, *moves: differential(of, zip(moves[::2], moves[1::2], strict=True)),
+}

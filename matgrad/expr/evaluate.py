@@ -13,9 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS, Function
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
-from matgrad.expr.nodes import Index, Node, Pick
+from matgrad.expr.nodes import Index, Node
+from matgrad.expr.operations import Operation
 from matgrad.expr.walk import free_indices, postorder
 
 
@@ -48,13 +50,13 @@ def evaluate_all(
 def apply(node: Node, args: list[Array], point: Point) -> Array:
     """The value of one node from the values of its arguments."""
     args = aligned(node, args)
-    rule = _STRUCTURE.get(node.op)
-    return rule(node, args, point) if rule else _function(FUNCTIONS[node.op], node, args)
+    op = node.op
+    return _function(op, node, args) if isinstance(op, Function) else STRUCTURE[op](node, args, point)
 
 
 def aligned(node: Node, args: list[Array]) -> list[Array]:
     """The values of a node's arguments, each with an axis for every free index of the node."""
-    if not node.free or node.op == "isum":
+    if not node.free or node.op is ops.isum:
         return args
     axes = free_indices(node)
     return [align(value, free_indices(arg), axes) for arg, value in zip(node.args, args, strict=True)]
@@ -112,14 +114,13 @@ def _dims(node: Node, point: Point) -> tuple[int, int]:
 
 def _number(node: Node, _: list[Array], __: Point) -> Array:
     try:
-        return np.array([[float(node.data)]])
+        return np.array([[float(node.value)]])
     except OverflowError:
-        return np.array([[np.inf if node.data > 0 else -np.inf]])
+        return np.array([[np.inf if node.value > 0 else -np.inf]])
 
 
 def _symbol(node: Node, _: list[Array], point: Point) -> Array:
-    symbol, indices = node.data
-    value = point.values[symbol.name]
+    value, indices = point.values[node.name], node.indices
     if len(indices) < 2:
         return value
     axes = free_indices(node)
@@ -127,7 +128,7 @@ def _symbol(node: Node, _: list[Array], point: Point) -> Array:
 
 
 def _commutation(node: Node, _: list[Array], point: Point) -> Array:
-    m, n = (size.at(point.sizes) for size in node.data)
+    m, n = (size.at(point.sizes) for size in node.swapped)
     return np.eye(m * n)[np.arange(m * n).reshape(n, m).T.ravel()]
 
 
@@ -142,8 +143,7 @@ def _reshape(node: Node, args: list[Array], point: Point) -> Array:
 
 def _part(node: Node, args: list[Array], point: Point) -> Array:
     value, axes = args[0], free_indices(node)
-    pick: Pick | None
-    for axis, pick in zip((-2, -1), node.data, strict=True):
+    for axis, pick in zip((-2, -1), node.picks, strict=True):
         if pick:
             positions = pick.start.at(point.sizes) + np.arange(
                 (pick.by.size if pick.by else pick.length).at(point.sizes)
@@ -157,37 +157,37 @@ def _part(node: Node, args: list[Array], point: Point) -> Array:
 def _block(node: Node, args: list[Array], _: Point) -> Array:
     batch = np.broadcast_shapes(*(arg.shape[:-2] for arg in args))
     items = iter([np.broadcast_to(arg, batch + arg.shape[-2:]) for arg in args])
-    rows = [np.concatenate([next(items) for _ in range(length)], axis=-1) for length in node.data]
+    rows = [np.concatenate([next(items) for _ in range(length)], axis=-1) for length in node.row_lengths]
     return np.concatenate(rows, axis=-2)
 
 
 def _isum(node: Node, args: list[Array], point: Point) -> Array:
-    axes, count = free_indices(node.args[0]), node.data.size.at(point.sizes)
-    if node.data not in axes:
+    axes, count = free_indices(node.args[0]), node.index.size.at(point.sizes)
+    if node.index not in axes:
         return count * args[0]
-    axis = axes.index(node.data) - len(axes) - 2
+    axis = axes.index(node.index) - len(axes) - 2
     # An axis of length 1 stands for equal terms.
     return args[0].sum(axis) * (count // args[0].shape[axis])
 
 
-_STRUCTURE: dict[str, Callable[[Node, list[Array], Point], Any]] = {
-    "number": _number,
-    "size": lambda node, _, point: np.array([[float(node.data.at(point.sizes))]]),
-    "symbol": _symbol,
-    "eye": lambda node, _, point: np.eye(*_dims(node, point)),
-    "ones": lambda node, _, point: np.ones(_dims(node, point)),
-    "zeros": lambda node, _, point: np.zeros(_dims(node, point)),
-    "commutation": _commutation,
-    "named": lambda _, args, __: args[0],
-    "add": lambda _, args, __: functools.reduce(np.add, args),
-    "mul": lambda _, args, __: functools.reduce(np.multiply, args),
-    "power": lambda _, args, __: args[0] ** args[1],
-    "matmul": lambda _, args, __: functools.reduce(np.matmul, args),
-    "transpose": lambda _, args, __: args[0].mT,
-    "kron": _kron,
-    "reshape": _reshape,
-    "part": _part,
-    "block": _block,
-    "isum": _isum,
-    "generic": lambda node, args, point: point.functions[node.data](args[0]),
+STRUCTURE: dict[Operation, Callable[[Node, list[Array], Point], Any]] = {
+    ops.number: _number,
+    ops.size: lambda node, _, point: np.array([[float(node.size.at(point.sizes))]]),
+    ops.symbol: _symbol,
+    ops.eye: lambda node, _, point: np.eye(*_dims(node, point)),
+    ops.ones: lambda node, _, point: np.ones(_dims(node, point)),
+    ops.zeros: lambda node, _, point: np.zeros(_dims(node, point)),
+    ops.commutation: _commutation,
+    ops.named: lambda _, args, __: args[0],
+    ops.add: lambda _, args, __: functools.reduce(np.add, args),
+    ops.mul: lambda _, args, __: functools.reduce(np.multiply, args),
+    ops.power: lambda _, args, __: args[0] ** args[1],
+    ops.matmul: lambda _, args, __: functools.reduce(np.matmul, args),
+    ops.transpose: lambda _, args, __: args[0].mT,
+    ops.kron: _kron,
+    ops.reshape: _reshape,
+    ops.part: _part,
+    ops.block: _block,
+    ops.isum: _isum,
+    ops.generic: lambda node, args, point: point.functions[node.generic](args[0]),
 }

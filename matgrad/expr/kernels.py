@@ -2,7 +2,7 @@
 
 The kernels of the table take leading batch axes. Generated modules copy the source of the kernels that
 they need, so each is written for a reader, in lines of up to 82 characters, and uses only SciPy, other
-kernels, and functions of `np` that PyTorch and JAX have too.
+kernels, and the names of `np` that `codegen/libraries.py` lists.
 """
 
 from __future__ import annotations
@@ -55,25 +55,6 @@ def ismax(x: Array, axis: Axes) -> Array:
     return hits / np.sum(hits, axis=axis, keepdims=True)
 
 
-def zero_to_inf(x: Array) -> Array:
-    """A divisor that gives the subgradient 0 where a norm is 0."""
-    return np.where(x == 0, np.inf, x)
-
-
-def kink_power(x: Array, p: Array) -> Array:
-    """x ** p, with the subgradient 0 for a negative power of 0."""
-    return np.where((x == 0) & (p < 0), np.inf, x) ** p
-
-
-def gram(x: Array, weights: Array) -> Array:
-    """x^T diag(weights) x, for one matrix x."""
-    if weights.min() >= 0:
-        # BLAS takes half the time for an array's product with its own transpose.
-        scaled = np.sqrt(weights)[:, None] * x
-        return scaled.T @ scaled
-    return x.T @ (weights[:, None] * x)
-
-
 def diag(v: Array) -> Array:
     return np.where(np.eye(v.shape[-1]) == 1, v[..., None], 0.0)
 
@@ -81,10 +62,6 @@ def diag(v: Array) -> Array:
 def logdet(a: Array) -> Array:
     sign, magnitude = np.linalg.slogdet(a)
     return np.log(sign) + magnitude
-
-
-def logabsdet(a: Array) -> Array:
-    return np.linalg.slogdet(a)[1]
 
 
 def adj(a: Array) -> Array:

@@ -8,13 +8,18 @@ from __future__ import annotations
 import zlib
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from weakref import WeakValueDictionary
 
 from matgrad.errors import MatgradError
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.operations import Operation
+from matgrad.expr.properties import Property
 from matgrad.expr.sizes import ONE, SCALAR, ZERO, Shape, Size, describe
 
 Rational = int | Fraction
+Layout = Literal["denominator", "numerator", "mixed"]
 LARGEST_NUMBER_BITS = 3322
 
 
@@ -56,9 +61,20 @@ class Symbol(NamedTuple):
     indexed: bool = False
     direction_of: str = ""
 
+    def has(self, wanted: Property) -> bool:
+        """Whether it is declared to have this property, or one that implies it."""
+        return wanted in props.implied(self.properties)
+
     @property
     def is_label(self) -> bool:
-        return "label" in self.properties
+        return self.has(props.label)
+
+    @property
+    def direction(self) -> Symbol:
+        """`dX`, which stays within the kind of `X`."""
+        kept = props.narrowest_subspace(self.properties)
+        words = frozenset([kept.word] if kept else ())
+        return self._replace(name="d" + self.name, properties=words, direction_of=self.name)
 
     def __repr__(self) -> str:
         # The order of a set varies between runs, and `Node.key` must not.
@@ -76,42 +92,52 @@ class Name(NamedTuple):
 class Node:
     """One operation. Equal expressions are one object, so compare them with `is`.
 
-    `op` is a name in the table of functions, or one of these:
-
-    | op | args | data |
-    | --- | --- | --- |
-    | number | | an int or a Fraction |
-    | size | | a Size, as a number |
-    | symbol | | a Symbol, and an Index for each of its axes |
-    | eye, ones, zeros | | the shape |
-    | commutation | | (m, n) |
-    | named | body | a Name |
-    | add | terms of one shape | |
-    | mul | entrywise factors: scalars, or of one shape | |
-    | power | base; entrywise exponent, a scalar or of its shape | |
-    | matmul | factors, none a scalar | |
-    | transpose, kron | one; two | |
-    | reshape | one | the new shape, column-major |
-    | part | one | a Pick or None for rows, and for columns |
-    | block | blocks, row by row | the number of blocks in each row |
-    | isum | body | the Index summed over |
-    | generic | one | the function's name, and the order of its derivative |
-    | derivative | expression, variable | the layout |
-    | differential | expression, then each varying symbol and its direction | |
-
     `free` holds the indices that no sum binds. `key` orders nodes alike in every run. `weight` counts
     the nodes of the expression as a tree, a name being one.
     """
 
-    __slots__ = ("__weakref__", "args", "data", "free", "key", "op", "shape", "weight")
+    __slots__ = (
+        *("__weakref__", "args", "data", "free", "is_real", "key", "op", "shape", "weight"),
+        *dict.fromkeys(field for op in ops.STRUCTURAL for field in op.fields),
+    )
 
-    op: str
+    op: Operation
     args: tuple[Node, ...]
-    data: Any
     shape: Shape
     free: frozenset[Index]
+    is_real: bool
     key: int
     weight: int
+
+    # All that tells it from other nodes of its operation and arguments. It is read through the typed
+    # attributes below, of which a node has only the `fields` of its operation.
+    data: object
+    value: Rational
+    size: Size
+    symbol: Symbol
+    defined: Name
+    # A symbol's, a defined name's, or those that move the positions of a part.
+    indices: tuple[Index, ...]
+    # The shape of the matrices that a commutation matrix transposes.
+    swapped: Shape
+    # The rows and the columns. None takes the whole axis.
+    picks: tuple[Pick | None, Pick | None]
+    row_lengths: tuple[int, ...]
+    index: Index
+    # The function's name, and the order of its derivative.
+    generic: tuple[str, int]
+    layout: Layout
+
+    @property
+    def name(self) -> str:
+        """Of the symbol or definition that it is, or is a part of."""
+        if self.op is ops.part:
+            return self.args[0].name
+        return self.defined.name if self.op is ops.named else self.symbol.name
+
+    def has(self, wanted: Property) -> bool:
+        """Whether it is a symbol with this property."""
+        return self.op is ops.symbol and self.symbol.has(wanted)
 
     @property
     def is_scalar(self) -> bool:
@@ -151,7 +177,7 @@ class Node:
         return add(number(other), -self)
 
     def __neg__(self) -> Node:
-        return number(-self.data) if self.op == "number" else mul(number(-1), self)
+        return number(-self.value) if self.op is ops.number else mul(number(-1), self)
 
     def __mul__(self, other: Node | Rational) -> Node:
         return mul(self, _node(other))
@@ -179,16 +205,16 @@ class Node:
 
 
 _NO_INDICES: frozenset[Index] = frozenset()
-_interned: WeakValueDictionary[tuple[str, tuple[Node, ...], Any], Node] = WeakValueDictionary()
+_interned: WeakValueDictionary[tuple[Operation, tuple[Node, ...], object], Node] = WeakValueDictionary()
 
 
 @lru_cache(maxsize=4096)
-def _stable_hash(op: str, data: Any) -> int:
-    return hash(data) if op == "number" else zlib.crc32(f"{op}{data!r}".encode())
+def _stable_hash(op: Operation, data: object) -> int:
+    return hash(data) if op is ops.number else zlib.crc32(f"{op}{data!r}".encode())
 
 
 def make(
-    op: str, args: tuple[Node, ...], data: Any, shape: Shape, free: frozenset[Index] | None = None
+    op: Operation, args: tuple[Node, ...], data: Any, shape: Shape, free: frozenset[Index] | None = None
 ) -> Node:
     """The node with these parts, unchecked. Its free indices are those of `args` unless given."""
     identity = (op, args, data)
@@ -196,7 +222,9 @@ def make(
     if node is None:
         node = _interned[identity] = Node()
         inherited, weight, keys = _NO_INDICES, 1, [_stable_hash(op, data)]
+        is_real = True
         for arg in args:
+            is_real &= arg.is_real
             weight += arg.weight
             keys.append(arg.key)
             if arg.free:
@@ -204,8 +232,22 @@ def make(
         node.op, node.args, node.data, node.shape = op, args, data, shape
         node.free = inherited if free is None else free
         node.key = hash(tuple(keys))
-        node.weight = 1 if op == "named" else weight
+        node.weight, node.is_real = weight, is_real or op.real
+        if op.fields:
+            _fill(node, data)
     return node
+
+
+def _fill(node: Node, data: Any) -> None:
+    fields = node.op.fields
+    for field, value in zip(fields, data if len(fields) > 1 else (data,), strict=True):
+        setattr(node, field, value)
+    if node.op is ops.named:
+        node.weight, node.indices = 1, node.defined.indices
+    elif node.op is ops.part:
+        node.indices = tuple([pick.by for pick in node.picks if pick and pick.by])
+    elif node.op is ops.symbol:
+        node.is_real = not node.symbol.has(props.complex_valued)
 
 
 def _node(value: Node | Rational) -> Node:
@@ -218,7 +260,7 @@ def number(value: Rational) -> Node:
         or value.denominator.bit_length() > LARGEST_NUMBER_BITS
     ):
         raise number_too_large()
-    return make("number", (), value.numerator if value.denominator == 1 else value, SCALAR)
+    return make(ops.number, (), value.numerator if value.denominator == 1 else value, SCALAR)
 
 
 def number_too_large() -> MatgradError:
@@ -226,11 +268,11 @@ def number_too_large() -> MatgradError:
 
 
 def ones(shape: Shape) -> Node:
-    return number(1) if shape == SCALAR else make("ones", (), shape, shape)
+    return number(1) if shape == SCALAR else make(ops.ones, (), shape, shape)
 
 
 def zeros(shape: Shape) -> Node:
-    return number(0) if shape == SCALAR else make("zeros", (), shape, shape)
+    return number(0) if shape == SCALAR else make(ops.zeros, (), shape, shape)
 
 
 def common_shape(operands: tuple[Node, ...]) -> Shape:
@@ -248,8 +290,8 @@ def spread(node: Node, shape: Shape) -> Node:
     """`node` in this shape: a scalar fills every entry."""
     if node.shape == shape:
         return node
-    if node.op == "number" and node.data in (0, 1):
-        return ones(shape) if node.data else zeros(shape)
+    if node.op is ops.number and node.value in (0, 1):
+        return ones(shape) if node.value else zeros(shape)
     return mul(node, ones(shape))
 
 
@@ -257,18 +299,18 @@ def add(*terms: Node) -> Node:
     if len(terms) == 1:
         return terms[0]
     shape = common_shape(terms)
-    return make("add", tuple([spread(term, shape) for term in terms]), None, shape)
+    return make(ops.add, tuple([spread(term, shape) for term in terms]), None, shape)
 
 
 def mul(*factors: Node) -> Node:
     if len(factors) < 2:
         return factors[0] if factors else number(1)
-    return make("mul", factors, None, common_shape(factors))
+    return make(ops.mul, factors, None, common_shape(factors))
 
 
 def power(base: Node, exponent: Node) -> Node:
     shape = common_shape((base, exponent))
-    return make("power", (spread(base, shape), exponent), None, shape)
+    return make(ops.power, (spread(base, shape), exponent), None, shape)
 
 
 def matmul(*factors: Node) -> Node:
@@ -283,8 +325,8 @@ def matmul(*factors: Node) -> Node:
             raise ShapeError(f"cannot multiply {describe(left)} by {describe(right)}")
     if len(chain) == 1:
         return chain[0]
-    return make("matmul", chain, None, (chain[0].shape[0], chain[-1].shape[1]))
+    return make(ops.matmul, chain, None, (chain[0].shape[0], chain[-1].shape[1]))
 
 
 def transpose(node: Node) -> Node:
-    return node if node.shape == SCALAR else make("transpose", (node,), None, node.shape[::-1])
+    return node if node.shape == SCALAR else make(ops.transpose, (node,), None, node.shape[::-1])

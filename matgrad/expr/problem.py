@@ -39,6 +39,8 @@ class Problem:
     # Where a node was first written.
     spans: Mapping[Node, Span] = field(default_factory=dict)
     misfit: Misfit | None = None
+    # Of the side whose sizes and domain a claim is about: the first with a derivative, or else with a symbol.
+    deciding_position: int = 0
     # Each choice that custom made, and each property that a function imposed.
     assumed: tuple[str, ...] = ()
     # The free indices that name one member, as the k of `w_k` beside `sum_j`. They may be given values.
@@ -49,6 +51,11 @@ class Problem:
     @property
     def is_claim(self) -> bool:
         return len(self.side_spans) > 1
+
+    @property
+    def deciding(self) -> Node:
+        """If the sides stop at a misfit before it, the first stands in."""
+        return self.sides[self.deciding_position if self.deciding_position < len(self.sides) else 0]
 
     def error(self, message: str, at: Node | None = None) -> MatgradError:
         spans = [self.spans[at]] if at is not None and at in self.spans else []

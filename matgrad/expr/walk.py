@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
-from matgrad.expr import build, nodes
-from matgrad.expr.functions import call
+from matgrad.expr import build
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Symbol
+from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import Size
 
 
@@ -18,6 +20,7 @@ class _Linked(Protocol):
 
 
 Linked = TypeVar("Linked", bound=_Linked)
+Part = TypeVar("Part", Size, Index)
 
 
 def postorder(
@@ -46,33 +49,53 @@ def postorder(
 
 
 def is_named(node: Node) -> bool:
-    return node.op == "named"
+    return node.op is ops.named
 
 
-_REBUILDERS: dict[str, Callable[[Node, Sequence[Node]], Node]] = {
-    "add": lambda _, args: nodes.add(*args),
-    "mul": lambda _, args: nodes.mul(*args),
-    "power": lambda _, args: nodes.power(*args),
-    "matmul": lambda _, args: nodes.matmul(*args),
-    "transpose": lambda _, args: nodes.transpose(*args),
-    "kron": lambda _, args: build.kron(*args),
-    "named": lambda node, args: build.named(node.data, *args),
-    "reshape": lambda node, args: build.reshape(args[0], node.data),
-    "part": lambda node, args: build.part(args[0], *node.data),
-    "block": lambda node, args: build.block(build.in_rows(args, node.data)),
-    "isum": lambda node, args: build.isum(node.data, *args),
-    "generic": lambda node, args: build.generic(node.data[0], args[0], node.data[1]),
-    "derivative": lambda node, args: build.derivative(args[0], args[1], node.data),
-    "differential": lambda _, args: build.differential(args[0], zip(args[1::2], args[2::2], strict=True)),
-}
+def is_pending(node: Node) -> bool:
+    return node.op.pending
+
+
+def has_pending(root: Node) -> bool:
+    """Whether a derivative or differential in it is not worked out yet."""
+    return any(map(is_pending, postorder([root])))
+
+
+def _rebuilt(op: Operation, data: object, args: Sequence[Node]) -> Node:
+    return op(*args) if isinstance(op, Function) else build.CONSTRUCTORS[op](data, *args)
 
 
 def with_args(node: Node, args: Sequence[Node]) -> Node:
     """The same operation on other arguments."""
-    if tuple(args) == node.args:
-        return node
-    rebuild = _REBUILDERS.get(node.op)
-    return rebuild(node, args) if rebuild else call(node.op, *args)
+    return node if tuple(args) == node.args else _rebuilt(node.op, node.data, args)
+
+
+def with_data_changed(
+    node: Node, args: Sequence[Node], kind: type[Part], change: Callable[[Part], Part]
+) -> Node:
+    """The same operation on other arguments, with a change to each size, or each index, in its data."""
+    return (
+        with_args(node, args)
+        if node.data is None
+        else _rebuilt(node.op, changed(node.data, kind, change), args)
+    )
+
+
+def changed(data: Any, kind: type[Part], change: Callable[[Part], Part]) -> Any:
+    """A node's data, or a piece of it, with a change to each size or each index."""
+    if isinstance(data, kind):
+        return change(data)
+    if isinstance(data, tuple):
+        return getattr(data, "_make", tuple)([changed(item, kind, change) for item in data])
+    return data
+
+
+def _in_data(data: object, kind: type[Part]) -> Iterator[Part]:
+    if isinstance(data, kind):
+        yield data
+    elif isinstance(data, tuple):
+        for item in data:
+            yield from _in_data(item, kind)
 
 
 def transform(
@@ -99,7 +122,7 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
 
 
 def symbols_in(roots: Iterable[Node]) -> list[Symbol]:
-    return list(dict.fromkeys(node.data[0] for node in postorder(roots) if node.op == "symbol"))
+    return list(dict.fromkeys(node.symbol for node in postorder(roots) if node.op is ops.symbol))
 
 
 def indices_in(roots: Iterable[Node]) -> list[Index]:
@@ -107,8 +130,8 @@ def indices_in(roots: Iterable[Node]) -> list[Index]:
     found: dict[Index, None] = {}
     for node in postorder(roots):
         found.update(dict.fromkeys(free_indices(node)))
-        if node.op == "isum":
-            found[node.data] = None
+        if node.op is ops.isum:
+            found[node.index] = None
     return list(found)
 
 
@@ -121,16 +144,9 @@ def sizes_in(roots: Iterable[Node]) -> list[Size]:
     """Every size that the value of these graphs depends on."""
     found: dict[Size, None] = {}
     for node in postorder(roots):
-        sizes = [*node.shape, *(index.size for index in free_indices(node))]
-        if node.op == "size":
-            sizes.append(node.data)
-        elif node.op == "isum":
-            sizes.append(node.data.size)
-        elif node.op == "commutation":
-            sizes += node.data
-        elif node.op == "part":
-            sizes += [pick.start for pick in node.data if pick]
-        found.update(dict.fromkeys(sizes))
+        found.update(dict.fromkeys([*node.shape, *(index.size for index in free_indices(node))]))
+        if node.op.fields and node.op is not ops.symbol:
+            found.update(dict.fromkeys(_in_data(node.data, Size)))
     return list(found)
 
 
@@ -145,28 +161,25 @@ def rename_indices(root: Node, renaming: Mapping[Index, Index]) -> Node:
     def rename(node: Node, args: list[Node]) -> Node:
         if untouched(node):
             return node
-        if node.op == "isum":
+        if node.op is ops.isum:
             return _rename_under_sum(node, renaming)
-        if node.op == "symbol":
-            return build.symbol(node.data[0], *(renaming.get(i, i) for i in node.data[1]))
-        if node.op == "named":
-            indices = tuple(renaming.get(i, i) for i in node.data.indices)
-            return build.named(node.data._replace(indices=indices), args[0])
-        if node.op == "part":
-            picks = [pick and pick._replace(by=renaming.get(pick.by, pick.by)) for pick in node.data]
-            return build.part(args[0], *picks)
-        return with_args(node, args)
+        return with_data_changed(node, args, Index, lambda index: renaming.get(index, index))
 
     def untouched(node: Node) -> bool:
         return node.free.isdisjoint(renaming)
 
-    return transform([root], rename, lambda node: node.op == "isum" or untouched(node))[0]
+    return transform([root], rename, lambda node: node.op is ops.isum or untouched(node))[0]
 
 
 def _rename_under_sum(node: Node, renaming: Mapping[Index, Index]) -> Node:
     inner = {old: new for old, new in renaming.items() if old in node.free}
-    index = node.data
+    index = node.index
     if index.name in {new.name for new in inner.values()}:
         index = fresh_index(index.size, {i.name for i in [*indices_in([node]), *inner.values()]})
-        inner[node.data] = index
+        inner[node.index] = index
     return build.isum(index, rename_indices(node.args[0], inner))
+
+
+def resize(roots: Sequence[Node], new: Callable[[Size], Size]) -> list[Node]:
+    """The same graphs with other sizes. Raises ShapeError if those do not fit together."""
+    return transform(roots, lambda node, args: with_data_changed(node, args, Size, new))

@@ -45,7 +45,6 @@ POWER_LETTERS = words("j k m n p r N")
 # Subscripts that are words, whichever of their letters is an index.
 SHORT_WORDS = words("in id eq ex hi lo op")
 
-GENERIC_FUNCTIONS = words("sigma phi psi")
 # Before a bracket these are functions, whatever it holds.
 FUNCTION_LETTERS = words("f g h p q ell Phi Gamma kappa")
 # So are these, unless they stand where a matrix would.

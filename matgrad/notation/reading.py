@@ -10,8 +10,8 @@ from itertools import accumulate, islice, permutations
 from typing import NamedTuple
 
 from matgrad.errors import MatgradError, Span
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Node
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder, symbols_in
@@ -116,6 +116,7 @@ def read_problem(request: Request) -> Reading:
         names=resolved.names | sizes | {symbol.name for symbol in symbols},
         spans=spans,
         misfit=built.misfit,
+        deciding_position=resolved.deciding,
         assumed=(*resolved.notes, *shaper.notes),
         picked=resolved.picked | _picked(built),
         spreadable=frozenset(
@@ -213,8 +214,8 @@ def _refuse_repeated_indices(built: Built, place: Place) -> None:
     if len(built.sides) != 1 or not built.sides[0].free or any(node.free for node in built.variables):
         return
     (side,) = built.sides
-    for product in (node for node in postorder([side]) if node.op == "mul"):
-        pairs = [factor.free for factor in product.args if factor.op == "part" and len(factor.free) == 2]
+    for product in (node for node in postorder([side]) if node.op is ops.mul):
+        pairs = [factor.free for factor in product.args if factor.op is ops.part and len(factor.free) == 2]
         for pair in pairs:
             if pairs.count(pair) > 1 and pair <= side.free:
                 letters = "".join(sorted(index.name for index in pair))
@@ -231,10 +232,10 @@ def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list
 def _picked(built: Built) -> set[str]:
     """The free index of a member that is the variable, where a sum runs over the same family."""
     order = postorder(built.sides) if len(built.sides) == 1 and built.sides[0].free else []
-    variables = [*built.variables, *(node.args[1] for node in order if node.op == "derivative")]
-    members = [variable for variable in variables if variable.op == "symbol" and variable.free]
-    summed = {node.data[0] for node in order if node.op == "symbol" and not node.free <= built.sides[0].free}
+    variables = [*built.variables, *(node.args[1] for node in order if node.op is ops.derivative)]
+    members = [variable for variable in variables if variable.op is ops.symbol and variable.free]
+    summed = {node.symbol for node in order if node.op is ops.symbol and not node.free <= built.sides[0].free}
     is_summed = order and any(
-        member.data[0] in summed and member.free & built.sides[0].free for member in members
+        member.symbol in summed and member.free & built.sides[0].free for member in members
     )
     return {index.name for index in built.sides[0].free} if is_summed else set()

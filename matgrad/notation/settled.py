@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from matgrad.errors import MatgradError
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import free_indices, indices_in, postorder
 from matgrad.notation.build import shaping
@@ -25,7 +26,7 @@ from matgrad.notation.survey.vocabulary import Vocabulary
 def context_of(
     roots: Sequence[Node], named: Iterable[Node], sizes: Collection[str], functions: Collection[str]
 ) -> Context:
-    symbols = [node for node in postorder(roots) if node.op == "symbol"]
+    symbols = [node for node in postorder(roots) if node.op is ops.symbol]
     empty = Context(
         settled=Settled({}, (), frozenset(sizes), frozenset(written(name).key for name in functions))
     )
@@ -36,11 +37,10 @@ def with_definitions(context: Context, more: Sequence[Node]) -> Context:
     assert context.settled
     nodes, names = dict(context.settled.nodes), list(context.settled.names)
     for node in more:
-        text, indices = (node.data[0].name, node.data[1]) if node.op == "symbol" else node.data[:2]
-        name = written(text)
-        key = (name.key, len(indices))
+        name = written(node.name)
+        key = (name.key, len(node.indices))
         # A member with one index twice, as `A_ii` has, cannot stand for its family.
-        if key not in nodes or (node.op == "symbol" and len(node.free) > len(nodes[key].free)):
+        if key not in nodes or (node.op is ops.symbol and len(node.free) > len(nodes[key].free)):
             nodes[key] = node
             names.append(name)
     return context._replace(settled=context.settled._replace(nodes=nodes, names=tuple(names)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from matgrad.expr import properties as props
 from matgrad.expr.sizes import Shape, describe
 from matgrad.notation.customs import words
 from matgrad.notation.dialects.mathematics import is_function
@@ -14,12 +15,17 @@ from matgrad.notation.lex.lexer import Tokens
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.tree import Tree, Written
 
-SQUARE = words("symmetric spd diagonal square")
-MATRIX_WORDS = SQUARE | words("orthogonal matrix")
-ARRAY_WORDS = words("simplex onehot vector label")
+
+def _needing(shape: str) -> frozenset[str]:
+    return frozenset(record.word for record in props.DECLARABLE if record.needs == shape)
+
+
+SQUARE = _needing("a square matrix") | {"square"}
+MATRIX_WORDS = SQUARE | _needing("a matrix") | {"matrix"}
+ARRAY_WORDS = _needing("an array") | {"vector"}
 # These say something of the shape alone, so a symbol does not keep them. `column` stands for `n x 1`.
 SHAPE_WORDS = words("scalar vector matrix square column")
-PROPERTIES = MATRIX_WORDS | ARRAY_WORDS | words("scalar positive constant elementwise")
+PROPERTIES = MATRIX_WORDS | ARRAY_WORDS | _needing("") | {"scalar", "elementwise"}
 
 
 @dataclass(frozen=True, eq=False)

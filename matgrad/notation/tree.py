@@ -156,12 +156,6 @@ class Written(NamedTuple):
         return stem.subscripted(self.subscripts) if self.subscripts else stem
 
 
-def is_derivative(tree: Tree) -> bool:
-    """As written, with a sign or as a call."""
-    is_call = tree.op == "call" and tree.data.name in ("grad", "gradient", "hess", "hessian", "jacobian")
-    return is_call or tree.op == "derivative"
-
-
 def first_word(text: str) -> str:
     return text.partition("_")[0].partition("^")[0]
 

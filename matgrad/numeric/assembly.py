@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from matgrad.expr.sizes import ONE, Size
 from matgrad.numeric import labelled, stable, steps
+from matgrad.numeric.actions import Do
 from matgrad.numeric.contraction import (
     WRITE_COST,
     Measure,
@@ -35,13 +36,13 @@ class Assembler:
         """The value with exactly these axes."""
         dims = list(axes.values())
         if term.coefficient == 0:
-            return steps.filled("np.zeros", dims)
+            return steps.filled(Do.ZEROS, dims)
         real = {axis: size for axis, size in axes.items() if size is not ONE}
         step = self.broadcastable(term, real)
         if step.dims != tuple(real.values()):
             if step.rank == 0:
-                return steps.times(step, steps.filled("np.ones", dims))
-            step = steps.call("np.broadcast_to", [step, steps.shape([*real.values()])], [*real.values()])
+                return steps.times(step, steps.filled(Do.ONES, dims))
+            step = steps.make(Do.BROADCAST, [step], [*real.values()])
         return steps.reshaped(step, dims)
 
     def broadcastable(self, term: Term, axes: Axes) -> Step:
@@ -57,7 +58,7 @@ class Assembler:
         step = self.broadcastable(rest.pop(first), axes)
         for term in rest:
             magnitude = self.broadcastable(term._replace(coefficient=abs(term.coefficient)), axes)
-            step = steps.entrywise("+" if term.coefficient > 0 else "-", step, magnitude)
+            step = steps.entrywise(Do.ADD if term.coefficient > 0 else Do.SUBTRACT, step, magnitude)
         return step
 
     def _compact(self, term: Term, axes: Sequence[Axis]) -> Step:
@@ -67,7 +68,7 @@ class Assembler:
         if len(groups) == 2 and groups[0] == groups[1] and len(set(groups[0])) == len(groups[0]):
             entries = self.broadcastable(term._replace(axes={0: groups[0]}), {0: dims[0]})
             if entries.rank:
-                return steps.call("np.diag", [entries], dims)
+                return steps.make(Do.DIAG, [entries], dims)
             return steps.times(entries, steps.eye(dims[0]))
         factors, groups = _spelled_out(stable.quotients(term.factors), groups)
         labels = flat(groups)
@@ -115,7 +116,7 @@ class Assembler:
         source = factor.source
         step = self._full_sum(source.terms, source.axes) if isinstance(source, Sum) else source
         step, labels = steps.reshaped(step, labelled.sizes_of(factor.labels)), factor.labels
-        if step.op == "T":
+        if step.op is Do.TRANSPOSE:
             step, labels = step.args[0], labels[::-1]
         return Operand(step, labels, factor.divides)
 
@@ -205,7 +206,7 @@ def _spelled_out(factors: Sequence[Factor], groups: Sequence[Group]) -> tuple[li
             seen.add(label)
         distinct.append(tuple(labels))
     used = set(flat(factor.labels for factor in spelled))
-    spelled += [Factor(steps.filled("np.ones", [x.size]), ((x,),)) for x in flat(distinct) if x not in used]
+    spelled += [Factor(steps.filled(Do.ONES, [x.size]), ((x,),)) for x in flat(distinct) if x not in used]
     return spelled, distinct
 
 
@@ -224,12 +225,12 @@ def _split(coefficient: Fraction) -> tuple[Step, Step]:
     """A multiplier and a divisor: 2/3 is written so, and 0.35 as a decimal."""
     top, bottom = coefficient.as_integer_ratio()
     if max(top, bottom) >= steps.LARGEST_EXACT_INTEGER or (top > 1 and 10**12 % bottom == 0):
-        return steps.number(coefficient), steps.literal(1)
-    return steps.literal(top), steps.literal(bottom)
+        return steps.number(coefficient), steps.number(1)
+    return steps.number(top), steps.number(bottom)
 
 
 def _kronecker(parts: Sequence[Operand], groups: Sequence[Group]) -> Step | None:
-    """`np.kron` of two parts, if one has the slow labels of the rows and columns and the other the fast."""
+    """The product of two parts, if one has the slow labels of the rows and columns and the other the fast."""
     if len(parts) != 2 or len(groups) > 2 or all(len(group) == 1 for group in groups):
         return None
     for slow, fast in (parts, parts[::-1]):
@@ -239,5 +240,5 @@ def _kronecker(parts: Sequence[Operand], groups: Sequence[Group]) -> Step | None
                 steps.reshaped(Operand(p.value, p.labels).aligned(flat(half)), [*map(labelled.length, half)])
                 for p, half in zip((slow, fast), halves, strict=True)
             ]
-            return steps.call("np.kron", arrays, [labelled.length(group) for group in groups])
+            return steps.make(Do.KRON, arrays, [labelled.length(group) for group in groups])
     return None

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 import math
-import string
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from matgrad.expr.sizes import Size
 from matgrad.numeric import steps
+from matgrad.numeric.actions import Do
 from matgrad.numeric.labelled import Group, Label, flat, sizes_of
 from matgrad.numeric.steps import Step
 
@@ -20,7 +20,6 @@ Order = list[tuple[int, int]]
 WRITE_COST = 3
 # Up to this many operands every order is tried. With more, the cheapest pair goes first.
 MOST_SEARCHED = 5
-LETTERS = string.ascii_lowercase[8:] + string.ascii_lowercase[:8] + string.ascii_uppercase
 
 
 class Operand(NamedTuple):
@@ -30,7 +29,7 @@ class Operand(NamedTuple):
 
     @property
     def value(self) -> Step:
-        return steps.over(steps.literal(1), self.step) if self.divides else self.step
+        return steps.over(steps.number(1), self.step) if self.divides else self.step
 
     def aligned(self, labels: Sequence[Label]) -> Step:
         """The array with its axes in this order, ready to broadcast along the labels that it lacks."""
@@ -88,11 +87,11 @@ def _alone(operand: Operand, needed: Collection[Label]) -> Operand:
         return operand
     if distinct == operand.labels:
         axes = [axis for axis, label in enumerate(distinct) if label not in needed]
-        return Operand(steps.along("np.sum", operand.value, axes), labels)
+        return Operand(steps.along(Do.SUM, operand.value, axes), labels)
     if operand.step.rank == 2:
-        function = "np.diagonal" if labels else "np.trace"
-        return Operand(steps.call(function, [operand.value], sizes_of(labels)), labels)
-    return _einsum([operand], labels)
+        function = Do.DIAGONAL if labels else Do.TRACE
+        return Operand(steps.make(function, [operand.value], sizes_of(labels)), labels)
+    return _contracted([operand], labels)
 
 
 def _weighted_gram(operands: Sequence[Operand], kept: Group, measure: Measure) -> Operand | None:
@@ -108,7 +107,7 @@ def _weighted_gram(operands: Sequence[Operand], kept: Group, measure: Measure) -
     if left is not right or any(operand.labels != inner for operand in weights):
         return None
     weight = contract(weights, inner, measure).value
-    return Operand(steps.call("gram", [left, weight], sizes_of(kept)), kept)
+    return Operand(steps.make(Do.GRAM, [left, weight], sizes_of(kept)), kept)
 
 
 def multiply(left: Operand, right: Operand, needed: Group) -> Operand:
@@ -116,14 +115,14 @@ def multiply(left: Operand, right: Operand, needed: Group) -> Operand:
     both = tuple(dict.fromkeys(left.labels + right.labels))
     if all(label in needed for label in both):
         return _entrywise(left, right, needed)
-    if len(shared) == 1 and "selector" in (left.step.op, right.step.op):
-        return _selected(*((left, right) if left.step.op == "selector" else (right, left)), shared[0])
+    if len(shared) == 1 and Do.SELECTOR in (left.step.op, right.step.op):
+        return _selected(*((left, right) if left.step.op is Do.SELECTOR else (right, left)), shared[0])
     is_quotient_of_vectors = len(both) == 1 and (left.divides or right.divides)
     if len(shared) == 1 and max(left.step.rank, right.step.rank) <= 2 and not is_quotient_of_vectors:
         return _matrix_product(left, right, shared[0])
     if len(shared) == len(both):
         return _alone(_entrywise(left, right, needed), needed)
-    return _einsum([left, right], tuple(label for label in dict.fromkeys(needed) if label in both))
+    return _contracted([left, right], tuple(label for label in dict.fromkeys(needed) if label in both))
 
 
 def _entrywise(left: Operand, right: Operand, preferred: Group) -> Operand:
@@ -133,7 +132,7 @@ def _entrywise(left: Operand, right: Operand, preferred: Group) -> Operand:
         labels = tuple(label for label in dict.fromkeys(preferred) if label in both)
     if left.step.rank == right.step.rank == 1 and len(both) == 2:
         vectors = [left.value, right.value] if labels[0] is left.labels[0] else [right.value, left.value]
-        return Operand(steps.call("np.outer", vectors, sizes_of(labels)), labels)
+        return Operand(steps.make(Do.OUTER, vectors, sizes_of(labels)), labels)
     if left.divides == right.divides:
         return Operand(steps.times(left.aligned(labels), right.aligned(labels)), labels, left.divides)
     top, bottom = (right, left) if left.divides else (left, right)
@@ -151,7 +150,7 @@ def _matrix_product(left: Operand, right: Operand, inner: Label) -> Operand:
 
 def _selected(selector: Operand, other: Operand, inner: Label) -> Operand:
     """A product with some columns of the identity: a slice of the other operand, or that between zeros."""
-    whole, start, count = (Size.of(arg.data) for arg in selector.step.args)
+    whole, (start, count, _) = selector.step.dims[0], steps.selected_columns(selector.step)
     axis = other.labels.index(inner)
     labels = (
         *other.labels[:axis],
@@ -163,10 +162,9 @@ def _selected(selector: Operand, other: Operand, inner: Label) -> Operand:
     return Operand(steps.padded(other.value, axis, start, whole), labels)
 
 
-def _einsum(operands: Sequence[Operand], labels: Group) -> Operand:
-    letters = dict(zip(dict.fromkeys(flat(item.labels for item in operands)), LETTERS, strict=False))
-    *inputs, output = ("".join(map(letters.__getitem__, g)) for g in [*(o.labels for o in operands), labels])
-    args = [steps.literal(f"{','.join(inputs)}->{output}"), *(operand.value for operand in operands)]
-    # NumPy hands a sum of products to BLAS only when asked to.
-    keywords = {"optimize": True} if len(operands) > 1 else {}
-    return Operand(steps.call("np.einsum", args, sizes_of(labels), **keywords), labels)
+def _contracted(operands: Sequence[Operand], labels: Group) -> Operand:
+    numbers = {label: k for k, label in enumerate(dict.fromkeys(flat(item.labels for item in operands)))}
+    groups = [*(operand.labels for operand in operands), labels]
+    numbered = tuple(tuple(numbers[label] for label in group) for group in groups)
+    values = [operand.value for operand in operands]
+    return Operand(steps.make(Do.CONTRACT, values, sizes_of(labels), numbered), labels)

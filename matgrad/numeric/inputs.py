@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from matgrad.expr import operations as ops
+from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, is_named, postorder, sizes_in
@@ -64,15 +66,15 @@ def by_plain_name(names: Iterable[str]) -> dict[str, str]:
 
 def result_indices(root: Node) -> list[Index]:
     """The leading axes of a result: alphabetical, but a variable's come last, as they are written."""
-    variables = [node.args[1] for node in postorder([root]) if node.op == "derivative"] if root.free else []
+    variables = [node.args[1] for node in postorder([root]) if node.op is ops.derivative] if root.free else []
     last = [index for variable in variables for index in _as_written(variable) if index in root.free]
     return list(dict.fromkeys([*(index for index in free_indices(root) if index not in last), *last]))
 
 
 def _as_written(node: Node) -> list[Index]:
-    if node.op == "part":
-        return [*_as_written(node.args[0]), *(pick.by for pick in node.data if pick and pick.by)]
-    own = node.data[1] if node.op == "symbol" else node.data.indices if node.op == "named" else ()
+    if node.op is ops.part:
+        return [*_as_written(node.args[0]), *node.indices]
+    own = node.indices if node.op in (ops.symbol, ops.named) else ()
     return [*own, *(index for index in free_indices(node) if index not in own)]
 
 
@@ -94,13 +96,8 @@ def in_words(dims: Sequence[str]) -> str:
     return " x ".join(dims) if len(dims) > 1 else f"a vector of length {dims[0]}" if dims else "a scalar"
 
 
-def function_name(name: str, order: int) -> str:
-    """`sigma`, `dsigma`, `d2sigma`."""
-    return name if order == 0 else f"d{order if order > 1 else ''}{name}"
-
-
 def function_names(roots: Iterable[Node]) -> list[str]:
-    used = {node.data for node in postorder(roots) if node.op == "generic"}
+    used = {node.generic for node in postorder(roots) if node.op is ops.generic}
     return [function_name(*pair) for pair in sorted(used)]
 
 
@@ -132,7 +129,7 @@ def input_names(
     roots: Sequence[Node], symbols: Sequence[Symbol], variables: Sequence[Node]
 ) -> tuple[str, ...]:
     """The variables, the other symbols, the generic functions, then the sizes that no array supplies."""
-    first = [node.data[0] for node in postorder(variables, is_named) if node.op == "symbol"]
+    first = [node.symbol for node in postorder(variables, is_named) if node.op is ops.symbol]
     ordered = list(dict.fromkeys([*first, *symbols]))
     supplied = size_sources(ordered)
     sizes = [name for name in size_names(roots) if name not in supplied]

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from matgrad.errors import MatgradError
-from matgrad.expr import build, kernels
-from matgrad.expr.functions import FUNCTIONS, Function, call
+from matgrad.expr import build
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.functions.matrices import LONGEST_WRITTEN_POWER
+from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Index, Node, Pick, matmul
+from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
 from matgrad.numeric import labelled, stable, steps
+from matgrad.numeric.actions import Do
 from matgrad.numeric.assembly import Assembler, Axes
-from matgrad.numeric.inputs import classes_of, dims_of, function_name
+from matgrad.numeric.inputs import classes_of, dims_of
 from matgrad.numeric.labelled import COLUMNS, ROWS, Axis, Factor, Sum, Term
 from matgrad.numeric.steps import Step
 
@@ -28,17 +32,7 @@ MOST_FACTORS = 10
 MOST_SUMMANDS = 6
 DEEPEST_SUM = 3
 
-_STABLE_FORMS = {"np.log": stable.log, "np.log1p": stable.log1p}
-
-
-def routine_of(function: Function) -> str | None:
-    """The name of the NumPy function or kernel that is the value of a table entry, if it has one."""
-    value = function.value.func if isinstance(function.value, functools.partial) else function.value
-    for prefix, module in (("", kernels), ("np.", np), ("np.linalg.", np.linalg)):
-        for name in (function.name, value.__name__):
-            if getattr(module, name, None) is value:
-                return prefix + name
-    return None
+_STABLE_FORMS: dict[Function, Callable[..., Step]] = {fn.log: stable.log, fn.log1p: stable.log1p}
 
 
 def axes_of_node(node: Node) -> dict[Axis, Size]:
@@ -54,7 +48,14 @@ def _all_axes(node: Node) -> dict[Axis, Size]:
 class Lowering:
     """Lowers formulas that share their work. `guarded` holds the powers that are 0 at a kink."""
 
-    def __init__(self, assembler: Assembler, users: Counter[Node], guarded: set[Node]) -> None:
+    def __init__(
+        self,
+        assembler: Assembler,
+        users: Counter[Node],
+        guarded: set[Node],
+        can_call: Callable[[Function], bool],
+    ) -> None:
+        self.can_call = can_call
         self.assembler, self.users, self.guarded = assembler, users, guarded
         self.terms: dict[Node, Term] = {}
         self.names: dict[Step, str] = {}
@@ -68,7 +69,7 @@ class Lowering:
     def _term(self, root: Node) -> Term:
         for node in postorder([root], self.terms.__contains__):
             if node not in self.terms:
-                rule = _RULES.get(node.op, Lowering._function)
+                rule = RULES.get(node.op, Lowering._function)
                 term = self._bounded(rule(self, node, *(self.terms[arg] for arg in node.args)), node)
                 shared = self.users[node] > 1 and not (_is_structured(term) or _is_one_array(term))
                 self.terms[node] = self._evaluated(term, node) if shared else term
@@ -88,16 +89,16 @@ class Lowering:
         return [self.assembler.broadcastable(arg, axes_of_node(node)) for arg in args]
 
     def _symbol(self, node: Node) -> Term:
-        symbol, indices = node.data
+        symbol, indices = node.symbol, node.indices
         axes = [*range(len(indices)), *[ROWS, COLUMNS][: len(axes_of(symbol.shape))]]
-        array = steps.make("input", (), dims_of(symbol), symbol)
+        array = steps.make(Do.INPUT, (), dims_of(symbol), symbol)
         if symbol.is_label:
             classes = classes_of(symbol)
-            array = steps.call("onehot", [array, steps.size(classes)], [*array.dims, classes])
+            array = steps.make(Do.ONEHOT, [array], [*array.dims, classes])
             array = steps.reshaped(array, symbol.axes + axes_of(symbol.shape))
         elif node.is_column and not indices and symbol.name[0].isupper():
             # A capital is a vector because it was declared n x 1, so it may well come as a 2-D array.
-            array = steps.call("np.ravel", [array], array.dims)
+            array = steps.make(Do.FLATTEN, [array], array.dims)
         term = labelled.of_array(array, axes)
         for position, index in enumerate(indices):
             term = labelled.merged(term, position, index)
@@ -107,7 +108,7 @@ class Lowering:
         if _is_structured(body):
             return body
         (step,) = self._arrays(node, [body])
-        self.names.setdefault(step, node.data.name)
+        self.names.setdefault(step, node.name)
         return _of_broadcast(step, axes_of_node(node))
 
     def _add(self, node: Node, *summands: Term) -> Term:
@@ -129,29 +130,28 @@ class Lowering:
         return term
 
     def _power(self, node: Node, base: Term, exponent: Term) -> Term:
-        if node.args[0].op == "norm" and not exponent.factors and exponent.coefficient == 2:
+        if node.args[0].op is fn.norm and not exponent.factors and exponent.coefficient == 2:
             entries = node.args[0].args[0]
             once = self._evaluated(self._term(entries), entries)
             return _total(labelled.product(once, once), entries)
         axes, value = axes_of_node(node), exponent.coefficient
         array, power = self._arrays(node, [base, exponent])
         if exponent.factors or exponent.has_delta:
-            op = "kink_power" if node in self.guarded else "**"
+            op = Do.KINK_POWER if node in self.guarded else Do.POWER
             return _of_broadcast(steps.entrywise(op, array, power), axes)
         if value == -1 and base.coefficient and not base.factors and not base.has_delta:
             return base._replace(coefficient=1 / base.coefficient)
         if value < 0 and node in self.guarded:
-            array = steps.entrywise("zero_to_inf", array)
+            array = steps.entrywise(Do.ZERO_TO_INF, array)
         if abs(value) == Fraction(1, 2):
-            array = steps.entrywise("np.sqrt", array)
+            array = steps.entrywise(fn.sqrt, array)
         elif abs(value) != 1:
             (power,) = self._arrays(node, [labelled.constant(abs(value))])
-            array = steps.entrywise("**", array, power)
+            array = steps.entrywise(Do.POWER, array, power)
         return _of_broadcast(array, axes, divides=value < 0)
 
     def _part(self, node: Node, term: Term) -> Term:
-        pick: Pick | None
-        for axis, whole, pick in zip((ROWS, COLUMNS), node.args[0].shape, node.data, strict=True):
+        for axis, whole, pick in zip((ROWS, COLUMNS), node.args[0].shape, node.picks, strict=True):
             if pick:
                 count = pick.by.size if pick.by else pick.length
                 if pick.start is not ZERO or count is not whole:
@@ -167,57 +167,55 @@ class Lowering:
             self.assembler.array(term, indices | {s: _all_axes(arg)[s] for s in sides if not scalars})
             for term, arg in zip(blocks, node.args, strict=True)
         )
-        rows = [[next(arrays) for _ in range(count)] for count in node.data]
+        rows = [[next(arrays) for _ in range(count)] for count in node.row_lengths]
         if scalars:
-            entries = (
-                [steps.listed(row) for row in rows] if node.is_matrix else [x for row in rows for x in row]
-            )
-            return labelled.of_array(steps.array(entries), sides)
+            dims = [_all_axes(node)[side] for side in sides]
+            return labelled.of_array(steps.array([x for row in rows for x in row], dims), sides)
         strips = [steps.concatenated(row, len(indices) + len(sides) - 1) for row in rows]
         return labelled.of_array(steps.concatenated(strips, len(indices)), [*indices, *sides])
 
     def _generic(self, node: Node, argument: Term) -> Term:
         axes = axes_of_node(node)
         (array,) = self._arrays(node, [argument])
-        function = steps.make("input", (), (), function_name(*node.data))
-        return _of_broadcast(steps.make("apply", [function, array], array.dims), axes)
+        function = steps.make(Do.INPUT, (), (), function_name(*node.generic))
+        return _of_broadcast(steps.make(Do.APPLY, [function, array], array.dims), axes)
 
     def _function(self, node: Node, *args: Term) -> Term:
-        function = FUNCTIONS[node.op]
-        routine = routine_of(function)
+        function = node.op
+        assert isinstance(function, Function)
         if simpler := _by_structure(node):
             return self._term(simpler)
-        if routine is None:
+        if not self.can_call(function):
             if function.expansion is None:
-                raise MatgradError(f"there is no array code for {function.name}")
+                raise MatgradError(f"this library has no {function.prints_as or function.name}")
             return self._term(function.expansion(*node.args))
         if function.entrywise:
             arrays = self._arrays(node, args)
-            form = _STABLE_FORMS.get(routine, functools.partial(steps.entrywise, routine))
+            form = _STABLE_FORMS.get(function, functools.partial(steps.entrywise, function))
             step = form(*arrays)
-            if step.op == "neg":
+            if step.op is Do.NEGATE:
                 return labelled.product(
                     labelled.constant(-1), _of_broadcast(step.args[0], axes_of_node(node))
                 )
             return _of_broadcast(step, axes_of_node(node))
         if function.rowwise:
-            return self._along(node, routine, args[0], [ROWS if node.args[0].is_column else COLUMNS])
-        if isinstance(function.value, functools.partial):
-            axes = [(ROWS, COLUMNS)[axis] for axis in np.atleast_1d(function.value.keywords["axis"])]
-            return self._along(node, routine, args[0], axes)
-        return self._on_matrices(node, routine, args)
+            return self._along(node, function, args[0], [ROWS if node.args[0].is_column else COLUMNS])
+        if function.along:
+            axes = [(ROWS, COLUMNS)[axis] for axis in function.along]
+            return self._along(node, function, args[0], axes)
+        return self._on_matrices(node, function, args)
 
-    def _along(self, node: Node, routine: str, argument: Term, along: Sequence[Axis]) -> Term:
+    def _along(self, node: Node, function: Function, argument: Term, along: Sequence[Axis]) -> Term:
         """A function that takes `axis`."""
-        function, axes = FUNCTIONS[node.op], axes_of_node(node.args[0])
+        axes = axes_of_node(node.args[0])
         if not any(axis in axes for axis in along):
             axes[along[-1]] = ONE
         positions = [position for position, axis in enumerate(axes) if axis in along]
         keeps_axes = function.gives == function.takes[0]
-        step = steps.along(routine, self.assembler.array(argument, axes), positions, keeps_axes)
+        step = steps.along(function, self.assembler.array(argument, axes), positions, keeps_axes)
         return labelled.of_array(step, [axis for axis in axes if keeps_axes or axis not in along])
 
-    def _on_matrices(self, node: Node, routine: str, args: Sequence[Term]) -> Term:
+    def _on_matrices(self, node: Node, function: Function, args: Sequence[Term]) -> Term:
         """A function that takes the axes of its signature, after the free indices."""
 
         def axes(of: Node, signature: tuple[str, str]) -> dict[Axis, Size]:
@@ -225,17 +223,16 @@ class Lowering:
             sides = zip((ROWS, COLUMNS), of.shape, signature, strict=True)
             return batch | {axis: size for axis, size, letter in sides if letter != "1"}
 
-        function = FUNCTIONS[node.op]
         triples = zip(args, node.args, function.takes, strict=True)
         arrays = [self.assembler.array(term, axes(arg, signature)) for term, arg, signature in triples]
         result = axes(node, function.gives)
-        return labelled.of_array(steps.call(routine, arrays, list(result.values())), list(result))
+        return labelled.of_array(steps.make(function, arrays, list(result.values())), list(result))
 
 
 def _of_broadcast(step: Step, axes: Axes, divides: bool = False) -> Term:
     """The term of an array that broadcasts to these axes."""
-    if step.op == "literal" and not divides and float(step.data).is_integer():
-        return labelled.spread(labelled.constant(int(step.data)), axes)
+    if step.op is Do.NUMBER and not divides and float(step.value).is_integer():
+        return labelled.spread(labelled.constant(int(step.value)), axes)
     return labelled.spread(labelled.of_array(step, list(axes)[len(axes) - step.rank :], divides), axes)
 
 
@@ -268,27 +265,26 @@ def _total(term: Term, node: Node) -> Term:
 def _selected(term: Term, axis: Axis, whole: Size, start: Size, count: Size) -> Term:
     """A slice is a product with some columns of the identity, which the contraction turns back into one."""
     old, new, inner = labelled.fresh(whole), labelled.fresh(count), object()
-    sizes = [steps.size(size) for size in (whole, start, count)]
-    selector = steps.call("selector", sizes, labelled.sizes_of(old + new))
+    selector = steps.make(Do.SELECTOR, (), [whole, *labelled.sizes_of(new)], (Pick(start, count),))
     columns = labelled.pattern({inner: old, axis: new}, Factor(selector, (old, new) if new else (old,)))
     return labelled.summed(labelled.product(labelled.renamed(term, {axis: inner}), columns), inner, whole)
 
 
 def _by_structure(node: Node) -> Node | None:
     """A cheaper formula for a function of a diagonal matrix or a Kronecker product, or for a small power."""
-    if node.op == "matpow":
+    if node.op is fn.matpow:
         base, count = node.args
-        is_small = count.op == "number" and 0 < count.data <= LONGEST_WRITTEN_POWER // 2
-        return matmul(*[base] * count.data) if is_small else None
-    if node.op not in ("inv", "det", "logdet"):
+        is_small = count.op is ops.number and 0 < count.value <= LONGEST_WRITTEN_POWER // 2
+        return matmul(*[base] * int(count.value)) if is_small else None
+    if node.op not in (fn.inv, fn.det, fn.logdet):
         return None
     matrix = node.args[0]
-    while matrix.op == "named":
+    while matrix.op is ops.named:
         matrix = matrix.args[0]
-    if matrix.op == "diagm" and node.op != "logdet":
-        return call("diagm", matrix.args[0] ** -1) if node.op == "inv" else call("prod", matrix.args[0])
-    if matrix.op == "kron" and node.op == "inv" and matrix.args[0].shape[0] is matrix.args[0].shape[1]:
-        return build.kron(*(call("inv", arg) for arg in matrix.args))
+    if matrix.op is fn.diag and node.op is not fn.logdet:
+        return fn.diag(matrix.args[0] ** -1) if node.op is fn.inv else fn.prod(matrix.args[0])
+    if matrix.op is ops.kron and node.op is fn.inv and matrix.args[0].shape[0] is matrix.args[0].shape[1]:
+        return build.kron(*(fn.inv(arg) for arg in matrix.args))
     return None
 
 
@@ -308,31 +304,31 @@ def _diagonal_matrix(vector: Term) -> Term:
     )
 
 
-_RULES: dict[str, Callable[..., Any]] = {
-    "number": lambda _, node: labelled.constant(node.data),
-    "size": lambda _, node: labelled.of_size(node.data),
-    "pi": lambda _, node: labelled.of_array(steps.literal(np.pi), []),
-    "symbol": Lowering._symbol,
-    "eye": lambda _, node: _eye(node.shape[0]),
-    "ones": lambda _, node: labelled.spread(labelled.constant(1), axes_of_node(node)),
-    "zeros": lambda _, node: labelled.spread(labelled.constant(0), axes_of_node(node)),
-    "commutation": lambda _, node: _commutation(*node.data),
-    "named": Lowering._named,
-    "add": Lowering._add,
-    "mul": Lowering._mul,
-    "power": Lowering._power,
-    "matmul": Lowering._matmul,
-    "transpose": lambda _, node, matrix: labelled.transposed(matrix),
-    "kron": lambda _, node, left, right: labelled.kron(left, right),
-    "reshape": lambda _, node, matrix: labelled.reshaped(matrix, *node.shape),
-    "part": Lowering._part,
-    "block": Lowering._block,
-    "isum": lambda _, node, body: labelled.summed(body, node.data, node.data.size),
-    "generic": Lowering._generic,
-    "sum": lambda _, node, matrix: _total(matrix, node.args[0]),
-    "tr": lambda _, node, matrix: labelled.summed(
+RULES: dict[Operation, Callable[..., Any]] = {
+    ops.number: lambda _, node: labelled.constant(node.value),
+    ops.size: lambda _, node: labelled.of_size(node.size),
+    fn.pi: lambda _, node: labelled.of_array(steps.number(math.pi), []),
+    ops.symbol: Lowering._symbol,
+    ops.eye: lambda _, node: _eye(node.shape[0]),
+    ops.ones: lambda _, node: labelled.spread(labelled.constant(1), axes_of_node(node)),
+    ops.zeros: lambda _, node: labelled.spread(labelled.constant(0), axes_of_node(node)),
+    ops.commutation: lambda _, node: _commutation(*node.swapped),
+    ops.named: Lowering._named,
+    ops.add: Lowering._add,
+    ops.mul: Lowering._mul,
+    ops.power: Lowering._power,
+    ops.matmul: Lowering._matmul,
+    ops.transpose: lambda _, node, matrix: labelled.transposed(matrix),
+    ops.kron: lambda _, node, left, right: labelled.kron(left, right),
+    ops.reshape: lambda _, node, matrix: labelled.reshaped(matrix, *node.shape),
+    ops.part: Lowering._part,
+    ops.block: Lowering._block,
+    ops.isum: lambda _, node, body: labelled.summed(body, node.index, node.index.size),
+    ops.generic: Lowering._generic,
+    fn.total: lambda _, node, matrix: _total(matrix, node.args[0]),
+    fn.trace: lambda _, node, matrix: labelled.summed(
         labelled.merged(matrix, COLUMNS, ROWS), ROWS, node.args[0].shape[0]
     ),
-    "diagonal": lambda _, node, matrix: labelled.merged(matrix, COLUMNS, ROWS),
-    "diagm": lambda _, node, vector: _diagonal_matrix(vector),
+    fn.diagonal: lambda _, node, matrix: labelled.merged(matrix, COLUMNS, ROWS),
+    fn.diag: lambda _, node, vector: _diagonal_matrix(vector),
 }

@@ -1,21 +1,21 @@
-"""From formulas to the steps that compute them, and running those steps on NumPy arrays."""
+"""From formulas to the steps that compute them."""
 
 from __future__ import annotations
 
 import functools
-import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from matgrad.expr import kernels
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node
-from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import free_indices, postorder
-from matgrad.numeric import positions, steps
+from matgrad.numeric import steps
+from matgrad.numeric.actions import Do
 from matgrad.numeric.assembly import Assembler
 from matgrad.numeric.lowering import Lowering
 from matgrad.numeric.steps import Step
@@ -27,8 +27,7 @@ MOST_SOLVES = 2
 LONGEST_WRITTEN_VECTOR = 8
 LONGEST_TURNED_CHAIN = 10
 
-_KINKED = ("norm", "pnorm", "rownorm", "abs")
-_VIEWS = ("T", "index", "reshape", "np.ravel", "np.transpose", "np.diagonal")
+_VIEWS = (Do.TRANSPOSE, Do.SELECT, Do.RESHAPE, Do.FLATTEN, Do.PERMUTE, Do.DIAGONAL)
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Program:
         new: dict[Step, Step] = {}
         for step in self.order:
             args = [new[arg] for arg in step.args]
-            new[step] = rule(step, args) or steps.make(step.op, args, step.dims, step.data)
+            new[step] = rule(step, args) or step.with_args(args)
         names = {new[step]: name for step, name in self.names.items() if step in new}
         return Program(tuple(new[result] for result in self.results), names)
 
@@ -74,6 +73,7 @@ class Result(NamedTuple):
 
 
 def plan(
+    can_call: Callable[[Function], bool],
     values: Sequence[Result] = (),
     derivatives: Sequence[Result] = (),
     sizes: Mapping[str, int] | None = None,
@@ -81,7 +81,8 @@ def plan(
 ) -> Program:
     """One program for these formulas. The `derivatives` are subgradients at a kink.
 
-    The `picked` indices are inputs, which each select one position of a result.
+    A function is expanded unless the target `can_call` it. The `picked` indices are inputs, which each
+    select one position of a result.
     """
     lengths = defaultdict(lambda: TYPICAL_SIZE, sizes or {})
     # A difference of sizes, such as m - n, is not empty.
@@ -91,7 +92,7 @@ def plan(
     results: list[Step] = []
     names: dict[Step, str] = {}
     for formulas, guarded in ((values, set()), (derivatives, _powers_of_kinks(roots[len(values) :]))):
-        lowering = Lowering(assembler, users, guarded)
+        lowering = Lowering(assembler, users, guarded, can_call)
         results += [_picked(_owned(lowering.result(*own)), own.indices, picked) for own in formulas]
         names |= lowering.names
     program = Program(tuple(results), names).rewritten(_written_selector)
@@ -103,15 +104,15 @@ def _powers_of_kinks(roots: Sequence[Node]) -> set[Node]:
     """The powers whose base is 0 only where a norm or an absolute value is."""
     kinked: set[Node] = set()
     for node in postorder(roots):
-        if node.op in ("mul", "matmul"):
-            varying = [arg for arg in node.args if arg.op not in ("number", "size", "ones")]
+        if node.op in (ops.mul, ops.matmul):
+            varying = [arg for arg in node.args if arg.op not in (ops.number, ops.size, ops.ones)]
             if varying and kinked.issuperset(varying):
                 kinked.add(node)
-        elif node.op in _KINKED or (
-            node.op in ("named", "transpose", "part", "power", "sqrt") and node.args[0] in kinked
+        elif (isinstance(node.op, Function) and node.op.is_length) or (
+            node.op in (ops.named, ops.transpose, ops.part, ops.power, fn.sqrt) and node.args[0] in kinked
         ):
             kinked.add(node)
-    return {node for node in kinked if node.op == "power"}
+    return {node for node in kinked if node.op is ops.power}
 
 
 def _owned(result: Step) -> Step:
@@ -119,34 +120,34 @@ def _owned(result: Step) -> Step:
     base = result
     while base.op in _VIEWS:
         base = base.args[0]
-    is_view = result.rank > 0 and base.op in ("input", "np.broadcast_to")
-    return steps.call("np.copy", [result], result.dims) if is_view else result
+    is_view = result.rank > 0 and base.op in (Do.INPUT, Do.BROADCAST)
+    return steps.make(Do.COPY, [result], result.dims) if is_view else result
 
 
 def _picked(result: Step, indices: Sequence[Index], picked: Collection[str]) -> Step:
     # The last axis goes first, so that the others keep their numbers whether or not it is given.
     for axis in reversed(range(len(indices))):
         if indices[axis].name in picked:
-            position = steps.make("input", (), (), indices[axis].name)
-            result = steps.call(
-                "pick", [result, position], result.dims[:axis] + result.dims[axis + 1 :], axis=axis
+            position = steps.make(Do.INPUT, (), (), indices[axis].name)
+            result = steps.make(
+                Do.PICK, [result, position], result.dims[:axis] + result.dims[axis + 1 :], (axis,)
             )
     return result
 
 
 def _written_selector(step: Step, args: list[Step]) -> Step | None:
     """The columns of the identity that remain, as part of a result."""
-    if step.op != "selector":
+    if step.op is not Do.SELECTOR:
         return None
-    whole, start, count = (Size.of(arg.data) for arg in args)
+    whole, (start, count, _) = step.dims[0], steps.selected_columns(step)
     if (
         count is ONE
         and whole.constant
         and whole.constant <= LONGEST_WRITTEN_VECTOR
         and start.constant is not None
     ):
-        return steps.array([steps.literal(int(k == start.constant)) for k in range(whole.constant)])
-    return steps.padded(steps.filled("np.ones", [ONE]) if count is ONE else steps.eye(count), 0, start, whole)
+        return steps.array([steps.number(int(k == start.constant)) for k in range(whole.constant)], [whole])
+    return steps.padded(steps.filled(Do.ONES, [ONE]) if count is ONE else steps.eye(count), 0, start, whole)
 
 
 def _with_turned_products(program: Program) -> Program:
@@ -162,10 +163,10 @@ def _with_turned_products(program: Program) -> Program:
 
     def rule(step: Step, args: list[Step]) -> Step | None:
         is_shared = len(program.users[step]) > 1 or step in program.names
-        new = turned(args[0], 0) if step.op == "T" else steps.make(step.op, args, step.dims, step.data)
+        new = turned(args[0], 0) if step.op is Do.TRANSPOSE else step.with_args(args)
         if is_shared:
             private.discard(new)
-        elif step.op == "@" and step.rank == 2:
+        elif step.op is Do.MATMUL and step.rank == 2:
             private.add(new)
         return new
 
@@ -174,12 +175,12 @@ def _with_turned_products(program: Program) -> Program:
 
 def _commuted(program: Program) -> Program:
     """Computes `a * b` and `b * a` once."""
-    first: dict[tuple[str, frozenset[Step]], Step] = {}
+    first: dict[tuple[Do, frozenset[Step]], Step] = {}
 
     def shared(step: Step, args: list[Step]) -> Step | None:
-        if step.op not in ("+", "*") and not (step.op == "@" and step.rank == 0):
+        if step.op not in (Do.ADD, Do.MULTIPLY) and not (step.op is Do.MATMUL and step.rank == 0):
             return None
-        return first.setdefault((step.op, frozenset(args)), steps.make(step.op, args, step.dims))
+        return first.setdefault((step.op, frozenset(args)), step.with_args(args))
 
     return program.rewritten(shared)
 
@@ -189,38 +190,41 @@ def _with_solves(program: Program) -> Program:
 
     def is_solved(inverse: Step) -> bool:
         direct = program.users[inverse]
-        uses = [user for step in direct for user in (program.users[step] if step.op == "T" else [step])]
+        uses = [
+            user for step in direct for user in (program.users[step] if step.op is Do.TRANSPOSE else [step])
+        ]
         return len(uses) <= MOST_SOLVES and all(
-            user.op == "@" and not all(_unturned(arg).op == inverse.op for arg in user.args) for user in uses
+            user.op is Do.MATMUL and not all(_unturned(arg).op is inverse.op for arg in user.args)
+            for user in uses
         )
 
-    solved = {step for step in program.order if step.op == "np.linalg.inv" and is_solved(step)}
+    solved = {step for step in program.order if step.op is fn.inv and is_solved(step)}
 
     def matrix_of(inverse: Step) -> Step:
         matrix = _unturned(inverse).args[0]
-        return steps.transposed(matrix) if inverse.op == "T" else matrix
+        return steps.transposed(matrix) if inverse.op is Do.TRANSPOSE else matrix
 
     def solve(step: Step, args: list[Step]) -> Step | None:
-        if step.op == "@" and _unturned(step.args[0]) in solved:
-            return steps.call("np.linalg.solve", [matrix_of(args[0]), args[1]], step.dims)
-        if step.op == "@" and _unturned(step.args[1]) in solved:
+        if step.op is Do.MATMUL and _unturned(step.args[0]) in solved:
+            return steps.make(Do.SOLVE, [matrix_of(args[0]), args[1]], step.dims)
+        if step.op is Do.MATMUL and _unturned(step.args[1]) in solved:
             sides = [steps.transposed(matrix_of(args[1])), steps.transposed(args[0])]
-            return steps.transposed(steps.call("np.linalg.solve", sides, step.dims[::-1]))
-        return steps.transposed(args[0]) if step.op == "T" else None
+            return steps.transposed(steps.make(Do.SOLVE, sides, step.dims[::-1]))
+        return steps.transposed(args[0]) if step.op is Do.TRANSPOSE else None
 
     return program.rewritten(solve) if solved else program
 
 
 def _unturned(step: Step) -> Step:
-    return step.args[0] if step.op == "T" else step
+    return step.args[0] if step.op is Do.TRANSPOSE else step
 
 
 def _with_chains(program: Program) -> Program:
-    """Leaves the order of a chain of matrices to `multi_dot`, where it depends on sizes not known yet."""
+    """Leaves the order of a chain of matrices open, where it depends on sizes not known yet."""
     chains: dict[Step, list[Step]] = {}
 
     def chain(step: Step, args: list[Step]) -> Step | None:
-        if step.op != "@" or any(arg.rank != 2 for arg in args):
+        if step.op is not Do.MATMUL or any(arg.rank != 2 for arg in args):
             return None
         links: list[Step] = []
         for old, new in zip(step.args, args, strict=True):
@@ -230,47 +234,6 @@ def _with_chains(program: Program) -> Program:
         dims = {dim for link in links for dim in link.dims}
         if len(links) == 2 or len(dims) == 1 or all(dim.constant is not None for dim in dims):
             return None
-        return steps.call("np.linalg.multi_dot", [steps.make("list", links)], step.dims)
+        return steps.make(Do.CHAIN, links, step.dims)
 
     return program.rewritten(chain)
-
-
-_OPERATORS: dict[str, Callable[..., Any]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": functools.partial(np.multiply, dtype=float),
-    "/": np.divide,
-    "**": lambda base, exponent: np.asarray(base, dtype=float) ** exponent,
-    "@": np.matmul,
-    "neg": np.negative,
-    "T": np.transpose,
-    "tuple": lambda *items: items,
-    "list": lambda *items: list(items),
-    "slice": slice,
-    "index": lambda array, *items: array[items],
-    "reshape": lambda array, *shape: array.reshape(*shape),
-    "apply": operator.call,
-    "onehot": positions.onehot,
-    "pick": positions.pick,
-}
-
-
-@functools.cache
-def _routine(op: str) -> Callable[..., Any]:
-    routine: Callable[..., Any] = _OPERATORS.get(op) or operator.attrgetter(op)(kernels)
-    return routine
-
-
-def run(program: Program, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> list[Any]:
-    values: dict[Step, Any] = {}
-    for step in program.order:
-        if step.op == "input":
-            values[step] = inputs[step.data if isinstance(step.data, str) else step.data.name]
-        elif step.op in ("literal", "size"):
-            values[step] = step.data.at(sizes) if isinstance(step.data, Size) else step.data
-        else:
-            values[step] = _routine(step.op)(*[values[arg] for arg in step.args], **dict(step.data))
-            for arg in step.args:
-                if program.users[arg][-1] is step:
-                    values.pop(arg, None)
-    return [values[result] for result in program.results]

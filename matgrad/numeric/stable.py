@@ -8,52 +8,54 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from matgrad.expr import functions as fn
 from matgrad.expr.walk import postorder
 from matgrad.numeric import steps
+from matgrad.numeric.actions import Do
 from matgrad.numeric.labelled import Factor
 from matgrad.numeric.steps import Step
 
 # How far the search for an exponential goes under a logarithm.
 DEEPEST_SEARCH = 5
-_REARRANGING = ("T", "index", "reshape", "np.diagonal")
+_REARRANGING = (Do.TRANSPOSE, Do.SELECT, Do.RESHAPE, Do.DIAGONAL)
 
 
 def log(x: Step) -> Step:
-    return _stable_log(x, DEEPEST_SEARCH) or steps.entrywise("np.log", x)
+    return _stable_log(x, DEEPEST_SEARCH) or steps.entrywise(fn.log, x)
 
 
 def _stable_log(x: Step, depth: int) -> Step | None:
     if not x.args or depth == 0:
         return None
     first = x.args[0]
-    if x.op == "np.exp":
+    if x.op is fn.exp:
         return first
-    if x.op == "sigmoid":
+    if x.op is fn.sigmoid:
         return steps.negative(_softplus(steps.negative(first)))
-    if x.op == "-" and first.is_literal(1) and x.args[1].op == "sigmoid":
+    if x.op is Do.SUBTRACT and first.is_number(1) and x.args[1].op is fn.sigmoid:
         return steps.negative(_softplus(x.args[1].args[0]))
-    if x.op == "softmax":
-        return _log_softmax(first, steps.axes_of_call(x))
-    if x.op == "np.sum" and first.op == "np.exp":
-        return steps.along("logsumexp", first.args[0], steps.axes_of_call(x))
-    if x.op == "np.linalg.det":
-        return steps.call("logdet", x.args, x.dims)
-    if x.op == "np.abs" and first.op == "np.linalg.det":
-        return steps.call("logabsdet", first.args, x.dims)
+    if x.op is fn.softmax:
+        return _log_softmax(first, x.axes)
+    if x.op is Do.SUM and first.op is fn.exp:
+        return steps.along(fn.logsumexp, first.args[0], x.axes)
+    if x.op is fn.det:
+        return steps.make(fn.logdet, x.args, x.dims)
+    if x.op is fn.absolute and first.op is fn.det:
+        return steps.make(Do.LOGABSDET, first.args, x.dims)
     if exponent := _exponent_beside_one(x):
         return _softplus(exponent)
-    if x.op == "+" and _is_positive(x, depth):
+    if x.op is Do.ADD and _is_positive(x, depth):
         logs = [_stable_log(arg, depth - 1) for arg in x.args]
-        return steps.entrywise("np.logaddexp", *_completed(logs, x)) if any(logs) else None
+        return steps.entrywise(Do.LOGADDEXP, *_completed(logs, x)) if any(logs) else None
     if x.op in _REARRANGING:
         inner = _stable_log(first, depth - 1)
-        return inner and steps.make(x.op, [inner, *x.args[1:]], x.dims, x.data)
-    if x.op == "np.sqrt":
+        return inner and x.with_args([inner])
+    if x.op is fn.sqrt:
         inner = _stable_log(first, depth - 1)
-        return inner and steps.over(inner, steps.literal(2))
-    if x.op == "**" and _is_positive(first, depth):
-        return steps.times(x.args[1], _stable_log(first, depth - 1) or steps.entrywise("np.log", first))
-    return _log_of_product(x, depth) if x.op in ("*", "/") else None
+        return inner and steps.over(inner, steps.number(2))
+    if x.op is Do.POWER and _is_positive(first, depth):
+        return steps.times(x.args[1], _stable_log(first, depth - 1) or steps.entrywise(fn.log, first))
+    return _log_of_product(x, depth) if x.op in (Do.MULTIPLY, Do.DIVIDE) else None
 
 
 def _log_of_product(x: Step, depth: int) -> Step | None:
@@ -62,46 +64,46 @@ def _log_of_product(x: Step, depth: int) -> Step | None:
     if not any(logs) or not any(_is_positive(arg, depth) for arg in x.args):
         return None
     left, right = _completed(logs, x)
-    if x.op == "/" and x.args[0].is_literal(1):
+    if x.op is Do.DIVIDE and x.args[0].is_number(1):
         return steps.negative(right)
-    return steps.entrywise("+" if x.op == "*" else "-", left, right)
+    return steps.entrywise(Do.ADD if x.op is Do.MULTIPLY else Do.SUBTRACT, left, right)
 
 
 def _completed(logs: Sequence[Step | None], x: Step) -> list[Step]:
     """The logarithm of each operand of x: the stable one where there is one."""
-    plain = [steps.literal(0.0) if arg.is_literal(1) else steps.entrywise("np.log", arg) for arg in x.args]
+    plain = [steps.number(0.0) if arg.is_number(1) else steps.entrywise(fn.log, arg) for arg in x.args]
     return [found or other for found, other in zip(logs, plain, strict=True)]
 
 
 def _is_positive(x: Step, depth: int) -> bool:
-    if x.op == "literal":
-        return bool(x.data > 0)
-    if x.op in ("+", "*", "/"):
+    if x.op is Do.NUMBER:
+        return bool(x.value > 0)
+    if x.op in (Do.ADD, Do.MULTIPLY, Do.DIVIDE):
         return depth > 0 and all(_is_positive(arg, depth - 1) for arg in x.args)
-    if x.op in ("**", "np.sqrt", "np.sum", *_REARRANGING):
+    if x.op in (Do.POWER, fn.sqrt, Do.SUM, *_REARRANGING):
         return depth > 0 and _is_positive(x.args[0], depth - 1)
-    return x.op in ("size", "np.exp", "sigmoid", "softmax")
+    return x.op in (Do.SIZE, fn.exp, fn.sigmoid, fn.softmax)
 
 
 def log1p(x: Step) -> Step:
-    return _softplus(x.args[0]) if x.op == "np.exp" else steps.entrywise("np.log1p", x)
+    return _softplus(x.args[0]) if x.op is fn.exp else steps.entrywise(fn.log1p, x)
 
 
 def _softplus(x: Step) -> Step:
-    return steps.entrywise("softplus", x)
+    return steps.entrywise(fn.softplus, x)
 
 
 def _log_softmax(x: Step, axes: Sequence[int]) -> Step:
-    total = steps.along("logsumexp", x, axes)
+    total = steps.along(fn.logsumexp, x, axes)
     if total.rank:
         total = steps.with_unit_axes(total, [axis not in axes for axis in range(x.rank)])
-    return steps.entrywise("-", x, total)
+    return steps.entrywise(Do.SUBTRACT, x, total)
 
 
 def _exponent_beside_one(x: Step) -> Step | None:
     """The z of 1 + exp(z)."""
-    for one, other in itertools.permutations(x.args) if x.op == "+" else ():
-        if one.is_literal(1) and other.op == "np.exp":
+    for one, other in itertools.permutations(x.args) if x.op is Do.ADD else ():
+        if one.is_number(1) and other.op is fn.exp:
             return other.args[0]
     return None
 
@@ -120,7 +122,7 @@ def quotients(factors: Sequence[Factor]) -> list[Factor]:
                 break
         else:
             if exponent := _exponent_beside_one(bottom.source):
-                sigmoid = steps.entrywise("sigmoid", steps.negative(exponent))
+                sigmoid = steps.entrywise(fn.sigmoid, steps.negative(exponent))
                 rest[rest.index(bottom)] = Factor(sigmoid, bottom.groups)
     return rest
 
@@ -128,32 +130,32 @@ def quotients(factors: Sequence[Factor]) -> list[Factor]:
 def _repeated(factor: Factor) -> list[Factor]:
     """A square of exponentials or of their sum, as two factors."""
     step = factor.source
-    if isinstance(step, Step) and step.op == "**" and step.args[1].is_literal(2):
+    if isinstance(step, Step) and step.op is Do.POWER and step.args[1].is_number(2):
         base = step.args[0]
-        if _exponent_beside_one(base) or (base.args[0] if base.op == "np.sum" else base).op == "np.exp":
+        if _exponent_beside_one(base) or (base.args[0] if base.op is Do.SUM else base).op is fn.exp:
             return [factor._replace(source=base)] * 2
     return [factor]
 
 
 def _normalised(top: Factor, divisor: Step, bottom: Factor) -> Step | None:
     """exp(z) over a sum that holds it, such as 1 + exp(z) or sum(exp(z))."""
-    if top.divides or not isinstance(top.source, Step) or top.source.op != "np.exp":
+    if top.divides or not isinstance(top.source, Step) or top.source.op is not fn.exp:
         return None
     z = top.source.args[0]
     if _exponent_beside_one(divisor) is z and top.groups == bottom.groups:
-        return steps.entrywise("sigmoid", z)
-    is_in_divisor = divisor.op == "+" and top.source in postorder([divisor], lambda s: s.op == "np.exp")
+        return steps.entrywise(fn.sigmoid, z)
+    is_in_divisor = divisor.op is Do.ADD and top.source in postorder([divisor], lambda s: s.op is fn.exp)
     if (
         is_in_divisor
         and bottom.groups in ((), top.groups)
         and (scale := _stable_log(divisor, DEEPEST_SEARCH))
     ):
-        return steps.entrywise("np.exp", steps.entrywise("-", z, scale))
-    if divisor.op != "np.sum" or divisor.args[0] is not top.source:
+        return steps.entrywise(fn.exp, steps.entrywise(Do.SUBTRACT, z, scale))
+    if divisor.op is not Do.SUM or divisor.args[0] is not top.source:
         return None
-    axes = steps.axes_of_call(divisor)
+    axes = divisor.axes
     if bottom.groups != tuple(group for axis, group in enumerate(top.groups) if axis not in axes):
         return None
     if len(axes) == 1:
-        return steps.along("softmax", z, axes, keeps_axes=True)
-    return steps.entrywise("np.exp", _log_softmax(z, axes))
+        return steps.along(fn.softmax, z, axes, keeps_axes=True)
+    return steps.entrywise(fn.exp, _log_softmax(z, axes))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from matgrad.expr import operations as ops
+from matgrad.expr.names import GENERIC_FUNCTIONS
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import postorder, symbols_in
 from matgrad.render.text import declaration, where
-
-_GENERIC_BY_DEFAULT = ("sigma", "phi", "psi")
 
 
 def declarations(roots: Sequence[Node], moving: str | None = None) -> list[str]:
@@ -19,8 +19,8 @@ def declarations(roots: Sequence[Node], moving: str | None = None) -> list[str]:
         for symbol in symbols_in(roots)
         if not symbol.direction_of
     ]
-    functions = dict.fromkeys(node.data[0] for node in postorder(roots) if node.op == "generic")
-    return lines + [f"{name}: elementwise" for name in functions if name not in _GENERIC_BY_DEFAULT]
+    functions = dict.fromkeys(node.generic[0] for node in postorder(roots) if node.op is ops.generic)
+    return lines + [f"{name}: elementwise" for name in functions if name not in GENERIC_FUNCTIONS]
 
 
 def line(text: str, roots: Sequence[Node], declared: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from matgrad.expr import build
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Index, Node, Pick
 from matgrad.expr.sizes import ZERO
 from matgrad.expr.walk import is_named, postorder, rename_indices, transform, with_args
@@ -22,7 +23,7 @@ def with_labels_as_indices(root: Node) -> Node:
 
 
 def _index(label: Node) -> Index:
-    symbol, indices = label.data
+    symbol, indices = label.symbol, label.indices
     letters = ",".join(index.name for index in indices)
     subscript = "" if not letters else f"_{letters}" if len(letters) == 1 else f"_{{{letters}}}"
     return Index(symbol.name + subscript, label.shape[0])
@@ -30,20 +31,28 @@ def _index(label: Node) -> Index:
 
 def _entry(node: Node) -> Node | None:
     """`z_y` for `e_y^T z`."""
-    if node.op != "matmul" or not node.is_scalar or len(node.args) != 2 or node.args[0].op != "transpose":
+    if (
+        node.op is not ops.matmul
+        or not node.is_scalar
+        or len(node.args) != 2
+        or node.args[0].op is not ops.transpose
+    ):
         return None
     pair = node.args[0].args[0], node.args[1]
     for label, vector in (pair, pair[::-1]):
-        if is_label(label) and vector.op in ("symbol", "named") and not is_label(vector):
+        if is_label(label) and vector.op in (ops.symbol, ops.named) and not is_label(vector):
             return build.part(vector, Pick.at(_index(label)))
     return None
 
 
 def _is_plain_sum(node: Node) -> bool:
     """Whether it is a sum whose index is never shifted, and is no label's own."""
-    return node.op == "isum" and not any(
-        (is_label(inner) and node.data in inner.free)
-        or (inner.op == "part" and any(p and p.by == node.data and p.start is not ZERO for p in inner.data))
+    return node.op is ops.isum and not any(
+        (is_label(inner) and node.index in inner.free)
+        or (
+            inner.op is ops.part
+            and any(p and p.by == node.index and p.start is not ZERO for p in inner.picks)
+        )
         for inner in postorder(node.args, is_named)
     )
 
@@ -51,4 +60,4 @@ def _is_plain_sum(node: Node) -> bool:
 def _term(total: Node) -> Node | None:
     """`w_y` for `sum_j e_y[j] w_j`."""
     found = selected_by_label(total)
-    return rename_indices(found[1], {total.data: _index(found[0])}) if found else None
+    return rename_indices(found[1], {total.index: _index(found[0])}) if found else None

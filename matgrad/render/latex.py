@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from matgrad.expr import build
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.decimals import decimal
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.functions import Function
+from matgrad.expr.names import GREEK
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.expr.walk import postorder
@@ -16,19 +19,12 @@ from matgrad.render.printer import Level, Piece, Printer, as_defined, family_ste
 from matgrad.render.text import definitions, to_text
 from matgrad.simplify.normal.parts import is_label
 
-_GREEK = frozenset(
-    re.findall(
-        r"\w+",
-        """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
-        phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell""",
-    )
-)
 _ACCENTS = {word: "\\" + word for word in ("hat", "bar", "tilde", "dot", "ddot")} | {"cal": r"\mathcal"}
 _MARKS = {"star": r"\ast", "prime": r"\prime", "minus": "-", "plus": "+"}
 _SCRIPT = re.compile(r"([_^])(\{[^{}]*\}|[^_^]+)")
 # A small delta with a Latin letter is more often a layer's error than a variation.
 _INCREMENT = re.compile(
-    rf"(Delta(?=_[A-Za-z](?![A-Za-z]))|[Dd]elta(?=_(?:x|{'|'.join(sorted(_GREEK))})(?![A-Za-z])))_"
+    rf"(Delta(?=_[A-Za-z](?![A-Za-z]))|[Dd]elta(?=_(?:x|{'|'.join(sorted(GREEK))})(?![A-Za-z])))_"
 )
 _OPERATORS = frozenset(
     re.findall(r"\w+", "exp log det max min sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan")
@@ -59,7 +55,7 @@ def aligned(steps: Sequence[tuple[Node, Node, str]]) -> str:
     """An `align*` block of definitions, then equations with their reasons."""
     sides = [side for left, right, _ in steps for side in (left, right)]
     lines = [" &= ".join(map(to_latex, as_defined(name))) for name in definitions(*sides)]
-    spelt = {to_text(node): to_latex(node) for node in postorder(sides) if node.op in ("symbol", "named")}
+    spelt = {to_text(node): to_latex(node) for node in postorder(sides) if node.op in (ops.symbol, ops.named)}
 
     def typeset(word: re.Match[str]) -> str:
         # The article is not the symbol a.
@@ -74,7 +70,7 @@ def aligned(steps: Sequence[tuple[Node, Node, str]]) -> str:
 
 
 def _word(word: str) -> str:
-    if word in _GREEK:
+    if word in GREEK:
         return "\\" + word
     return rf"\mathrm{{{word}}}" if len(word) > 1 and word[0].isalpha() else word
 
@@ -131,7 +127,7 @@ class _Latex(Printer):
     def coefficient(self, node: Node) -> Piece | None:
         piece = self.piece(node)
         is_fraction = node.is_scalar and piece.level >= Level.PRODUCT and piece.text.startswith(r"\frac")
-        return piece if node.op == "number" or is_fraction else None
+        return piece if node.op is ops.number or is_fraction else None
 
     def size(self, size: Size) -> str:
         return re.sub(r"[A-Za-z]\w*", lambda match: _name(match[0]).text, str(size))
@@ -143,17 +139,17 @@ class _Latex(Printer):
         return Piece(f"e_{{{label}}}")
 
     def _symbol(self, node: Node) -> Piece:
-        symbol, indices = node.data
+        symbol, indices = node.symbol, node.indices
         if not symbol.direction_of:
             return super()._symbol(node)
         moved = self.name(symbol.direction_of, indices)
         return moved._replace(text=r"\mathrm{d}" + moved.text)
 
     def constant(self, node: Node) -> Piece:
-        if node.op == "ones" and node.is_row:
+        if node.op is ops.ones and node.is_row:
             return Piece(rf"\mathbf{{1}}_{{{self.size(node.shape[1])}}}^\top", Level.POWER)
-        letter = {"eye": "I", "ones": r"\mathbf{1}", "zeros": r"\mathbf{0}"}[node.op]
-        sizes = node.shape[:1] if node.op == "eye" else axes_of(node.shape)
+        letter = {"eye": "I", "ones": r"\mathbf{1}", "zeros": r"\mathbf{0}"}[node.op.name]
+        sizes = node.shape[:1] if node.op is ops.eye else axes_of(node.shape)
         return Piece(letter + "_{" + r" \times ".join(map(self.size, sizes)) + "}")
 
     def quotient(self, above: Piece, below: Node) -> Piece:
@@ -169,7 +165,7 @@ class _Latex(Printer):
         return Piece(rf"\frac{{{above.text}}}{{{self.text(below)}}}", Level.PRODUCT)
 
     def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece:
-        mark = str(exponent.data) if exponent.op == "number" else self.text(exponent)
+        mark = str(exponent.value) if exponent.op is ops.number else self.text(exponent)
         if entrywise:
             mark = r"\odot " + (mark if self.piece(exponent).level >= Level.POWER else f"({mark})")
         return Piece(f"{self.operand(base, Level.ATOM)}^{{{mark}}}", Level.POWER)
@@ -188,35 +184,39 @@ class _Latex(Printer):
         letter = _name(index.name).text
         return rf"\sum_{{{letter}=1}}^{{{self.size(index.size)}}}" if bounded else rf"\sum_{{{letter}}}"
 
-    def function(self, node: Node) -> Piece:
+    def function(self, node: Node, function: Function) -> Piece:
         arguments = self.arguments(node)
         match node.op:
-            case "pi":
+            case fn.pi:
                 return Piece(r"\pi")
-            case "sqrt" if not node.is_matrix:
+            case fn.sqrt if not node.is_matrix:
                 return Piece(rf"\sqrt{{{arguments[0]}}}", Level.POWER)
-            case "abs" if not node.is_matrix:
+            case fn.absolute if not node.is_matrix:
                 return Piece(rf"\lvert {arguments[0]} \rvert")
-            case "inner":
+            case fn.inner:
                 return Piece(rf"\langle {', '.join(arguments)} \rangle")
-            case "pinv":
+            case fn.pinv:
                 return self.raised(node.args[0], "+")
-            case "logdet":
+            case fn.logdet:
                 return Piece(r"\log\det" + self.bracket(arguments[0]))
-        return self._call(FUNCTIONS[node.op].prints_as or node.op, *arguments)
+        return self._call(function.prints_as or function.name, *arguments)
 
     def _call(self, name: str, *arguments: str) -> Piece:
         operator = "\\" + name if name in _OPERATORS else rf"\operatorname{{{name}}}"
         return Piece(operator + self.bracket(", ".join(arguments)))
 
     def _generic(self, node: Node) -> Piece:
-        return Piece(_name(node.data[0]).text + "'" * node.data[1] + self.bracket(self.text(node.args[0])))
+        return Piece(
+            _name(node.generic[0]).text + "'" * node.generic[1] + self.bracket(self.text(node.args[0]))
+        )
 
     def _commutation(self, node: Node) -> Piece:
-        return Piece("K_{" + ",".join(map(self.size, node.data)) + "}")
+        return Piece("K_{" + ",".join(map(self.size, node.swapped)) + "}")
 
     def _kron(self, node: Node) -> Piece:
-        sides = [self.sized(arg) if arg.op == "eye" else self.operand(arg, Level.POWER) for arg in node.args]
+        sides = [
+            self.sized(arg) if arg.op is ops.eye else self.operand(arg, Level.POWER) for arg in node.args
+        ]
         return Piece(r" \otimes ".join(sides), Level.ENTRYWISE)
 
     def _reshape(self, node: Node) -> Piece:
@@ -225,22 +225,22 @@ class _Latex(Printer):
 
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
-        if whole.op in ("symbol", "named") and not whole.free and not is_label(whole):
-            return _name(whole.data.name if whole.op == "named" else whole.data[0].name, positions)
+        if whole.op in (ops.symbol, ops.named) and not whole.free and not is_label(whole):
+            return _name(whole.name, positions)
         if is_label(whole) and whole.is_column and node.is_scalar:
-            return _name("delta", [self.name(whole.data[0].name, whole.data[1]).text, *positions])
-        if whole.op == "eye" and node.is_scalar:
+            return _name("delta", [self.name(whole.name, whole.indices).text, *positions])
+        if whole.op is ops.eye and node.is_scalar:
             return _name("delta", positions)
         text = self.sized(whole)
         text = rf"\left[{text}\right]" if _TALL.search(text) else f"[{text}]"
         return Piece(f"{text}_{{{','.join(positions)}}}")
 
     def _block(self, node: Node) -> Piece:
-        rows = build.in_rows(node.args, node.data)
+        rows = build.in_rows(node.args, node.row_lengths)
         lines = [" & ".join(map(self.sized, row)) for row in rows]
         # After a line break, TeX takes a square bracket for the break's option.
         body = r" \\ ".join("{}" * line.startswith("[") + line for line in lines)
-        columns = max(node.data)
+        columns = max(node.row_lengths)
         if columns > 10:
             # amsmath's matrices stop at ten columns.
             return Piece(rf"\left[\begin{{array}}{{{'c' * columns}}} {body} \end{{array}}\right]")
@@ -249,10 +249,10 @@ class _Latex(Printer):
     def _derivative(self, node: Node) -> Piece:
         expression, variable = node.args
         order = ""
-        if expression.op == "derivative" and expression.args[1] is variable:
+        if expression.op is ops.derivative and expression.args[1] is variable:
             expression, order = expression.args[0], "^2"
         by = self.operand(variable, Level.ATOM) if order else self.text(variable)
-        if expression.op in ("named", "symbol"):
+        if expression.op in (ops.named, ops.symbol):
             return Piece(
                 rf"\frac{{\partial{order} {self.text(expression)}}}{{\partial {by}{order}}}", Level.POWER
             )
@@ -263,5 +263,5 @@ class _Latex(Printer):
 
     def _differential(self, node: Node) -> Piece:
         inner = node.args[0]
-        text = self.text(inner) if inner.op in ("named", "symbol") else self.bracket(self.text(inner))
+        text = self.text(inner) if inner.op in (ops.named, ops.symbol) else self.bracket(self.text(inner))
         return Piece(r"\mathrm{d}" + text)

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import is_named, postorder
@@ -35,8 +37,8 @@ class Piece(NamedTuple):
     negative: bool = False
 
 
-_NORMS = {"norm1": "1", "norm0": "0", "norminf": "inf", "nucnorm": "*"}
-_OUTER_NORMS = {"sum": "1", "norm1": "1", "max": "inf", "norminf": "inf"}
+_NORMS = {fn.norm1: "1", fn.norm0: "0", fn.norminf: "inf", fn.nucnorm: "*"}
+_OUTER_NORMS = {fn.total: "1", fn.norm1: "1", fn.largest: "inf", fn.norminf: "inf"}
 
 
 class Printer(ABC):
@@ -47,15 +49,11 @@ class Printer(ABC):
 
     def __init__(self, root: Node, is_definition: bool = False) -> None:
         self._pieces: dict[Node, Piece] = {}
-        self.labels = {node.data[0].name for node in postorder([root], is_named) if is_label(node)}
+        self.labels = {node.name for node in postorder([root], is_named) if is_label(node)}
         root = with_labels_as_indices(root)
         self.nodes = postorder([root], is_named)
-        self.names = {
-            n.data[0].name if n.op == "symbol" else n.data.name
-            for n in self.nodes
-            if n.op in ("symbol", "named")
-        }
-        self._counted = {name for node in self.nodes if node.op == "size" for name in node.data.names}
+        self.names = {n.name for n in self.nodes if n.op in (ops.symbol, ops.named)}
+        self._counted = {name for node in self.nodes if node.op is ops.size for name in node.size.names}
         self._sized_eyes = "I" in self.names or _needs_sizes(self.nodes, is_definition)
         for node in self.nodes:
             self.piece(node)
@@ -63,8 +61,15 @@ class Printer(ABC):
 
     def piece(self, node: Node) -> Piece:
         if node not in self._pieces:
-            method = getattr(self, "_" + node.op, None)
-            self._pieces[node] = self._norm_bars(node) or (method(node) if method else self.function(node))
+            op = node.op
+            method = getattr(self, f"_{op.name}", None)
+            if bars := self._norm_bars(node):
+                self._pieces[node] = bars
+            elif method:
+                self._pieces[node] = method(node)
+            else:
+                assert isinstance(op, Function)
+                self._pieces[node] = self.function(node, op)
         return self._pieces[node]
 
     def text(self, node: Node) -> str:
@@ -77,20 +82,20 @@ class Printer(ABC):
 
     def sized(self, node: Node) -> str:
         """An argument that nothing around it gives a size to."""
-        return self.constant(node).text if node.op in ("eye", "zeros") else self.text(node)
+        return self.constant(node).text if node.op in (ops.eye, ops.zeros) else self.text(node)
 
     def _number(self, node: Node) -> Piece:
-        return self.magnitude(abs(node.data))._replace(negative=node.data < 0)
+        return self.magnitude(max(node.value, -node.value))._replace(negative=node.value < 0)
 
     def _symbol(self, node: Node) -> Piece:
-        piece = self.name(node.data[0].name, node.data[1])
+        piece = self.name(node.name, node.indices)
         if not is_label(node):
             return piece
         has_e = any(name.partition("_")[0] == "e" for name in self.names)
         return self.unit(piece.text) if node.is_column and not has_e else self._call("onehot", piece.text)
 
     def _named(self, node: Node) -> Piece:
-        return self.name(node.data.name, node.data.indices)
+        return self.name(node.name, node.indices)
 
     def _eye(self, node: Node) -> Piece:
         return self.constant(node) if self._sized_eyes else Piece("I")
@@ -106,7 +111,7 @@ class Printer(ABC):
         text = ""
         for term in node.args:
             scalar = _repeated(term) if anchored else None
-            if scalar and (not term.is_matrix or scalar.op == "number"):
+            if scalar and (not term.is_matrix or scalar.op is ops.number):
                 term = scalar
             piece = self.piece(term)
             body = (
@@ -119,17 +124,17 @@ class Printer(ABC):
 
     def _mul(self, node: Node) -> Piece:
         factors, negative = list(node.args), False
-        if factors[0].op == "mul" and factors[0].args[0] is self.minus_one and len(factors[0].args) == 2:
+        if factors[0].op is ops.mul and factors[0].args[0] is self.minus_one and len(factors[0].args) == 2:
             factors[:1] = factors[0].args
-        if factors[0].op == "number" and factors[0].data < 0:
+        if factors[0].op is ops.number and factors[0].value < 0:
             factors[:1], negative = [] if factors[0] is self.minus_one else [-factors[0]], True
-        divisors = [f.args[0] for f in factors if f.op == "power" and f.args[1] is self.minus_one]
-        above = [f for f in factors if f.op != "power" or f.args[1] is not self.minus_one]
+        divisors = [f.args[0] for f in factors if f.op is ops.power and f.args[1] is self.minus_one]
+        above = [f for f in factors if f.op is not ops.power or f.args[1] is not self.minus_one]
         piece = self._product([factor for factor in above if factor is not number(1)])
         if (
             len(above) > 0
             and piece.level is Level.PRODUCT
-            and above[-1].op == "matmul"
+            and above[-1].op is ops.matmul
             and not all(d.is_scalar for d in divisors)
         ):
             piece = self._run(above, Level.POWER)
@@ -161,11 +166,11 @@ class Printer(ABC):
             piece, after_scalars = self.piece(factor), all(f.is_scalar for f in factors[:position][-1:])
             if position == 0 and (fraction := self.coefficient(factor)):
                 word, negative = fraction.text, fraction.negative
-            elif position == len(factors) - 1 and factor.op == "isum" and array_level is Level.PRODUCT:
+            elif position == len(factors) - 1 and factor.op is ops.isum and array_level is Level.PRODUCT:
                 word, level = piece.text, Level.OPEN
-            elif factor.op == "matmul" and after_scalars and not factor.is_scalar:
+            elif factor.op is ops.matmul and after_scalars and not factor.is_scalar:
                 word = self.operand(factor, array_level)
-            elif factor.op == "matmul" and position == len(factors) - 1 and _is_plain(factors[:position]):
+            elif factor.op is ops.matmul and position == len(factors) - 1 and _is_plain(factors[:position]):
                 word = self.operand(factor, Level.PRODUCT if factor.is_scalar else Level.POWER)
             else:
                 word = self.operand(factor, Level.POWER)
@@ -181,14 +186,14 @@ class Printer(ABC):
 
     def _transpose(self, node: Node) -> Piece:
         inner = node.args[0]
-        if inner.op == "inv" and inner.args[0].op != "matpow":
+        if inner.op is fn.inv and inner.args[0].op is not fn.matpow:
             return self.raised(inner.args[0], "-T")
         return self.raised(inner, "T")
 
     def _inv(self, node: Node) -> Piece:
         inner = node.args[0]
-        if inner.op == "matpow" and inner.args[1].op == "number" and inner.args[1].data > 0:
-            return self.raised(inner.args[0], f"-{inner.args[1].data}")
+        if inner.op is fn.matpow and inner.args[1].op is ops.number and inner.args[1].value > 0:
+            return self.raised(inner.args[0], f"-{inner.args[1].value}")
         return self.raised(inner, "-1")
 
     def _matpow(self, node: Node) -> Piece:
@@ -198,18 +203,18 @@ class Printer(ABC):
         if not node.args or not node.is_scalar:
             return None
         inner = node.args[0]
-        if inner.op == "rownorm" and (node.op in _OUTER_NORMS or node.op == "pnorm"):
+        if inner.op is fn.rownorm and (node.op in _OUTER_NORMS or node.op is fn.pnorm):
             return self.norm(
                 node, inner.args[0], "2," + (_OUTER_NORMS.get(node.op) or self.text(node.args[1]))
             )
-        if node.op == "norm":
+        if node.op is fn.norm:
             return self.norm(node, inner, "F" if inner.is_matrix else "")
-        if node.op == "pnorm":
+        if node.op is fn.pnorm:
             return self.norm(node, inner, self.text(node.args[1]))
         return self.norm(node, inner, _NORMS[node.op]) if node.op in _NORMS else None
 
     def _isum(self, node: Node) -> Piece:
-        index: Index = node.data
+        index = node.index
         # The range is written out unless what the index runs over makes it plain.
         ranges = [size for inner in postorder(node.args, is_named) for size in _ranges(inner, index)]
         plain = ranges and all(size is index.size for size in ranges) and not index.size.names & self._counted
@@ -217,13 +222,13 @@ class Printer(ABC):
         return Piece(f"{sign} {self.operand(node.args[0], Level.OPEN)}", Level.OPEN)
 
     def arguments(self, node: Node) -> list[str]:
-        if node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise and not all(map(_repeated, node.args)):
+        if node.op.entrywise and not all(map(_repeated, node.args)):
             return [self.text(_repeated(arg) or arg) for arg in node.args]
         return [self.sized(arg) for arg in node.args]
 
     def positions(self, node: Node) -> list[str]:
         """What goes between the square brackets of a part, counted from 1."""
-        picks = node.data[:1] if node.args[0].is_column else node.data
+        picks = node.picks[:1] if node.args[0].is_column else node.picks
         return [self._position(pick) for pick in picks]
 
     def _position(self, pick: Pick | None) -> str:
@@ -235,9 +240,9 @@ class Printer(ABC):
         return first if pick.length is ONE else f"{first}:{self.size(pick.start + pick.length)}"
 
     def _size(self, node: Node) -> Piece:
-        text = self.size(node.data)
+        text = self.size(node.size)
         return Piece(
-            text, Level.SUM if len(node.data.terms) > 1 else Level.PRODUCT if " " in text else Level.ATOM
+            text, Level.SUM if len(node.size.terms) > 1 else Level.PRODUCT if " " in text else Level.ATOM
         )
 
     @abstractmethod
@@ -286,7 +291,7 @@ class Printer(ABC):
     def sum_sign(self, index: Index, bounded: bool) -> str: ...
 
     @abstractmethod
-    def function(self, node: Node) -> Piece: ...
+    def function(self, node: Node, function: Function) -> Piece: ...
 
 
 def family_stem(name: str, count: int) -> str:
@@ -304,21 +309,21 @@ def _needs_sizes(nodes: Sequence[Node], is_definition: bool) -> bool:
     loose: set[Node] = set()
     for node in nodes:
         arrays = [arg for arg in node.args if not arg.is_scalar]
-        if node.op not in ("add", "mul", "matmul", "power", "transpose"):
-            if any(arg in loose and arg.op != "eye" for arg in arrays):
+        if node.op not in (ops.add, ops.mul, ops.matmul, ops.power, ops.transpose):
+            if any(arg in loose and arg.op is not ops.eye for arg in arrays):
                 return True
         elif arrays and loose.issuperset(arrays):
             loose.add(node)
-        if node.op == "eye":
+        if node.op is ops.eye:
             loose.add(node)
     return is_definition and nodes[-1] in loose
 
 
 def _repeated(node: Node) -> Node | None:
     """The scalar that fills every entry of `node`, if one does."""
-    if node.op in ("ones", "zeros"):
-        return number(int(node.op == "ones"))
-    if node.op == "mul":
+    if node.op in (ops.ones, ops.zeros):
+        return number(int(node.op is ops.ones))
+    if node.op is ops.mul:
         arrays = [factor for factor in node.args if not factor.is_scalar]
         inside = _repeated(arrays[0]) if len(arrays) == 1 else None
         if inside:
@@ -330,20 +335,20 @@ def _repeated(node: Node) -> Node | None:
 
 def _binds(term: Node, free: frozenset[Index]) -> bool:
     """Whether a term sums over a letter that is free beside it, so that its reach must show."""
-    return bool(free) and any(node.op == "isum" and node.data in free for node in (term, *term.args))
+    return bool(free) and any(node.op is ops.isum and node.index in free for node in (term, *term.args))
 
 
 def _is_identity(node: Node) -> bool:
-    return node.op == "eye" or (node.op == "mul" and any(factor.op == "eye" for factor in node.args))
+    return node.op is ops.eye or (node.op is ops.mul and any(factor.op is ops.eye for factor in node.args))
 
 
 def _is_plain(factors: Sequence[Node]) -> bool:
-    return all(factor.is_scalar and factor.op != "matmul" for factor in factors)
+    return all(factor.is_scalar and factor.op is not ops.matmul for factor in factors)
 
 
 def _ranges(node: Node, index: Index) -> list[Size]:
     """The sizes of the axes that the index runs along in this node. A shifted position has none."""
-    if node.op == "part":
-        picks = zip(node.data, node.args[0].shape, strict=True)
+    if node.op is ops.part:
+        picks = zip(node.picks, node.args[0].shape, strict=True)
         return [axis if pick.start is ZERO else ZERO for pick, axis in picks if pick and pick.by == index]
-    return [index.size] if node.op in ("symbol", "named") and index in node.free else []
+    return [index.size] if node.op in (ops.symbol, ops.named) and index in node.free else []

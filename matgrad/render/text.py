@@ -8,8 +8,10 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from matgrad.expr import build
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.decimals import decimal
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Rational, Symbol
 from matgrad.expr.sizes import Size, axes_of, describe
 from matgrad.expr.walk import postorder
@@ -42,26 +44,25 @@ def definitions(*roots: Node) -> list[Node]:
     """The defined names that these formulas need, each after those that it needs."""
     found: dict[str, Node] = {}
     for node in postorder(roots):
-        if node.op == "named":
-            known = found.setdefault(node.data.name, node)
+        if node.op is ops.named:
+            known = found.setdefault(node.name, node)
             # Of K_ii and K_ij, only the second says what K is.
             if len(node.free) > len(known.free):
-                found[node.data.name] = node
+                found[node.name] = node
     return list(found.values())
 
 
 def where(*roots: Node, generated: bool | None = None) -> dict[str, str]:
     """Those definitions as text: all, or only matgrad's own, or only the user's."""
-    return dict(_definition(n) for n in definitions(*roots) if generated in (None, n.data.generated))
+    return dict(_definition(n) for n in definitions(*roots) if generated in (None, n.defined.generated))
 
 
 def _definition(name: Node) -> tuple[str, str]:
     # The gradients of one network each list most of its definitions.
     if name not in _DEFINITIONS:
         head, body = as_defined(name)
-        indices = [pick.by for pick in head.data if pick] if head is not name else name.data.indices
         _DEFINITIONS[name] = (
-            _subscripted(name.data.name, [i.name for i in indices]).text,
+            _subscripted(name.name, [i.name for i in head.indices]).text,
             _Text(body, is_definition=True).result,
         )
     return _DEFINITIONS[name]
@@ -105,7 +106,7 @@ class _Text(Printer):
 
     def coefficient(self, node: Node) -> Piece | None:
         piece = self.piece(node)
-        if node.op == "number":
+        if node.op is ops.number:
             return piece
         tight = re.fullmatch(r"(\w+) / (\w+|\([\w ]+\))", piece.text)
         return piece._replace(text="/".join(tight.groups())) if tight and node.is_scalar else None
@@ -120,9 +121,11 @@ class _Text(Printer):
         return _subscripted("e", [label])
 
     def constant(self, node: Node) -> Piece:
-        if node.op == "ones" and node.is_row:
+        if node.op is ops.ones and node.is_row:
             return Piece(f"ones({node.shape[1]})^T", Level.POWER)
-        return self._call(node.op, *map(str, node.shape[:1] if node.op == "eye" else axes_of(node.shape)))
+        return self._call(
+            node.op.name, *map(str, node.shape[:1] if node.op is ops.eye else axes_of(node.shape))
+        )
 
     def quotient(self, above: Piece, below: Node) -> Piece:
         is_tight = above.level >= (Level.PRODUCT if below.is_scalar else Level.ENTRYWISE)
@@ -138,17 +141,21 @@ class _Text(Printer):
         return Piece(self._base(base) + (".^" if entrywise else "^") + mark, Level.POWER)
 
     def _matpow(self, node: Node) -> Piece:
-        return self.function(node) if self.text(node.args[1]) in _NOT_POWERS else super()._matpow(node)
+        return (
+            self.function(node, fn.matpow)
+            if self.text(node.args[1]) in _NOT_POWERS
+            else super()._matpow(node)
+        )
 
     def raised(self, base: Node, mark: str) -> Piece:
         return Piece(f"{self._base(base)}^{mark}", Level.POWER)
 
     def _base(self, node: Node) -> str:
-        return self.constant(node).text if node.op in ("eye", "zeros") else self.operand(node, Level.ATOM)
+        return self.constant(node).text if node.op in (ops.eye, ops.zeros) else self.operand(node, Level.ATOM)
 
     def norm(self, node: Node, inner: Node, subscript: str) -> Piece:
         if "||" in self.text(inner):
-            return self._call("norm2" if node.op == "norm" else node.op, *self.arguments(node))
+            return self._call("norm2" if node.op is fn.norm else node.op.name, *self.arguments(node))
         if subscript and not re.fullmatch(r"\d+|[A-Za-z*]|inf", subscript):
             subscript = f"{{{subscript}}}"
         return Piece(f"||{self.sized(inner)}||" + f"_{subscript}" * bool(subscript))
@@ -159,10 +166,10 @@ class _Text(Printer):
         bound = str(index.size)
         return f"sum_{{{index.name}=1}}^" + (bound if len(bound) == 1 else f"{{{bound}}}")
 
-    def function(self, node: Node) -> Piece:
+    def function(self, node: Node, function: Function) -> Piece:
         if not node.args:
-            return Piece(node.op)
-        name = FUNCTIONS[node.op].prints_as or node.op
+            return Piece(function.name)
+        name = function.prints_as or function.name
         if name in _ALSO_OF_MATRICES and node.is_matrix and node.shape[0] is node.shape[1]:
             # Of a square matrix, these could be taken for matrix functions such as expm.
             name += "."
@@ -172,10 +179,10 @@ class _Text(Printer):
         return Piece(f"{name}({', '.join(arguments)})")
 
     def _generic(self, node: Node) -> Piece:
-        return self._call(node.data[0] + "'" * node.data[1], self.sized(node.args[0]))
+        return self._call(node.generic[0] + "'" * node.generic[1], self.sized(node.args[0]))
 
     def _commutation(self, node: Node) -> Piece:
-        return self._call("commutation", *map(str, node.data))
+        return self._call("commutation", *map(str, node.swapped))
 
     def _kron(self, node: Node) -> Piece:
         return self._call("kron", *self.arguments(node))
@@ -190,13 +197,13 @@ class _Text(Printer):
         scalars: set[Node] = set()
         for node in self.nodes:
             if not scalars.isdisjoint(node.args):
-                is_reduction = node.op in FUNCTIONS and not FUNCTIONS[node.op].entrywise
-                is_scaled = node.op == "mul" and not node.is_scalar
+                is_reduction = isinstance(node.op, Function) and not node.op.entrywise
+                is_scaled = node.op is ops.mul and not node.is_scalar
                 if is_reduction or (
-                    is_scaled and (node.is_row or not node.free or node.args[-1].op == "ones")
+                    is_scaled and (node.is_row or not node.free or node.args[-1].op is ops.ones)
                 ):
                     return True
-            if node.is_scalar and (node.op == "part" or not scalars.isdisjoint(node.args)):
+            if node.is_scalar and (node.op is ops.part or not scalars.isdisjoint(node.args)):
                 scalars.add(node)
         return False
 
@@ -207,23 +214,23 @@ class _Text(Printer):
             return Piece(f"e[{', '.join(positions)}]")
         subscripts = {index.name for index in node.free if len(index.name) == 1} | set("123456789")
         if (
-            whole.op == "symbol"
+            whole.op is ops.symbol
             and not whole.free
             and not is_label(whole)
             and subscripts.issuperset(positions)
         ):
-            symbol = whole.data[0]
+            symbol = whole.symbol
             if symbol.indexed or (symbol.name.isalpha() and not self._hides_entries):
                 return _subscripted(symbol.name, positions)
-        if whole.op in ("symbol", "named") and not whole.free and self.text(whole).isalpha():
-            is_entry = whole.op == "named" and entry_of(whole) and subscripts.issuperset(positions)
+        if whole.op in (ops.symbol, ops.named) and not whole.free and self.text(whole).isalpha():
+            is_entry = whole.op is ops.named and entry_of(whole) and subscripts.issuperset(positions)
             if is_entry or self.labels.issuperset(positions):
                 return _subscripted(self.text(whole), positions)
         return Piece(f"{self._base(whole)}[{', '.join(positions)}]")
 
     def _block(self, node: Node) -> Piece:
-        rows = [", ".join(map(self.sized, row)) for row in build.in_rows(node.args, node.data)]
-        if max(node.data) == 1 and all(_JUXTAPOSED.search(_outside_brackets(row)) for row in rows):
+        rows = [", ".join(map(self.sized, row)) for row in build.in_rows(node.args, node.row_lengths)]
+        if max(node.row_lengths) == 1 and all(_JUXTAPOSED.search(_outside_brackets(row)) for row in rows):
             # MATLAB would take the spaces of [2 x; 2 y] for commas.
             takes_stars = all(a.is_scalar for a in node.args) and not re.search(r"sum_|[|']", "".join(rows))
             rows = [_PRODUCT_SPACE.sub("*", row) if takes_stars else self.bracket(row) for row in rows]
@@ -231,11 +238,11 @@ class _Text(Printer):
 
     def _derivative(self, node: Node) -> Piece:
         expression, variable = node.args
-        if expression.op == "derivative" and expression.args[1] is variable:
+        if expression.op is ops.derivative and expression.args[1] is variable:
             return self._call("hess", self.text(expression.args[0]), self.text(variable))
         return self._call("grad", self.sized(expression), self.text(variable))
 
     def _differential(self, node: Node) -> Piece:
         inner = self.sized(node.args[0])
-        is_short = node.args[0].op == "named" and not node.is_scalar and re.fullmatch(r"[A-Za-z]\d*", inner)
+        is_short = node.args[0].op is ops.named and not node.is_scalar and re.fullmatch(r"[A-Za-z]\d*", inner)
         return Piece("d" + inner) if is_short else self._call("d", inner)

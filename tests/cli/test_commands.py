@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import matgrad
 from matgrad.calculus import rules
 from matgrad.cli.app import COMMANDS, app
+from matgrad.expr import functions as fn
 
 PROCESS = [sys.executable, "-m", "matgrad"]
 
@@ -119,7 +120,7 @@ def test_slips_on_the_command_line_are_named(arguments, advice):
 def test_a_derivative_that_fails_its_check_is_not_shown_as_good(monkeypatch, form):
     right = rules.adjoint
     monkeypatch.setattr(
-        rules, "adjoint", lambda node, k, g: (2 if node.op == "tr" else 1) * right(node, k, g)
+        rules, "adjoint", lambda node, k, g: (2 if node.op is fn.trace else 1) * right(node, k, g)
     )
     result = run("diff", "tr(A X)", "--wrt", "X", "--format", form)
     assert result.exit_code == 1

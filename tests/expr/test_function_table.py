@@ -4,19 +4,20 @@ import mpmath
 import numpy as np
 import pytest
 
-from matgrad.calculus import resolve, rules
+from matgrad.calculus import rules
 from matgrad.expr import build
 from matgrad.expr.evaluate import Point, evaluate
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Symbol, number
 from matgrad.expr.sizes import Size
 from matgrad.simplify.normal.algebra import Algebra
+from tests.worked import worked_out
 
 SIZES = {"m": 4, "n": 3, "p": 2, "q": 2}
 
 
 def size(axis):
-    sizes = [Size.of(1 if name == "1" else name) for name in axis.split("*")]
+    sizes = [Size.of(int(name) if name.isdigit() else name) for name in axis.split("*")]
     return sizes[0] * sizes[1] if len(sizes) == 2 else sizes[0]
 
 
@@ -42,15 +43,21 @@ def arguments(function, rng):
     return nodes, values
 
 
-def has_rule(function, position):
-    if function.adjoints and function.adjoints[position]:
-        return True
-    return bool(
-        function.flat or function.slope or function.expansion or (function.differential and not position)
-    )
+# The manual lists these as having no formula. Any other missing rule fails its test.
+WITHOUT_A_RULE = {
+    *[("matpow", 1), ("dmatpow", 0), ("dmatpow", 1), ("dexpm", 0), ("dlogm", 0)],
+    *[("polar", 0), ("svecleft", 0), ("svecright", 0)],
+}
+PARTIALS = [
+    (f, k) for f in FUNCTIONS.values() for k in range(len(f.takes)) if (f.name, k) not in WITHOUT_A_RULE
+]
 
 
-PARTIALS = [(f, k) for f in FUNCTIONS.values() for k in range(len(f.takes))]
+@pytest.mark.parametrize(("name", "position"), sorted(WITHOUT_A_RULE))
+def test_a_missing_rule_is_an_error(name, position):
+    nodes, _ = arguments(FUNCTIONS[name], np.random.default_rng(1))
+    with pytest.raises(rules.NoRule):
+        rules.partial(FUNCTIONS[name](*nodes), position, nodes[position])
 
 
 @pytest.mark.parametrize(("function", "position"), PARTIALS, ids=lambda value: getattr(value, "name", value))
@@ -58,13 +65,9 @@ def test_differential_and_jacobian_match_finite_differences(function, position):
     rng = np.random.default_rng(1)
     nodes, values = arguments(function, rng)
     node, variable = function(*nodes), nodes[position]
-    if not has_rule(function, position):
-        with pytest.raises(rules.NoRule):
-            rules.partial(node, position, variable)
-        return
     name = f"x{position}"
     step = rng.uniform(-1, 1, values[name].shape)
-    if variable.data[0].properties:
+    if variable.symbol.properties:
         step += step.T
 
     def moved(by):
@@ -73,8 +76,8 @@ def test_differential_and_jacobian_match_finite_differences(function, position):
     expected = (8 * (moved(1e-4) - moved(-1e-4)) - moved(2e-4) + moved(-2e-4)) / 12e-4
     direction = build.symbol(Symbol("step", variable.shape))
     point = Point(SIZES, values | {"step": step})
-    by_differential = evaluate(resolve(build.differential(node, [(variable, direction)])), point)
-    jacobian = evaluate(resolve(build.derivative(build.vec(node), variable, "mixed")), point)
+    by_differential = evaluate(worked_out(build.differential(node, [(variable, direction)])), point)
+    jacobian = evaluate(worked_out(build.derivative(build.vec(node), variable, "mixed")), point)
     by_jacobian = (jacobian * step).sum() if node.is_scalar else jacobian @ step.T.ravel()
     scale = max(np.abs(expected).max(), 1)
     np.testing.assert_allclose(by_differential, expected, atol=1e-8 * scale, rtol=0)
@@ -91,10 +94,26 @@ def test_what_an_entry_says_of_its_value_is_true(function):
     if function.expansion:
         np.testing.assert_allclose(evaluate(function.expansion(*nodes), point), value, rtol=1e-10)
     if function.exact and nodes:
-        exact = [float(function.exact(mpmath, mpmath.mpf(x))) for x in values["x0"].ravel()]
+        points = zip(*map(np.ravel, values.values()), strict=True)
+        exact = [float(function.exact(mpmath, *map(mpmath.mpf, at))) for at in points]
         np.testing.assert_allclose(exact, value.ravel(), rtol=1e-12)
     if function.nonnegative:
         assert (value >= 0).all()
+    if function.positive:
+        assert (value > 0).all()
+    if function.sums_to_one:
+        np.testing.assert_allclose(value.sum(axis=1), 1)
+    if function.transposes:
+        np.testing.assert_allclose(evaluate(function(*(arg.T for arg in nodes)), point), value.T, atol=1e-9)
+    if function.matrix_function:
+        np.testing.assert_allclose(value @ values["x0"], values["x0"] @ value, atol=1e-9)
+    if function.of_rows:
+        rows = [function.value(row[None]) for row in values["x0"]]
+        np.testing.assert_allclose(evaluate(function.of_rows(*nodes), point).ravel(), rows)
+    for position in range(len(nodes)):
+        if position in function.linear or (function.is_length and not position):
+            scaled = function(*nodes[:position], 3 * nodes[position], *nodes[position + 1 :])
+            np.testing.assert_allclose(evaluate(scaled, point), 3 * value, atol=1e-9)
     if function.parity:
         np.testing.assert_allclose(evaluate(function(-nodes[0]), point), function.parity * value)
     if function.commuting:

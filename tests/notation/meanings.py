@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from matgrad.calculus import resolve
 from matgrad.documents import read
 from matgrad.expr.evaluate import Point, evaluate
 from matgrad.expr.walk import sizes_in
+from tests.worked import worked_out
 
 GENERIC = [np.tanh, lambda t: np.cosh(t) ** -2]
 FUNCTIONS = {(name, order): f for name in ("sigma", "phi", "f") for order, f in enumerate(GENERIC)}
@@ -60,6 +60,6 @@ def assert_means(text, meaning):
     for side, due_side in zip(found.sides, due.sides, strict=True):
         point = Point(sizes, {ours[key].name: values[key] for key in ours}, FUNCTIONS)
         due_point = Point(due_sizes, {theirs[key].name: values[key] for key in ours}, FUNCTIONS)
-        value, due_value = evaluate(resolve(side), point), evaluate(resolve(due_side), due_point)
+        value, due_value = evaluate(worked_out(side), point), evaluate(worked_out(due_side), due_point)
         assert np.isfinite(due_value).all()
         np.testing.assert_allclose(value, due_value, rtol=1e-10, atol=1e-12, strict=True)

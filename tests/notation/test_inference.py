@@ -159,7 +159,7 @@ def test_a_side_that_does_not_fit_is_a_misfit(claim, side, has_node):
 @pytest.mark.parametrize(("side", "op"), [("0", "zeros"), ("1", "ones"), ("I", "eye")])
 def test_a_bare_constant_takes_the_shape_of_the_claim(side, op):
     left, right = read(f"hess(x^T x, x) == {side}").sides
-    assert (right.op, right.shape) == (op, left.shape)
+    assert (right.op.name, right.shape) == (op, left.shape)
 
 
 def test_reread_adds_an_assumption():

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from matgrad.documents import read
+from matgrad.expr import operations as ops
 from matgrad.expr.functions import FUNCTIONS, Function
 from matgrad.render.text import to_text
 from tests.notation.meanings import assert_means, cases, read_case
@@ -135,16 +136,19 @@ def test_every_corpus_spelling_is_read():
     lines = (Path(__file__).parents[1] / "corpus" / "spellings.jsonl").read_text(encoding="utf-8")
     for case in map(json.loads, lines.splitlines()):
         problem = read_case(f"{case['text']} --wrt {case['wrt']}" if case["wrt"] else case["text"])
-        assert problem.variables or problem.sides[0].op == "derivative"
+        assert problem.variables or problem.sides[0].op is ops.derivative
 
 
 @pytest.mark.parametrize("function", [f for f in FUNCTIONS.values() if f.takes], ids=lambda f: f.name)
 def test_every_spelling_of_the_table_is_read(function):
     sizes = {"1": "1", "m": "2", "n": "3", "p": "4", "q": "5", "m*p": "8", "n*q": "15"}
     names = "ABC"[: len(function.takes)]
-    shapes = [f"{name}: {sizes[r]} x {sizes[c]}" for name, (r, c) in zip(names, function.takes, strict=True)]
+    shapes = [
+        f"{name}: {sizes.get(r, r)} x {sizes.get(c, c)}"
+        for name, (r, c) in zip(names, function.takes, strict=True)
+    ]
     for word in {function.prints_as or function.name, *function.spellings} - {"norm"}:
-        assert read(f"{word}({', '.join(names)})", shapes=shapes).sides[0].op == function.name
+        assert read(f"{word}({', '.join(names)})", shapes=shapes).sides[0].op is function
 
 
 def test_a_new_entry_of_the_table_parses_and_infers():
@@ -153,4 +157,4 @@ def test_a_new_entry_of_the_table_parses_and_infers():
         problem = read("gram(X) v", wrt=["v"])
         assert [tuple(map(str, symbol.shape)) for symbol in problem.symbols] == [("m", "n"), ("n", "1")]
     finally:
-        del FUNCTIONS["gram"]
+        del FUNCTIONS["gram"], ops.OPERATIONS["gram"]

@@ -8,7 +8,7 @@ import pytest
 
 from matgrad.expr import build, nodes
 from matgrad.expr.evaluate import Point, evaluate
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index, Name, Pick, Symbol
 from matgrad.expr.sizes import ONE, SCALAR, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, symbols_in
@@ -18,6 +18,10 @@ M, N, TWO = Size.of("m"), Size.of("n"), Size.of(2)
 SIZES = [ONE, ONE, M, M, N, N, TWO, M * N, M + N]
 INDICES = [Index("i", M), Index("j", M), Index("k", N)]
 SIZE_CHOICES = [{"m": 3, "n": 2}, {"m": 2, "n": 4}, {"m": 1, "n": 3}, {"m": 2, "n": 1}, {"m": 3, "n": 3}]
+
+
+def call(name, *args):
+    return FUNCTIONS[name](*args)
 
 
 class Grower:
@@ -145,7 +149,7 @@ def table_calls():
         for kind, letters in {"matrix": {}, "family": {}, "column": {"n": ONE}, "row": {"m": ONE}}.items():
             axes = {"1": ONE, "m": M, "n": N, "p": TWO, "q": M} | letters
             axes |= {"m*p": axes["m"] * TWO, "n*q": axes["n"] * M}
-            shapes = [(axes[rows], axes[columns]) for rows, columns in function.takes]
+            shapes = [tuple(axes.get(axis) or Size.of(int(axis)) for axis in pair) for pair in function.takes]
             indices = INDICES[:1] * (kind == "family")
             args = [
                 nodes.number(5)

@@ -5,11 +5,12 @@ from fractions import Fraction
 import pytest
 
 import matgrad
+from matgrad.expr import operations as ops
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import matmul
 from matgrad.simplify.normal.algebra import Algebra
 
-SLOPES = [name for name, function in FUNCTIONS.items() if function.slope]
+SLOPES = [name for name, function in FUNCTIONS.items() if len(function.slopes) == 1]
 
 
 def replace_rule(monkeypatch, name, **rules):
@@ -21,14 +22,14 @@ def replace_rule(monkeypatch, name, **rules):
 def test_a_slope_that_is_slightly_wrong(name, monkeypatch):
     text = f"x: n; a^T {name}(x)"
     assert matgrad.diff(text, "x").verdict.status == "pass"
-    slope = FUNCTIONS[name].slope
-    replace_rule(monkeypatch, name, slope=lambda x, y: Fraction(100_001, 100_000) * slope(x, y))
+    (slope,) = FUNCTIONS[name].slopes
+    replace_rule(monkeypatch, name, slopes=(lambda x, y: Fraction(100_001, 100_000) * slope(x, y),))
     assert matgrad.diff(text, "x").verdict.status == "fail"
 
 
 @pytest.mark.parametrize("text", ["tr(A X^-1)", "1e-12 tr(A X^-1)", "tr(A X^-1) + 1e30", "X^-1"])
 def test_a_rule_that_holds_only_for_symmetric_matrices(text, monkeypatch):
-    replace_rule(monkeypatch, "inv", differential=lambda y, x, dx: -matmul(y.T, dx, y))
+    replace_rule(monkeypatch, "inv", differentials=(lambda y, x, dx: -matmul(y.T, dx, y),))
     verdict = matgrad.diff(text, "X").verdict
     assert verdict.status == "fail"
     assert any(abs(e.formula - e.finite_difference) > 1e-3 * abs(e.formula) for e in verdict.entries)
@@ -38,7 +39,7 @@ def test_a_simplification_that_takes_every_matrix_as_symmetric(monkeypatch):
     transpose = Algebra.transpose
 
     def careless(self, node):
-        is_square_symbol = node.op == "symbol" and node.shape[0] is node.shape[1]
+        is_square_symbol = node.op is ops.symbol and node.shape[0] is node.shape[1]
         return node if is_square_symbol else transpose(self, node)
 
     monkeypatch.setattr(Algebra, "transpose", careless)
@@ -51,7 +52,9 @@ def test_a_simplification_that_drops_tiny_terms(monkeypatch):
 
     def careless(self, *terms):
         tiny = [
-            t for t in terms if t.op == "mul" and t.args[0].op == "number" and abs(t.args[0].data) < 1e-18
+            t
+            for t in terms
+            if t.op is ops.mul and t.args[0].op is ops.number and abs(t.args[0].value) < 1e-18
         ]
         return add(self, *([term for term in terms if term not in tiny] or terms))
 
@@ -62,12 +65,12 @@ def test_a_simplification_that_drops_tiny_terms(monkeypatch):
 
 def test_a_wrong_inner_derivative_is_not_built_upon(monkeypatch):
     # The first derivative is off by a constant, which the second cannot show.
-    replace_rule(monkeypatch, "sin", slope=lambda x, y: FUNCTIONS["cos"](x) + 1)
+    replace_rule(monkeypatch, "sin", slopes=(lambda x, y: FUNCTIONS["cos"](x) + 1,))
     assert matgrad.diff("x: n; sum(sin(x))", "x", order=2).verdict.status == "fail"
 
 
 def test_a_wrong_rule_does_not_decide_a_claim(monkeypatch):
-    replace_rule(monkeypatch, "sin", slope=lambda x, y: -FUNCTIONS["cos"](x))
+    replace_rule(monkeypatch, "sin", slopes=(lambda x, y: -FUNCTIONS["cos"](x),))
     assert matgrad.check("x: n; grad(sum(sin(x)), x) == cos(x)").status == "pass"
     wrong = matgrad.check("x: n; grad(sum(sin(x)), x) == -cos(x)")
     assert (wrong.status, wrong.correct) == ("fail", None)

@@ -64,7 +64,7 @@ def call_on_samples(function):
     """A call of a function of the table, and values for it within its domain."""
     draws, values, args = Draws(1), {}, []
     for position, axes in enumerate(function.takes):
-        shape = [{"1": 1, "m*p": 9, "n*q": 9}.get(axis, 3) for axis in axes]
+        shape = [int(axis) if axis.isdigit() else 9 if "*" in axis else 3 for axis in axes]
         value = draws.between(0.2, 0.9, *shape) + (function.domain == (1, np.inf))
         if shape[0] == shape[1] and not function.entrywise:
             value = value @ value.T + np.eye(shape[0])

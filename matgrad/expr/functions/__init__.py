@@ -1,6 +1,8 @@
-"""The table of functions. Importing the modules below fills it."""
+"""The table of functions. Importing the modules below fills it, and each entry is an attribute here."""
 
-from matgrad.expr.functions import entrywise, matrices, reductions, spectral
-from matgrad.expr.functions.table import FUNCTIONS, Function, call
-
-__all__ = ["FUNCTIONS", "Function", "call", "entrywise", "matrices", "reductions", "spectral"]
+from matgrad.expr.functions.entrywise import *  # noqa: F403
+from matgrad.expr.functions.matrices import *  # noqa: F403
+from matgrad.expr.functions.reductions import *  # noqa: F403
+from matgrad.expr.functions.spectral import *  # noqa: F403
+from matgrad.expr.functions.table import FUNCTIONS as FUNCTIONS
+from matgrad.expr.functions.table import Function as Function

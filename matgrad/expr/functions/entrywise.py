@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from matgrad.expr import kernels
-from matgrad.expr.functions.table import Function, Rule
+from matgrad.expr.functions.table import Function, Rule, everywhere
 from matgrad.expr.nodes import number
 
 HALF = Fraction(1, 2)
@@ -19,7 +19,7 @@ HALF = Fraction(1, 2)
 def _smooth(name: str, help: str, value: Callable[..., Any], slope: Rule, **more: Any) -> Function:
     """By default, SymPy and mpmath know the function by its name, with `a` for `arc`."""
     more.setdefault("exact", lambda m, x: getattr(m, name.replace("arc", "a"))(x))
-    return Function(name, help, "m n -> m n", value, entrywise=True, slope=slope, **more)
+    return Function(name, help, "m n -> m n", value, entrywise=True, slopes=(slope,), **more)
 
 
 def _shorthand(name: str, help: str, value: Callable[..., Any], expansion: Rule, **more: Any) -> Function:
@@ -28,15 +28,51 @@ def _shorthand(name: str, help: str, value: Callable[..., Any], expansion: Rule,
     )
 
 
-pi = Function("pi", "the number 3.14159...", "-> 1 1", lambda: np.pi, exact=lambda m: +m.pi, nonnegative=True)
+pi = Function(
+    "pi",
+    "the number 3.14159...",
+    "-> 1 1",
+    lambda: np.pi,
+    exact=lambda m: +m.pi,
+    nonnegative=True,
+    positive=True,
+)
 
-exp: Function = _smooth("exp", "exponential", np.exp, lambda x, y: y, nonnegative=True)
-log = _smooth("log", "natural logarithm", np.log, lambda x, y: 1 / x, spellings=("ln",), domain=(0, inf))
-sqrt = _shorthand("sqrt", "square root", np.sqrt, lambda x: x**HALF, domain=(0, inf))
-_shorthand("log1p", "log(1 + x)", np.log1p, lambda x: log(1 + x), domain=(-1, inf))
-_shorthand("expm1", "exp(x) - 1", np.expm1, lambda x: exp(x) - 1)
-_shorthand("log2", "logarithm to base 2", np.log2, lambda x: log(x) / log(number(2)), domain=(0, inf))
-_shorthand("log10", "logarithm to base 10", np.log10, lambda x: log(x) / log(number(10)), domain=(0, inf))
+exp: Function = _smooth(
+    "exp", "exponential", np.exp, lambda x, y: y, nonnegative=True, positive=True, calls=everywhere("exp")
+)
+log = _smooth(
+    "log",
+    "natural logarithm",
+    np.log,
+    lambda x, y: 1 / x,
+    spellings=("ln",),
+    domain=(0, inf),
+    calls=everywhere("log"),
+)
+sqrt = _shorthand(
+    "sqrt", "square root", np.sqrt, lambda x: x**HALF, domain=(0, inf), calls=everywhere("sqrt")
+)
+log1p = _shorthand(
+    "log1p", "log(1 + x)", np.log1p, lambda x: log(1 + x), domain=(-1, inf), calls=everywhere("log1p")
+)
+_shorthand("expm1", "exp(x) - 1", np.expm1, lambda x: exp(x) - 1, calls=everywhere("expm1"))
+_shorthand(
+    "log2",
+    "logarithm to base 2",
+    np.log2,
+    lambda x: log(x) / log(number(2)),
+    domain=(0, inf),
+    calls=everywhere("log2"),
+)
+_shorthand(
+    "log10",
+    "logarithm to base 10",
+    np.log10,
+    lambda x: log(x) / log(number(10)),
+    domain=(0, inf),
+    calls=everywhere("log10"),
+)
 
 sign = Function(
     "sign",
@@ -49,6 +85,7 @@ sign = Function(
     kink=lambda x: x,
     flat=True,
     parity=-1,
+    calls=everywhere("sign"),
 )
 step = Function(
     "step",
@@ -72,6 +109,9 @@ absolute = _smooth(
     kink=lambda x: x,
     nonnegative=True,
     parity=1,
+    real=True,
+    is_length=True,
+    calls=everywhere("abs"),
 )
 relu = _smooth(
     "relu",
@@ -82,6 +122,7 @@ relu = _smooth(
     exact=lambda m, x: (x + abs(x)) / 2,
     kink=lambda x: x,
     nonnegative=True,
+    calls={"torch": "torch.relu", "jax": "jax.nn.relu"},
 )
 maximum = Function(
     "maximum",
@@ -92,6 +133,7 @@ maximum = Function(
     entrywise=True,
     expansion=lambda a, b: b + relu(a - b),
     kink=lambda a, b: a - b,
+    calls=everywhere("maximum"),
 )
 minimum = Function(
     "minimum",
@@ -102,6 +144,7 @@ minimum = Function(
     entrywise=True,
     expansion=lambda a, b: b - relu(b - a),
     kink=lambda a, b: a - b,
+    calls=everywhere("minimum"),
 )
 sigmoid = _smooth(
     "sigmoid",
@@ -111,6 +154,9 @@ sigmoid = _smooth(
     spellings=("expit", "logistic"),
     exact=lambda m, x: 1 / (1 + m.exp(-x)),
     nonnegative=True,
+    positive=True,
+    # Unlike `jax.nn.sigmoid`, it takes a whole number.
+    calls={"torch": "torch.sigmoid", "jax": "jax.scipy.special.expit"},
 )
 softplus = _smooth(
     "softplus",
@@ -119,17 +165,36 @@ softplus = _smooth(
     lambda x, y: sigmoid(x),
     exact=lambda m, x: m.log(1 + m.exp(x)),
     nonnegative=True,
+    positive=True,
+    calls={"jax": "jax.nn.softplus"},
 )
-_smooth("erf", "error function", kernels.erf, lambda x, y: 2 * exp(-(x**2)) / sqrt(pi()), parity=-1)
+_smooth(
+    "erf",
+    "error function",
+    kernels.erf,
+    lambda x, y: 2 * exp(-(x**2)) / sqrt(pi()),
+    parity=-1,
+    calls={"numpy": "scipy.special.erf", "torch": "torch.erf", "jax": "jax.scipy.special.erf"},
+)
 
-sin: Function = _smooth("sin", "sine", np.sin, lambda x, y: cos(x), parity=-1)
-cos: Function = _smooth("cos", "cosine", np.cos, lambda x, y: -sin(x), parity=1)
-tan = _smooth("tan", "tangent", np.tan, lambda x, y: cos(x) ** -2, parity=-1)
-sinh: Function = _smooth("sinh", "hyperbolic sine", np.sinh, lambda x, y: cosh(x), parity=-1)
-cosh: Function = _smooth(
-    "cosh", "hyperbolic cosine", np.cosh, lambda x, y: sinh(x), parity=1, nonnegative=True
+sin: Function = _smooth("sin", "sine", np.sin, lambda x, y: cos(x), parity=-1, calls=everywhere("sin"))
+cos: Function = _smooth("cos", "cosine", np.cos, lambda x, y: -sin(x), parity=1, calls=everywhere("cos"))
+tan = _smooth("tan", "tangent", np.tan, lambda x, y: cos(x) ** -2, parity=-1, calls=everywhere("tan"))
+sinh: Function = _smooth(
+    "sinh", "hyperbolic sine", np.sinh, lambda x, y: cosh(x), parity=-1, calls=everywhere("sinh")
 )
-tanh = _smooth("tanh", "hyperbolic tangent", np.tanh, lambda x, y: 1 - y**2, parity=-1)
+cosh: Function = _smooth(
+    "cosh",
+    "hyperbolic cosine",
+    np.cosh,
+    lambda x, y: sinh(x),
+    parity=1,
+    nonnegative=True,
+    calls=everywhere("cosh"),
+)
+tanh = _smooth(
+    "tanh", "hyperbolic tangent", np.tanh, lambda x, y: 1 - y**2, parity=-1, calls=everywhere("tanh")
+)
 
 _shorthand("cot", "cotangent", lambda x: 1 / np.tan(x), lambda x: cos(x) / sin(x))
 _shorthand("sec", "secant", lambda x: 1 / np.cos(x), lambda x: 1 / cos(x))
@@ -141,8 +206,15 @@ _shorthand("csch", "hyperbolic cosecant", lambda x: 1 / np.sinh(x), lambda x: 1 
 
 def _inverse(of: str, slope: Rule, **more: Any) -> Function:
     spellings = ("a" + of, "ar" + of) if of.endswith("h") else ("a" + of,)
+    name = "arc" + of
     return _smooth(
-        "arc" + of, f"inverse of {of}", getattr(np, "arc" + of), slope, spellings=spellings, **more
+        name,
+        f"inverse of {of}",
+        getattr(np, name),
+        slope,
+        spellings=spellings,
+        calls=everywhere(name),
+        **more,
     )
 
 

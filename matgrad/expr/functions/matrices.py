@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from matgrad.expr import kernels
+from matgrad.expr import operations as ops
 from matgrad.expr.build import eye, kron
 from matgrad.expr.functions.entrywise import log
-from matgrad.expr.functions.table import Function
+from matgrad.expr.functions.table import Function, everywhere
 from matgrad.expr.nodes import Node, add, matmul, number, zeros
 
 # Powers up to this one are written out as products.
@@ -29,6 +30,7 @@ diag: Function = Function(
     prints_as="diag",
     spellings=("Diag", "diagflat", "diag_embed"),
     adjoints=(lambda g, v: diagonal(g),),
+    keeps_nonnegative=True,
 )
 diagonal: Function = Function(
     "diagonal",
@@ -45,9 +47,24 @@ sym = Function(
     lambda a: (a + a.mT) / 2,
     expansion=lambda a: (a + a.T) / 2,
     shorthand=True,
+    linear=(0,),
 )
-tril: Function = Function("tril", "lower triangle", "m n -> m n", np.tril, adjoints=(lambda g, x: tril(g),))
-triu: Function = Function("triu", "upper triangle", "m n -> m n", np.triu, adjoints=(lambda g, x: triu(g),))
+tril: Function = Function(
+    "tril",
+    "lower triangle",
+    "m n -> m n",
+    np.tril,
+    adjoints=(lambda g, x: tril(g),),
+    calls=everywhere("tril"),
+)
+triu: Function = Function(
+    "triu",
+    "upper triangle",
+    "m n -> m n",
+    np.triu,
+    adjoints=(lambda g, x: triu(g),),
+    calls=everywhere("triu"),
+)
 
 inv = Function(
     "inv",
@@ -55,8 +72,11 @@ inv = Function(
     "n n -> n n",
     np.linalg.inv,
     spellings=("inverse",),
-    differential=lambda y, x, dx: -matmul(y, dx, y),
+    differentials=(lambda y, x, dx: -matmul(y, dx, y),),
     requires="invertible",
+    transposes=True,
+    matrix_function=True,
+    calls=everywhere("linalg.inv"),
 )
 det = Function(
     "det",
@@ -64,7 +84,8 @@ det = Function(
     "n n -> 1 1",
     np.linalg.det,
     spellings=("Det",),
-    differential=lambda y, x, dx: y * trace(inv(x) @ dx),
+    differentials=(lambda y, x, dx: y * trace(inv(x) @ dx),),
+    calls=everywhere("linalg.det"),
 )
 logdet = Function(
     "logdet",
@@ -72,7 +93,7 @@ logdet = Function(
     "n n -> 1 1",
     kernels.logdet,
     spellings=("log_det", "lndet"),
-    differential=lambda y, x, dx: trace(inv(x) @ dx),
+    differentials=(lambda y, x, dx: trace(inv(x) @ dx),),
     expansion=lambda x: log(det(x)),
     domain=log.domain,
     requires="invertible",
@@ -84,9 +105,10 @@ adj = Function(
     kernels.adj,
     decomposes=True,
     spellings=("adjugate",),
-    differential=lambda y, x, dx: trace(inv(x) @ dx) * y - matmul(y, dx, inv(x)),
+    differentials=(lambda y, x, dx: trace(inv(x) @ dx) * y - matmul(y, dx, inv(x)),),
     expansion=lambda x: det(x) * inv(x),
     requires="invertible",
+    transposes=True,
 )
 
 
@@ -105,14 +127,17 @@ pinv = Function(
     "m n -> n m",
     np.linalg.pinv,
     decomposes=True,
-    differential=_pinv_differential,
+    differentials=(_pinv_differential,),
+    transposes=True,
+    calls=everywhere("linalg.pinv"),
 )
 
 
 def _matpow_differential(y: Node, x: Node, k: Node, dx: Node) -> Node:
-    if k.op != "number" or not 0 <= k.data <= LONGEST_WRITTEN_POWER:
+    if k.op is not ops.number or not 0 <= k.value <= LONGEST_WRITTEN_POWER:
         return dmatpow(x, k, dx)
-    terms = [matmul(*[x] * i, dx, *[x] * (k.data - 1 - i)) for i in range(k.data)]
+    count = int(k.value)
+    terms = [matmul(*[x] * i, dx, *[x] * (count - 1 - i)) for i in range(count)]
     return add(*terms) if terms else zeros(y.shape)
 
 
@@ -122,7 +147,10 @@ matpow = Function(
     "n n, 1 1 -> n n",
     kernels.matpow,
     spellings=("matrix_power", "mpower"),
-    differential=_matpow_differential,
+    differentials=(_matpow_differential,),
+    transposes=True,
+    matrix_function=True,
+    calls=everywhere("linalg.matrix_power"),
 )
 dmatpow: Function = Function(
     "dmatpow",
@@ -131,6 +159,7 @@ dmatpow: Function = Function(
     kernels.dmatpow,
     adjoints=(None, None, lambda g, a, k, e: dmatpow(a.T, k, g)),
     commuting=lambda a, k: k * matpow(a, k - number(1)),
+    transposes=True,
 )
 
 blocksum: Function = Function(

@@ -9,7 +9,7 @@ import numpy as np
 from matgrad.expr import kernels
 from matgrad.expr.build import size
 from matgrad.expr.functions.entrywise import absolute, exp, log, sign, sqrt
-from matgrad.expr.functions.table import Function
+from matgrad.expr.functions.table import Function, everywhere
 from matgrad.expr.nodes import Node, ones
 from matgrad.expr.sizes import ONE
 
@@ -25,12 +25,23 @@ def _rowwise_sum(x: Node) -> Node:
     return total(x) if x.is_column else rowsum(x)
 
 
+rowsum = Function(
+    "rowsum",
+    "column of row sums",
+    "m n -> m 1",
+    lambda x: np.sum(x, axis=-1),
+    expansion=lambda x: x @ ones((x.shape[1], ONE)),
+    shorthand=True,
+    linear=(0,),
+)
 total = Function(
     "sum",
     "sum of all entries",
     "m n -> 1 1",
     lambda x: np.sum(x, axis=ENTRIES),
     adjoints=(lambda g, x: g * ones(x.shape),),
+    of_rows=rowsum,
+    keeps_nonnegative=True,
 )
 mean = Function(
     "mean",
@@ -40,6 +51,7 @@ mean = Function(
     spellings=("avg", "average"),
     expansion=lambda x: total(x) / size(x.count),
     shorthand=True,
+    linear=(0,),
 )
 inner = Function(
     "inner",
@@ -48,14 +60,7 @@ inner = Function(
     lambda a, b: np.sum(a * b, axis=ENTRIES),
     expansion=lambda a, b: total(a * b),
     shorthand=True,
-)
-rowsum = Function(
-    "rowsum",
-    "column of row sums",
-    "m n -> m 1",
-    lambda x: np.sum(x, axis=-1),
-    expansion=lambda x: x @ ones((x.shape[1], ONE)),
-    shorthand=True,
+    linear=(0, 1),
 )
 colsum = Function(
     "colsum",
@@ -64,13 +69,15 @@ colsum = Function(
     lambda x: np.sum(x, axis=-2),
     expansion=lambda x: ones((ONE, x.shape[0])) @ x,
     shorthand=True,
+    linear=(0,),
 )
 prod = Function(
     "prod",
     "product of all entries",
     "m n -> 1 1",
     partial(np.prod, axis=ENTRIES),
-    differential=lambda y, x, dx: y * total(dx / x),
+    differentials=(lambda y, x, dx: y * total(dx / x),),
+    calls=everywhere("prod"),
 )
 
 ismax = Function(
@@ -79,6 +86,7 @@ ismax = Function(
     "m n -> m n",
     partial(kernels.ismax, axis=ENTRIES),
     flat=True,
+    transposes=True,
 )
 isrowmax = Function(
     "isrowmax",
@@ -86,6 +94,15 @@ isrowmax = Function(
     "m n -> m n",
     partial(kernels.ismax, axis=-1),
     flat=True,
+    sums_to_one=True,
+)
+rowmax = Function(
+    "rowmax",
+    "column of the largest entry of each row",
+    "m n -> m 1",
+    partial(np.amax, axis=-1),
+    differentials=(lambda y, x, dx: rowsum(isrowmax(x) * dx),),
+    calls=everywhere("max", torch="torch.amax"),
 )
 largest: Function = Function(
     "max",
@@ -93,8 +110,11 @@ largest: Function = Function(
     "m n -> 1 1",
     partial(np.amax, axis=ENTRIES),
     spellings=("amax",),
-    differential=lambda y, x, dx: inner(ismax(x), dx),
+    differentials=(lambda y, x, dx: inner(ismax(x), dx),),
     kink=lambda x: x - largest(x),
+    of_rows=rowmax,
+    keeps_nonnegative=True,
+    calls=everywhere("max", torch="torch.amax"),
 )
 smallest: Function = Function(
     "min",
@@ -102,15 +122,9 @@ smallest: Function = Function(
     "m n -> 1 1",
     partial(np.amin, axis=ENTRIES),
     spellings=("amin",),
-    differential=lambda y, x, dx: inner(ismax(-x), dx),
+    differentials=(lambda y, x, dx: inner(ismax(-x), dx),),
     kink=lambda x: smallest(x) - x,
-)
-rowmax = Function(
-    "rowmax",
-    "column of the largest entry of each row",
-    "m n -> m 1",
-    partial(np.amax, axis=-1),
-    differential=lambda y, x, dx: rowsum(isrowmax(x) * dx),
+    calls=everywhere("min", torch="torch.amin"),
 )
 
 softmax = Function(
@@ -119,9 +133,12 @@ softmax = Function(
     "m n -> m n",
     kernels.softmax,
     rowwise=True,
-    differential=lambda y, x, dx: y * (dx - _across(_rowwise_sum(y * dx), x)),
+    differentials=(lambda y, x, dx: y * (dx - _across(_rowwise_sum(y * dx), x)),),
     expansion=lambda x: exp(x) / _across(_rowwise_sum(exp(x)), x),
     nonnegative=True,
+    positive=True,
+    sums_to_one=True,
+    calls={"torch": "torch.softmax", "jax": "jax.nn.softmax"},
 )
 logsumexp = Function(
     "logsumexp",
@@ -130,8 +147,9 @@ logsumexp = Function(
     kernels.logsumexp,
     spellings=("lse", "LSE"),
     rowwise=True,
-    differential=lambda y, x, dx: _rowwise_sum(softmax(x) * dx),
+    differentials=(lambda y, x, dx: _rowwise_sum(softmax(x) * dx),),
     expansion=lambda x: log(_rowwise_sum(exp(x))),
+    calls={"torch": "torch.logsumexp", "jax": "jax.nn.logsumexp"},
 )
 logsoftmax = Function(
     "logsoftmax",
@@ -144,16 +162,33 @@ logsoftmax = Function(
     shorthand=True,
 )
 
+rownorm = Function(
+    "rownorm",
+    "column of row lengths; ||W||_{2,q} is its q-norm",
+    "m n -> m 1",
+    partial(np.linalg.norm, axis=-1),
+    differentials=(lambda y, x, dx: rowsum(x * dx) / y,),
+    expansion=lambda x: sqrt(rowsum(x**2)),
+    nonnegative=True,
+    parity=1,
+    real=True,
+    is_length=True,
+    calls=everywhere("linalg.norm"),
+)
 norm = Function(
     "norm",
     "Euclidean or Frobenius norm: ||x||, ||X||_F",
     "m n -> 1 1",
     partial(np.linalg.norm, axis=ENTRIES),
     spellings=("norm2",),
-    differential=lambda y, x, dx: inner(x, dx) / y,
+    differentials=(lambda y, x, dx: inner(x, dx) / y,),
     expansion=lambda x: sqrt(total(x**2)),
     nonnegative=True,
     parity=1,
+    real=True,
+    is_length=True,
+    of_rows=rownorm,
+    calls=everywhere("linalg.norm"),
 )
 norm0 = Function(
     "norm0",
@@ -164,6 +199,7 @@ norm0 = Function(
     expansion=lambda x: total(absolute(sign(x))),
     flat=True,
     nonnegative=True,
+    real=True,
 )
 norm1 = Function(
     "norm1",
@@ -173,6 +209,8 @@ norm1 = Function(
     expansion=lambda x: total(absolute(x)),
     shorthand=True,
     nonnegative=True,
+    real=True,
+    is_length=True,
 )
 norminf = Function(
     "norminf",
@@ -182,23 +220,17 @@ norminf = Function(
     expansion=lambda x: largest(absolute(x)),
     shorthand=True,
     nonnegative=True,
+    real=True,
+    is_length=True,
 )
 pnorm = Function(
     "pnorm",
     "entrywise p-norm: ||x||_p",
     "m n, 1 1 -> 1 1",
     lambda x, p: np.sum(np.abs(x) ** np.asarray(p)[..., None, None], axis=ENTRIES) ** (1 / p),
-    differential=lambda y, x, p, dx: inner(sign(x) * absolute(x) ** (p - 1), dx) * y ** (1 - p),
+    differentials=(lambda y, x, p, dx: inner(sign(x) * absolute(x) ** (p - 1), dx) * y ** (1 - p),),
     expansion=lambda x, p: total(absolute(x) ** p) ** (1 / p),
     nonnegative=True,
-)
-rownorm = Function(
-    "rownorm",
-    "column of row lengths; ||W||_{2,q} is its q-norm",
-    "m n -> m 1",
-    partial(np.linalg.norm, axis=-1),
-    differential=lambda y, x, dx: rowsum(x * dx) / y,
-    expansion=lambda x: sqrt(rowsum(x**2)),
-    nonnegative=True,
-    parity=1,
+    real=True,
+    is_length=True,
 )

@@ -10,7 +10,7 @@ from matgrad.expr import kernels
 from matgrad.expr.build import eye
 from matgrad.expr.functions.matrices import diag, diagonal, inv, tril
 from matgrad.expr.functions.reductions import inner
-from matgrad.expr.functions.table import Function, Rule
+from matgrad.expr.functions.table import Function, Rule, everywhere
 from matgrad.expr.nodes import Node, matmul
 
 expm: Function = Function(
@@ -19,7 +19,10 @@ expm: Function = Function(
     "n n -> n n",
     kernels.expm,
     spellings=("matrix_exp",),
-    differential=lambda y, a, da: dexpm(a, da),
+    differentials=(lambda y, a, da: dexpm(a, da),),
+    transposes=True,
+    matrix_function=True,
+    calls={"numpy": "scipy.linalg.expm", "torch": "torch.linalg.matrix_exp", "jax": "jax.scipy.linalg.expm"},
 )
 dexpm: Function = Function(
     "dexpm",
@@ -28,14 +31,17 @@ dexpm: Function = Function(
     kernels.dexpm,
     adjoints=(None, lambda g, a, e: dexpm(a.T, g)),
     commuting=expm,
+    transposes=True,
 )
 logm = Function(
     "logm",
     "logarithm of a symmetric positive definite matrix",
     "n n -> n n",
     kernels.logm,
-    differential=lambda y, s, ds: dlogm(s, ds),
+    differentials=(lambda y, s, ds: dlogm(s, ds),),
     requires="spd",
+    transposes=True,
+    matrix_function=True,
 )
 dlogm: Function = Function(
     "dlogm",
@@ -45,14 +51,17 @@ dlogm: Function = Function(
     adjoints=(None, lambda g, s, e: dlogm(s, g)),
     commuting=inv,
     requires="spd",
+    transposes=True,
 )
 sqrtm = Function(
     "sqrtm",
     "square root of a symmetric positive definite matrix",
     "n n -> n n",
     kernels.sqrtm,
-    differential=lambda y, s, ds: dsqrtm(s, ds),
+    differentials=(lambda y, s, ds: dsqrtm(s, ds),),
     requires="spd",
+    transposes=True,
+    matrix_function=True,
 )
 dsqrtm: Function = Function(
     "dsqrtm",
@@ -60,9 +69,10 @@ dsqrtm: Function = Function(
     "n n, n n -> n n",
     kernels.dsqrtm,
     adjoints=(None, lambda g, s, e: dsqrtm(s, g)),
-    differential=lambda y, s, e, ds: -dsqrtm(s, dsqrtm(s, ds) @ y + y @ dsqrtm(s, ds)),
+    differentials=(lambda y, s, e, ds: -dsqrtm(s, dsqrtm(s, ds) @ y + y @ dsqrtm(s, ds)),),
     commuting=lambda s: inv(sqrtm(s)) / 2,
     requires="spd",
+    transposes=True,
 )
 
 
@@ -77,8 +87,9 @@ chol = Function(
     "n n -> n n",
     np.linalg.cholesky,
     spellings=("cholesky",),
-    differential=_chol_differential,
+    differentials=(_chol_differential,),
     requires="spd",
+    calls=everywhere("linalg.cholesky"),
 )
 
 
@@ -97,7 +108,7 @@ eigmax: Function = Function(
     "largest eigenvalue of a symmetric matrix",
     "n n -> 1 1",
     kernels.eigmax,
-    differential=lambda y, s, ds: matmul(eigvecmax(s).T, ds, eigvecmax(s)),
+    differentials=(lambda y, s, ds: matmul(eigvecmax(s).T, ds, eigvecmax(s)),),
     requires="symmetric",
 )
 eigmin: Function = Function(
@@ -105,7 +116,7 @@ eigmin: Function = Function(
     "smallest eigenvalue of a symmetric matrix",
     "n n -> 1 1",
     kernels.eigmin,
-    differential=lambda y, s, ds: matmul(eigvecmin(s).T, ds, eigvecmin(s)),
+    differentials=(lambda y, s, ds: matmul(eigvecmin(s).T, ds, eigvecmin(s)),),
     requires="symmetric",
 )
 eigvecmax: Function = Function(
@@ -113,7 +124,7 @@ eigvecmax: Function = Function(
     "unit eigenvector of eigmax, with its largest entry positive",
     "n n -> n 1",
     kernels.eigvecmax,
-    differential=_eigenvector_differential(eigmax, 1),
+    differentials=(_eigenvector_differential(eigmax, 1),),
     requires="symmetric",
 )
 eigvecmin: Function = Function(
@@ -121,12 +132,17 @@ eigvecmin: Function = Function(
     "unit eigenvector of eigmin, with its largest entry positive",
     "n n -> n 1",
     kernels.eigvecmin,
-    differential=_eigenvector_differential(eigmin, -1),
+    differentials=(_eigenvector_differential(eigmin, -1),),
     requires="symmetric",
 )
 
 polar = Function(
-    "polar", "U V^T of the thin singular value decomposition", "m n -> m n", kernels.polar, decomposes=True
+    "polar",
+    "U V^T of the thin singular value decomposition",
+    "m n -> m n",
+    kernels.polar,
+    decomposes=True,
+    transposes=True,
 )
 svecleft = Function(
     "svecleft", "left singular vector of specnorm", "m n -> m 1", kernels.svecleft, decomposes=True
@@ -144,9 +160,10 @@ nucnorm = Function(
     "m n -> 1 1",
     kernels.nucnorm,
     decomposes=True,
-    differential=lambda y, x, dx: inner(polar(x), dx),
+    differentials=(lambda y, x, dx: inner(polar(x), dx),),
     nonnegative=True,
     parity=1,
+    real=True,
 )
 specnorm = Function(
     "specnorm",
@@ -154,7 +171,8 @@ specnorm = Function(
     "m n -> 1 1",
     kernels.specnorm,
     decomposes=True,
-    differential=lambda y, x, dx: matmul(svecleft(x).T, dx, svecright(x)),
+    differentials=(lambda y, x, dx: matmul(svecleft(x).T, dx, svecright(x)),),
     nonnegative=True,
     parity=1,
+    real=True,
 )

@@ -2,48 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, cached_property, partial
+from typing import Any, NoReturn
 
+from matgrad.expr import kernels
 from matgrad.expr.nodes import Node, ShapeError, common_shape, make, spread
+from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, Shape, Size, describe
 
 Rule = Callable[..., Node]
 FUNCTIONS: dict[str, Function] = {}
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
+@dataclass(frozen=True, eq=False, repr=False)
+class Function(Operation):
     """One entry of the table. Creating it enters it; calling it builds a node.
 
-    A differential comes from the first of these that the entry has: `slope`, `adjoints`,
-    `differential`, `expansion`. With none, differentiating the function is an error.
+    The differential for an argument comes from the first of these that has one: `slopes`, `adjoints`,
+    `differentials`, `expansion`. With none, differentiating by that argument is an error.
     """
 
-    name: str
     help: str
-    # The rows and columns of each argument and of the result. `m*p` is a product of sizes.
+    # The rows and columns of each argument and of the result: letters, numbers, or a product such as `m*p`.
     signature: str
     # Its value on arrays with leading batch axes. An axis that the signature fixes at 1 is left out.
-    # Generated code calls it if it is a NumPy function or a kernel, plain or with its `axis` set by
-    # `partial`, and otherwise uses the expansion.
+    # A reduction is a `partial` that sets its `axis`.
     value: Callable[..., Any]
+    _: KW_ONLY
     # Other names that are read. The name in `prints_as` is shared, and told apart by the arguments.
     spellings: tuple[str, ...] = ()
     prints_as: str = ""
-    # Acts on each entry alone. A scalar argument then combines with every entry of another.
-    entrywise: bool = False
+    # What each library calls it. For one that is not listed, generated code copies the value if that is a
+    # kernel, or else uses the expansion, or else is refused.
+    calls: Mapping[str, str] = field(default_factory=dict)
     # Acts on each row of a matrix, and on a column vector as a whole.
     rowwise: bool = False
+    # The function that does to each row of a matrix what this one does to a vector.
+    of_rows: Function | None = None
 
-    # `slope(x, y)` is dy/dx of an entrywise function.
-    slope: Rule | None = None
+    # `slopes[k](*args, y)` is dy/d args[k] of an entrywise function.
+    slopes: tuple[Rule, ...] = ()
     # `adjoints[k](g, *args)` is the G with inner(g, y) = inner(G, args[k]), if y is linear in args[k].
     adjoints: tuple[Rule | None, ...] = ()
-    # `differential(y, *args, dx)` is dy when the first argument moves by dx.
-    differential: Rule | None = None
+    # `differentials[k](y, *args, d)` is dy when args[k] moves by d.
+    differentials: tuple[Rule | None, ...] = ()
     # The same value from simpler functions. For `shorthand`, the algebra knows only that form.
     expansion: Rule | None = None
     shorthand: bool = False
@@ -51,25 +55,20 @@ class Function:
     # that multiplies the direction. It takes the arguments before the direction.
     commuting: Rule | None = None
 
-    # `exact(m, x)` is the value of an entrywise function on one number, with m as SymPy or mpmath.
+    # `exact(m, *x)` is the value of an entrywise function on numbers, with m as SymPy or mpmath.
     exact: Callable[..., Any] | None = None
-    # The open interval where it is smooth, of each entry or else of the determinant of its argument,
-    # and what a matrix argument must be.
-    domain: tuple[float, float] | None = None
-    requires: Literal["", "invertible", "symmetric", "spd"] = ""
     # Its value takes a singular value decomposition.
     decomposes: bool = False
     # `kink(*args)` is zero where the function is not smooth.
     kink: Rule | None = None
-    # It is constant between its kinks.
-    flat: bool = False
-    # It is never negative.
-    nonnegative: bool = False
-    # f(-x) is `parity` times f(x), unless that is 0.
-    parity: int = 0
+    # It is 0 only where its first argument is, and grows in proportion to it.
+    is_length: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         FUNCTIONS[self.name] = self
+        if self.adjoints:
+            object.__setattr__(self, "linear", tuple(k for k, rule in enumerate(self.adjoints) if rule))
 
     @cached_property
     def takes(self) -> tuple[tuple[str, str], ...]:
@@ -79,29 +78,57 @@ class Function:
     def gives(self) -> tuple[str, str]:
         return _axes(self.signature.split("->")[1])
 
+    @cached_property
+    def along(self) -> tuple[int, ...]:
+        """The axes, -2 and -1, over which it is a reduction."""
+        axis = self.value.keywords["axis"] if isinstance(self.value, partial) else ()
+        return axis if isinstance(axis, tuple) else (axis,)
+
+    @cached_property
+    def routine(self) -> Callable[..., Any]:
+        """Its value, with no axis set."""
+        return self.value.func if isinstance(self.value, partial) else self.value
+
+    @property
+    def has_kernel(self) -> bool:
+        return getattr(self.routine, "__module__", "") == kernels.__name__
+
     def __call__(self, *args: Node) -> Node:
         if self.entrywise:
             shape = common_shape(args)
-            return make(self.name, tuple([spread(arg, shape) for arg in args]), None, shape)
-        if self.rowwise and args[0].is_column:
-            return make(self.name, args, None, self._shape([args[0].shape[::-1]])[::-1])
-        return make(self.name, args, None, self._shape([arg.shape for arg in args]))
+            return make(self, tuple([spread(arg, shape) for arg in args]), None, shape)
+        shapes = [arg.shape for arg in args]
 
-    def _shape(self, shapes: list[Shape]) -> Shape:
-        known: dict[str, Size | None] = {"1": ONE}
-        pairs = [pair for both in zip(self.takes, shapes, strict=True) for pair in zip(*both, strict=True)]
-        fits = all(known.setdefault(axis, size) is size for axis, size in pairs)
-        for axis, size in pairs:
-            if "*" in axis:
-                unknown, given = sorted(axis.split("*"), key=known.__contains__)
-                known[unknown] = size.divided_by(known[given] or ONE)
-        rows, columns = known[self.gives[0]], known[self.gives[1]]
-        if not fits or rows is None or columns is None:
-            found = " and ".join(map(describe, shapes))
+        def misfit(*_: object) -> NoReturn:
+            name, found = self.prints_as or self.name, " and ".join(map(describe, shapes))
             if self.takes[0] == ("n", "n") and shapes[0][0] is not shapes[0][1]:
-                raise ShapeError(f"{self.prints_as or self.name} needs a square matrix, not {found}")
-            raise ShapeError(f"{self.prints_as or self.name} cannot take {found}")
-        return rows, columns
+                raise ShapeError(f"{name} needs a square matrix, not {found}")
+            raise ShapeError(f"{name} cannot take {found}")
+
+        return make(self, args, None, self.shape_from(shapes, misfit) or misfit())
+
+    def shape_from(self, shapes: Sequence[Shape], equate: Callable[[Size, Size, int], None]) -> Shape | None:
+        """The shape of the result, or None if a product of sizes in the signature does not divide.
+
+        `equate` gets two sizes that differ and must not, and the position of the argument that has one.
+        """
+        is_turned = self.rowwise and shapes[0][1] is ONE and shapes[0][0] is not ONE
+        known: dict[str, Size | None] = {}
+        products = []
+        for position, (axes, shape) in enumerate(zip(self.takes, shapes, strict=True)):
+            for axis, size in zip(axes, shape[::-1] if is_turned else shape, strict=True):
+                due = known.setdefault(axis, _literal(axis) or size)
+                if "*" in axis:
+                    products.append((axis, size))
+                elif due and due is not size:
+                    equate(due, size, position)
+        for axis, size in products:
+            unknown, given = sorted(axis.split("*"), key=known.__contains__)
+            known[unknown] = size.divided_by(known[given] or ONE)
+        rows, columns = (_literal(axis) or known[axis] for axis in self.gives)
+        if rows is None or columns is None:
+            return None
+        return (columns, rows) if is_turned else (rows, columns)
 
 
 def _axes(text: str) -> tuple[str, str]:
@@ -109,5 +136,11 @@ def _axes(text: str) -> tuple[str, str]:
     return rows, columns
 
 
-def call(name: str, *args: Node) -> Node:
-    return FUNCTIONS[name](*args)
+@cache
+def _literal(axis: str) -> Size | None:
+    return Size.of(int(axis)) if axis.isdigit() else None
+
+
+def everywhere(name: str, **others: str) -> dict[str, str]:
+    """The `calls` of a function that NumPy, PyTorch and JAX all have, by this name unless one is given."""
+    return {"numpy": f"np.{name}", "torch": f"torch.{name}", "jax": f"jnp.{name}"} | others

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from matgrad.expr import nodes
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import ONE, Shape
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
@@ -255,8 +256,8 @@ def entrywise(shaper: Shaper, tree: Tree) -> Term:
     continues = first.op == tree.op == ".*" and not first.bracketed
 
     def make(one: Node, other: Node) -> Node:
-        is_flat = continues and one.op == "mul" and len(one.args) < _LONGEST_FLAT
-        if divides and one.op == "number" and one.data == 1:
+        is_flat = continues and one.op is ops.mul and len(one.args) < _LONGEST_FLAT
+        if divides and one.op is ops.number and one.value == 1:
             return other
         return nodes.mul(*one.args, other) if is_flat else nodes.mul(one, other)
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import partial
 
 from matgrad.expr import build, nodes
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE, ZERO, Shape, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
@@ -161,7 +161,7 @@ def matching(shaper: Shaper, tree: Tree) -> Term:
 
 
 def pi(shaper: Shaper, tree: Tree) -> Term:
-    return shaper.term(SCALAR_SHAPE, FUNCTIONS["pi"], (), tree)
+    return shaper.term(SCALAR_SHAPE, fn.pi, (), tree)
 
 
 def vec(shaper: Shaper, tree: Tree) -> Term:

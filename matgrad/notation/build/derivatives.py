@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from matgrad.expr import build, nodes
-from matgrad.expr.functions import FUNCTIONS, call
-from matgrad.expr.nodes import Name, Node
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Layout, Name, Node
 from matgrad.expr.walk import postorder
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.limits import HIGHEST_ORDER, checked_size
@@ -34,7 +37,7 @@ def derivative(shaper: Shaper, tree: Tree) -> Term:
     return found
 
 
-def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: build.Layout, place: Place) -> Term:
+def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: Layout, place: Place) -> Term:
     shape = build.derivative(nodes.zeros(expression.shape), nodes.zeros(by.shape), layout).shape
     for size in shape:
         checked_size(size, place)
@@ -42,8 +45,8 @@ def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: build.Lay
     def make(node: Node, variable: Node) -> Node:
         target = as_variable(variable, by.place)
         inside = postorder([node])
-        is_constant = all("constant" in leaf.data[0].properties for leaf in inside if leaf.op == "symbol")
-        if identity(target) not in map(identity, inside) and not (is_constant and node.op != "number"):
+        is_constant = all(leaf.has(props.constant) for leaf in inside if leaf.op is ops.symbol)
+        if identity(target) not in map(identity, inside) and not (is_constant and node.op is not ops.number):
             message = f"{expression.place.quote} does not depend on {by.place.quote}"
             raise error(
                 f"{message}, so this derivative shows nothing; define it, or declare what is constant",
@@ -58,39 +61,34 @@ def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: build.Lay
 
 def identity(node: Node) -> object:
     """What a variable is, whatever its indices or entries."""
-    node = node.args[0] if node.op == "part" else node
-    return node.data[0] if node.op in ("symbol", "named") else None
+    node = node.args[0] if node.op is ops.part else node
+    return node.symbol if node.op is ops.symbol else node.name if node.op is ops.named else None
 
 
 def as_variable(node: Node, place: Place) -> Node:
     """A member that is a row of a matrix is that row."""
-    node = node.args[0] if node.op == "transpose" else node
-    if node.op not in ("symbol", "named") and not (node.op == "part" and node.args[0].op == "symbol"):
+    node = node.args[0] if node.op is ops.transpose else node
+    if node.op not in (ops.symbol, ops.named) and not (node.op is ops.part and node.args[0].op is ops.symbol):
         raise error("a derivative is taken by a symbol, a part of one, or a defined name", place)
     return node
 
 
 def _direction(node: Node) -> Node:
-    of, indices = node.data
-    shapes = {"diagonal"} & of.properties or (
-        {"symmetric"} if {"symmetric", "spd"} & of.properties else set()
-    )
-    moved = of._replace(name=f"d{of.name}", properties=frozenset(shapes), direction_of=of.name)
-    return build.symbol(moved, *indices)
+    return build.symbol(node.symbol.direction, *node.indices)
 
 
 def differential(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
 
     def varies(node: Node) -> bool:
-        of = node.data[0]
-        is_fixed = of.direction_of or not of.properties.isdisjoint({"constant", "label"})
+        of = node.symbol
+        is_fixed = of.direction_of or of.has(props.constant) or of.is_label
         return not is_fixed and (shaper.varying is None or of in shaper.varying)
 
     def make(node: Node) -> Node:
-        if node.op == "symbol":
+        if node.op is ops.symbol:
             return _direction(node) if varies(node) else nodes.zeros(node.shape)
-        moving = [leaf for leaf in postorder([node]) if leaf.op == "symbol" and varies(leaf)]
+        moving = [leaf for leaf in postorder([node]) if leaf.op is ops.symbol and varies(leaf)]
         return build.differential(node, [(leaf, _direction(leaf)) for leaf in moving])
 
     return shaper.term(inside.shape, make, (inside,), tree)
@@ -112,21 +110,24 @@ def slope(shaper: Shaper, tree: Tree) -> Term:
     )
 
     def make(node: Node, variable: Node) -> Node:
-        function = FUNCTIONS.get(node.op)
-        if function and function.slope and node.args[0] is variable and tree.data == 1:
-            return function.slope(variable.args[0], function(variable.args[0]))
+        function = node.op
+        if (
+            isinstance(function, Function)
+            and len(function.slopes) == 1
+            and node.args[0] is variable
+            and tree.data == 1
+        ):
+            return function.slopes[0](variable.args[0], function(variable.args[0]))
         if not node.is_scalar and any(
             not _is_entrywise(inner, variable) for inner in postorder([node], variable.__eq__)
         ):
             raise error("a prime needs an entrywise function; use grad(f, x)", tree)
         for _ in range(tree.data):
-            node = build.derivative(node if node.is_scalar else call("sum", node), variable)
+            node = build.derivative(node if node.is_scalar else fn.total(node), variable)
         return node
 
     return shaper.term(value.shape, make, (value, at), tree)
 
 
 def _is_entrywise(node: Node, variable: Node) -> bool:
-    function = FUNCTIONS.get(node.op)
-    is_leaf = node is variable or not node.args
-    return is_leaf or node.op in ("add", "mul", "power", "generic") or bool(function and function.entrywise)
+    return node is variable or not node.args or node.op.entrywise

@@ -7,9 +7,11 @@ from fractions import Fraction
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
-from matgrad.expr.functions import FUNCTIONS, Function, call
-from matgrad.expr.nodes import Node, ShapeError
-from matgrad.expr.sizes import ONE, Shape, Size
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import FUNCTIONS, Function
+from matgrad.expr.nodes import Node
+from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.build.arithmetic import combine, plain_names
 from matgrad.notation.build.properties import require
@@ -36,7 +38,7 @@ def function(shaper: Shaper, tree: Tree) -> Term:
     chosen: Function = next(
         (f for f in choices if (f.takes[0][1] == "1") == (args[0].kind != MATRIX)), choices[0]
     )
-    if chosen.requires in ("symmetric", "spd"):
+    if chosen.needs_symmetry:
         require(shaper, tree.args[0], chosen.requires, chosen.name)
     if chosen.takes[0] == ("n", "n") and args[0].kind == SCALAR:
         _refuse_scalars(shaper, tree, chosen)
@@ -100,31 +102,19 @@ def apply(shaper: Shaper, chosen: Function, args: Sequence[Term], place: Place) 
     if chosen.entrywise:
         in_code = shaper.dialect.language == "python"
         return combine(shaper, args, chosen, place, f"take {name} of", in_code and len(args) > 1)
-    shapes = [arg.shape for arg in args]
-    is_turned = chosen.rowwise and args[0].kind == COLUMN
-    if is_turned:
-        shapes = [shapes[0][::-1]]
-    known: dict[str, Size] = {"1": ONE}
-    for arg, shape, axes in zip(args, shapes, chosen.takes, strict=True):
-        for axis, size in zip(axes, shape, strict=True):
-            if "*" not in axis and known.setdefault(axis, size) is not size:
-                if axes[0] == axes[1] != "1" and arg is args[0]:
-                    complaint = shaper.clash(f"{name} needs a square matrix, not {{}}", arg)
-                else:
-                    complaint = shaper.clash(f"{name} cannot take {' and '.join(['{}'] * len(args))}", *args)
-                shaper.sizes.unify(known[axis], size, complaint)
-    if all(axis in known for axis in chosen.gives):
-        shape = (known[chosen.gives[0]], known[chosen.gives[1]])
-        return shaper.term(shape[::-1] if is_turned else shape, chosen, args, place)
-    return shaper.term(_divided_shape(shaper, chosen, args), chosen, args, place)
+    misfit = shaper.clash(f"{name} cannot take {' and '.join(['{}'] * len(args))}", *args)
 
+    def equate(due: Size, size: Size, position: int) -> None:
+        is_square = position == 0 and chosen.takes[0] == ("n", "n")
+        complaint = shaper.clash(f"{name} needs a square matrix, not {{}}", args[0]) if is_square else misfit
+        shaper.sizes.unify(due, size, complaint)
 
-def _divided_shape(shaper: Shaper, chosen: Function, args: Sequence[Term]) -> Shape:
-    """For a signature with a product of sizes, which must be known by now."""
-    try:
-        return chosen(*[nodes.zeros(shaper.sizes.shape(arg.shape)) for arg in args]).shape
-    except ShapeError:
-        raise shaper.clash(f"{chosen.name} cannot take {' and '.join(['{}'] * len(args))}", *args)() from None
+    # The sizes in a product must be known by now.
+    shapes = [shaper.sizes.shape(arg.shape) if "*" in chosen.signature else arg.shape for arg in args]
+    shape = chosen.shape_from(shapes, equate)
+    if shape is None:
+        raise misfit()
+    return shaper.term(shape, chosen, args, place)
 
 
 def named(shaper: Shaper, name: str, place: Place, *args: Term) -> Term:
@@ -210,9 +200,7 @@ def _weighted(shaper: Shaper, vector: Term, weight: Term, place: Place) -> Term:
     if vector.kind != COLUMN:
         raise complaint()
     shaper.unify_shapes(weight.shape, (vector.shape[0], vector.shape[0]), complaint)
-    return shaper.term(
-        SCALAR_SHAPE, lambda x, a: call("sqrt", nodes.matmul(x.T, a, x)), (vector, weight), place
-    )
+    return shaper.term(SCALAR_SHAPE, lambda x, a: fn.sqrt(nodes.matmul(x.T, a, x)), (vector, weight), place)
 
 
 def _row_norms(shaper: Shaper, matrix: Term, order: Order, place: Place) -> Term:
@@ -225,9 +213,7 @@ def _row_norms(shaper: Shaper, matrix: Term, order: Order, place: Place) -> Term
         return named(shaper, "rowmax" if order == "inf" else "rowsum", place, sizes)
 
     def make(entries: Node, p: Node) -> Node:
-        return call("rowsum", entries**p) ** (
-            nodes.number(Fraction(1) / p.data) if p.op == "number" else p**-1
-        )
+        return fn.rowsum(entries**p) ** (nodes.number(Fraction(1) / p.value) if p.op is ops.number else p**-1)
 
     return shaper.term((matrix.shape[0], ONE), make, (sizes, order), place)
 
@@ -278,13 +264,11 @@ def _of_rows(shaper: Shaper, name: str, rows: Term, order: Order, place: Place) 
     if name == "norm":
         return _row_norms(shaper, rows, order, place)
     if name == "mean":
-        return shaper.term(
-            shape, lambda node: call("rowsum", node) / build.size(node.shape[1]), (rows,), place
-        )
+        return shaper.term(shape, lambda node: fn.rowsum(node) / build.size(node.shape[1]), (rows,), place)
     if name == "prod":
         raise error("matgrad has the product of all entries, and none along an axis", place)
     if name == "min":
-        return shaper.term(shape, lambda node: -call("rowmax", -node), (rows,), place)
+        return shaper.term(shape, lambda node: -fn.rowmax(-node), (rows,), place)
     return named(shaper, {"sum": "rowsum", "max": "rowmax"}.get(name, name), place, rows)
 
 

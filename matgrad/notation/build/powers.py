@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE
 from matgrad.notation.build.arithmetic import combine
@@ -62,8 +62,8 @@ def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Ter
     )
     if value is not None and abs(value) == Fraction(1, 2):
         require(shaper, tree.args[0], "spd", "a root")
-        root = shaper.term(base.shape, lambda node: call("sqrtm", node), (base,), tree)
-        return root if value > 0 else shaper.term(base.shape, lambda node: call("inv", node), (root,), tree)
+        root = shaper.term(base.shape, lambda node: fn.sqrtm(node), (base,), tree)
+        return root if value > 0 else shaper.term(base.shape, lambda node: fn.inv(node), (root,), tree)
     size = as_size(shaper, tree.args[1])
     if size is None:
         slot = shaper.slot_of(tree.args[1])
@@ -78,10 +78,10 @@ def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Ter
     def make(node: Node) -> Node:
         count = shaper.final(times)
         if not (is_inverse and count is ONE):
-            node = call(
-                "matpow", node, build.size(count) if count.constant is None else nodes.number(count.constant)
+            node = fn.matpow(
+                node, build.size(count) if count.constant is None else nodes.number(count.constant)
             )
-        return call("inv", node) if is_inverse else node
+        return fn.inv(node) if is_inverse else node
 
     return shaper.term(base.shape, make, (base,), tree)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from matgrad.expr import build
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Index, Node, ShapeError
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Index, Layout, Node, ShapeError
 from matgrad.expr.problem import Misfit
 from matgrad.expr.sizes import ONE, Size, axes_of
 from matgrad.expr.walk import free_indices, postorder
@@ -167,7 +167,7 @@ def _variable_nodes(shaper: Shaper, are_named: bool) -> list[tuple[Tree, Node]]:
             found.append((tree, as_variable(shaping.node_of(shaping.shape(shaper, [tree])), tree)))
     if are_named:
         shaper.varying = {
-            node.data[0] for node in postorder([node for _, node in found]) if node.op == "symbol"
+            node.symbol for node in postorder([node for _, node in found]) if node.op is ops.symbol
         }
     return found
 
@@ -215,7 +215,7 @@ def _present(
             raise not_in_expression(shaper, written)
     if variables:
         return tuple(dict.fromkeys(node for _, node in variables if identity(node) in present or misfit))
-    symbols = {node.data[0] for node in order if node.op == "symbol" and not node.data[0].is_label}
+    symbols = {node.symbol for node in order if node.op is ops.symbol and not node.symbol.is_label}
     if len(symbols) != 1:
         return ()
     only = symbols.pop()

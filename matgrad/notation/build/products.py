@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from matgrad.expr import build, nodes
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
 from matgrad.expr.sizes import ONE
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.build.arithmetic import as_numpy_row, combine, plain_names, reciprocal, transposing
@@ -92,7 +92,7 @@ def _inverse(shaper: Shaper, matrix: Term, advice: str = "") -> Term:
     shaper.sizes.unify(
         *matrix.shape, shaper.clash("solving needs a square matrix, not {}", matrix, advice=advice)
     )
-    return shaper.term(matrix.shape, lambda node: call("inv", node), (matrix,), matrix.place)
+    return shaper.term(matrix.shape, lambda node: fn.inv(node), (matrix,), matrix.place)
 
 
 def _closes(factors: Sequence[Term], links: Sequence[str], start: int) -> bool:

@@ -7,8 +7,7 @@ from fractions import Fraction
 
 from matgrad.errors import MatgradError
 from matgrad.expr import nodes
-from matgrad.expr.build import Layout
-from matgrad.expr.nodes import Index, Node, ShapeError, Symbol
+from matgrad.expr.nodes import Index, Layout, Node, ShapeError, Symbol
 from matgrad.expr.sizes import ONE, SCALAR, Shape, Size, describe
 from matgrad.notation.build.unknowns import Complaint, Unknowns
 from matgrad.notation.infer.decide import Decision

@@ -64,6 +64,10 @@ vdot(a, b) -> inner(a, b)
 """
 MATHEMATICS = Library("maths", "mathematics", {"": _ROWS}, language="maths", keywords={"dim": "axis"})
 
+DERIVATIVES = {
+    name for row in _ROWS.splitlines() if "derivative(" in row for name in row.partition("(")[0].split()
+}
+
 _spelled: dict[str, tuple[Function, ...]] = {}
 _spelled_count = 0
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from matgrad.expr.names import GREEK
 from matgrad.notation import customs
 from matgrad.notation.infer.kinds import Kinds
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.source import error
 from matgrad.notation.tree import Tree

@@ -127,10 +127,11 @@ def signature_rule(functions: tuple[Function, ...]) -> Relation:
 
 def _instances(function: Function) -> list[list[int]]:
     shapes = [*function.takes, function.gives]
-    letters = sorted({letter for shape in shapes for axis in shape for letter in axis.split("*")} - {"1"})
+    sizes = {size for shape in shapes for axis in shape for size in axis.split("*")} - {"1"}
+    letters, numbers = sorted(filter(str.isalpha, sizes)), set(filter(str.isdigit, sizes))
     found = []
     for choice in itertools.product((False, True), repeat=len(letters)):
-        many = set(itertools.compress(letters, choice))
+        many = {*numbers, *itertools.compress(letters, choice)}
         found.append(
             [kind_with(*[not many.isdisjoint(axis.split("*")) for axis in shape]) for shape in shapes]
         )

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from matgrad.expr import walk
+from matgrad.expr.names import GREEK
 from matgrad.notation.customs import words
 from matgrad.notation.infer.kinds import (
     Kinds,
@@ -17,7 +18,6 @@ from matgrad.notation.infer.kinds import (
     is_nonlinear,
     matrix_arguments,
 )
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.resolve.entities import COLUMN, END, MATRIX, ROW, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 

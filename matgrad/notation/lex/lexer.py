@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from matgrad.expr.names import GREEK, GREEK_LETTERS
 from matgrad.notation.dialects.mathematics import function_names, is_function
 from matgrad.notation.lex import spellings
-from matgrad.notation.lex.spellings import ACCENTS, FONTS, GREEK, GREEK_LETTERS, SYMBOLS
+from matgrad.notation.lex.spellings import ACCENTS, FONTS, SYMBOLS
 from matgrad.notation.limits import LONGEST_NAME
 from matgrad.notation.source import Place, Source, did_you_mean, error
 

@@ -99,12 +99,6 @@ MATRICES = {
 }
 DISPLAYS = words("equation align aligned alignat eqnarray gather gathered multline split math displaymath")
 
-_LETTERS = "αβγδεζηθικλμνξπρστυφχψω"
-_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon"
-GREEK_LETTERS = dict(zip(_LETTERS, [*_NAMES.split(), "phi", "chi", "psi", "omega"], strict=True))
-GREEK_LETTERS |= {letter: GREEK_LETTERS[letter.lower()].capitalize() for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"}
-GREEK_LETTERS["ℓ"] = "ell"
-GREEK = frozenset(GREEK_LETTERS.values())
 
 # Characters that stand for another one, beyond those that Unicode calls variants of it.
 LOOKALIKES = _meanings(

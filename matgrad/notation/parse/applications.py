@@ -7,11 +7,12 @@ from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
 from matgrad.errors import MatgradError
-from matgrad.notation.customs import FUNCTION_LETTERS, GENERIC_FUNCTIONS, LOSS_LETTERS, is_coefficient
+from matgrad.expr.names import GENERIC_FUNCTIONS, GREEK
+from matgrad.notation.customs import FUNCTION_LETTERS, LOSS_LETTERS, is_coefficient
 from matgrad.notation.dialects.mathematics import function_names
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, Token
-from matgrad.notation.lex.spellings import GREEK, INSTEAD
+from matgrad.notation.lex.spellings import INSTEAD
 from matgrad.notation.parse import blocks, prefixes
 from matgrad.notation.source import Place, did_you_mean, error
 from matgrad.notation.tree import Tree, Written

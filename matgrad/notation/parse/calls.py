@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from matgrad.notation.customs import GENERIC_FUNCTIONS, words
+from matgrad.expr.names import GENERIC_FUNCTIONS
+from matgrad.notation.customs import words
 from matgrad.notation.dialects import USUAL_IMPORTS
 from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.dialects.matlab import MATLAB

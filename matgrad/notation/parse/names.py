@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
+from matgrad.expr.names import GREEK
 from matgrad.notation.customs import INDEX_LETTERS, LABELS, words
 from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.brackets import split
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.limits import LONGEST_NAME
 from matgrad.notation.parse.cursor import Cursor
 from matgrad.notation.parse.subscripts import KINDS, subscript

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from matgrad.expr.names import GREEK
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.parse import calls, names, postfixes
 from matgrad.notation.source import error

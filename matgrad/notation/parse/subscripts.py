@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from matgrad.expr.names import GREEK
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, Token, Tokens
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.tree import Slice, Subscript, Tree, Written, literal
 
 _WHOLE_AXIS = ("*", "·", ":", "star")

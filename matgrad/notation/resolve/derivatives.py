@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from matgrad.expr.sizes import ZERO
+from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.resolve.entities import Position, Scope
-from matgrad.notation.resolve.indices import letter_of
+from matgrad.notation.resolve.indices import is_derivative, letter_of
 from matgrad.notation.source import Place, error
-from matgrad.notation.tree import Call, Tree, Written, is_derivative, like, postorder
+from matgrad.notation.tree import Call, Tree, Written, like, postorder
 
 if TYPE_CHECKING:
     from matgrad.notation.resolve.resolver import Resolver
@@ -82,8 +83,19 @@ def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
     return list({tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}.values())
 
 
-def deciding_side(sides: Sequence[Tree]) -> int:
-    inside = [postorder([side]) for side in sides] if len(sides) > 1 else []
+def deciding_side(parsed: Parsed) -> int:
+    bodies = {definition.name.key: body for definition, body in parsed.bodies.items()}
+
+    def parts_of(side: Tree) -> list[Tree]:
+        """With those of the definitions that it uses."""
+        parts, opened = postorder([side]), set[str]()
+        for tree in parts:
+            if tree.op == "name" and tree.data.key in bodies and tree.data.key not in opened:
+                opened.add(tree.data.key)
+                parts += postorder([bodies[tree.data.key]])
+        return parts
+
+    inside = [parts_of(side) for side in parsed.sides] if len(parsed.sides) > 1 else []
     for at, parts in enumerate(inside):
         if any(is_derivative(tree) or tree.op == "differential" for tree in parts):
             return at

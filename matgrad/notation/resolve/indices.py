@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from matgrad.notation.context import Context
 from matgrad.notation.customs import INDEX_LETTERS, LABELS, SHORT_WORDS, is_capital
+from matgrad.notation.dialects.mathematics import DERIVATIVES
 from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.statements import Definition
-from matgrad.notation.tree import Slice, Subscript, Tree, Written, is_derivative, postorder
+from matgrad.notation.tree import Slice, Subscript, Tree, Written, postorder
 
 Selector = Tree | Slice
 # Letters that name the entry of a matrix in `∂/∂X_mn`.
@@ -183,6 +184,11 @@ def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written])
         letters |= found.letters
         found = found._replace(letters=frozenset(letters), families=found.families | families)
     return found
+
+
+def is_derivative(tree: Tree) -> bool:
+    """As written, with a sign or as a call."""
+    return tree.op == "derivative" or (tree.op == "call" and tree.data.name in DERIVATIVES)
 
 
 def variables_in(trees: Iterable[Tree]) -> Iterator[Written]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
+from matgrad.expr import operations as ops
 from matgrad.notation.context import Context
 from matgrad.notation.customs import INDEX_LETTERS, LABELS, words
 from matgrad.notation.parse.problem import Parsed
@@ -25,7 +26,7 @@ def with_labels(
     scores = {*_scores(trees, parsed, indices)}
     labels = {d.name.key for d in context.declarations.values() if "label" in d.properties}
     settled = context.settled.nodes.items() if context.settled else ()
-    labels |= {key for (key, _), node in settled if node.op == "symbol" and node.data[0].is_label}
+    labels |= {key for (key, _), node in settled if node.op is ops.symbol and node.symbol.is_label}
     labels |= {letter_of(place) for tree in trees if tree.op == "index" for place in tree.data[0]}
     labels -= {"", "end", *indices.letters, *known.sizes, *known.defined}
     labelled = stems | scores | {"e"} | (indices.wholes if labels else set())

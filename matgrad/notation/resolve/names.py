@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import ZERO
 from matgrad.expr.walk import free_indices
@@ -262,7 +263,7 @@ def _settled(resolver: Resolver, tree: Tree, scope: Scope, is_label: bool = Fals
             continue
         for count in range(len(places), -1, -1):
             node = nodes.get((key, count))
-            is_own_label = bool(node and node.op == "symbol" and node.data[0].is_label)
+            is_own_label = bool(node and node.op is ops.symbol and node.symbol.is_label)
             if node and is_own_label == is_label and all(_is_settled_position(resolver, p) for p in places):
                 take = partial(_built, resolver, node, count, tree, scope)
                 return at.selecting(resolver, places, take, tree, scope)
@@ -286,13 +287,7 @@ def _is_settled_position(resolver: Resolver, place: Selector) -> bool:
 def _built(
     resolver: Resolver, node: Node, count: int, tree: Tree, scope: Scope, positions: Positions
 ) -> Tree:
-    head = (
-        node.data.indices
-        if node.op == "named"
-        else node.data[1]
-        if node.op == "symbol"
-        else free_indices(node)
-    )
+    head = node.indices if node.op in (ops.named, ops.symbol) else free_indices(node)
     pairs = list(zip(head, positions[:count], strict=True))
     pairs += [
         (i, Position(ZERO, resolver.binder(i.name, scope))) for i in free_indices(node) if i not in head

@@ -32,7 +32,7 @@ _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "sh
 def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> Resolved:
     """The side with a derivative, or else the first, is resolved first: it says which indices are free."""
     resolver, scope = Resolver(parsed, context, variables, data), Scope({})
-    deciding = derivatives.deciding_side(parsed.sides)
+    deciding = derivatives.deciding_side(parsed)
     sides = {deciding: resolver.side(parsed.sides[deciding], scope)}
     own = list(resolver.table.entities.values())
     own_sizes = tuple(entity for entity in own if entity.size)

@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from matgrad.expr.names import GREEK
 from matgrad.notation.customs import COEFFICIENTS, words
 from matgrad.notation.dialects import USUAL_IMPORTS, Dialect, is_method, library_of
 from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.brackets import split
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
-from matgrad.notation.lex.spellings import GREEK
 
 _PYTHON_KEYWORDS = words("axis dim keepdims keepdim")
 _ONLY_IN_MATLAB = words("size length repmat vecnorm cumsum var std diff")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from matgrad.expr.names import GREEK
 from matgrad.notation.dialects import Dialect
 from matgrad.notation.dialects.mathematics import is_function
-from matgrad.notation.lex.spellings import GREEK
 
 Words = frozenset[str]
 _NONE: Words = frozenset()

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from matgrad.errors import MatgradError
+from matgrad.expr.names import GREEK
 from matgrad.notation.customs import COEFFICIENTS, words
 from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.lexer import LATEX, NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.source import error
 from matgrad.notation.survey.languages import has_stars, juxtaposes, language_of
 from matgrad.notation.survey.vocabulary import Vocabulary

@@ -2,8 +2,8 @@
 
 In it, like terms and powers are collected, scalars stand outside products, transposes sit on
 atoms, and shorthands are spelled out. Products are not multiplied out, so the user's grouping
-survives, and a defined name is an atom. The rules are in `products`, `chains`, `contractions`,
-`indexing` and `identities`.
+survives, and a defined name is an atom. The rules are in `products`, `matrix_products`, `contractions`,
+`selections` and `identities`.
 """
 
 from __future__ import annotations
@@ -13,15 +13,15 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Index, Node, Rational, common_shape, make, number, ones, zeros
+from matgrad.expr.properties import Property
 from matgrad.expr.sizes import SCALAR, Size
 from matgrad.expr.walk import fresh_index, is_named, postorder, with_args
 from matgrad.simplify.normal import contractions, identities, matrix_products, products, selections
 from matgrad.simplify.normal.parts import UNIT, by_key, is_integer, is_uniform, peel, scale, split, terms_of
-
-# Properties that a variable loses as soon as it moves.
-CONSTRAINTS = frozenset({"orthogonal", "simplex", "onehot"})
 
 
 class Algebra:
@@ -35,7 +35,7 @@ class Algebra:
     def __init__(
         self, variables: Collection[Node] = (), indices: Iterable[Index] = (), budget: float = math.inf
     ) -> None:
-        self.moving = {name_of(variable) for variable in variables}
+        self.moving = {variable.name for variable in variables}
         self.budget = budget
         self._letters: dict[Size, list[Index]] = {}
         for index in indices:
@@ -52,34 +52,34 @@ class Algebra:
             for node in postorder([root], known.__contains__):
                 if node not in known:
                     result = known[node] = self.rebuild(node, [known[arg] for arg in node.args])
-                    if result.op != "named":
+                    if result.op is not ops.named:
                         known[result] = result
         return known[root]
 
     def rebuild(self, node: Node, args: Sequence[Node]) -> Node:
         """The normal form of `node`'s operation on these arguments."""
         match node.op:
-            case "add":
+            case ops.add:
                 return self.add(*args)
-            case "mul":
+            case ops.mul:
                 return self.mul(*args)
-            case "matmul":
+            case ops.matmul:
                 return self.matmul(*args)
-            case "transpose":
+            case ops.transpose:
                 return self.transpose(args[0])
-            case "power":
+            case ops.power:
                 return self.power(*args)
-            case "named":
+            case ops.named:
                 return self._learn(node)
-            case "size":
-                return self.size(node.data)
-            case "part":
-                return selections.part(self, args[0], *node.data)
-            case "isum":
-                return selections.isum(self, node.data, args[0])
-            case "sum":
+            case ops.size:
+                return self.size(node.size)
+            case ops.part:
+                return selections.part(self, args[0], *node.picks)
+            case ops.isum:
+                return selections.isum(self, node.index, args[0])
+            case fn.total:
                 return contractions.total(self, args[0])
-            case "tr":
+            case fn.trace:
                 return contractions.trace(self, args[0])
         return identities.rewrite(self, with_args(node, args)) if args else node
 
@@ -87,7 +87,7 @@ class Algebra:
         """Applies `rule` to every node from the leaves up, keeping the form normal."""
         done: dict[Node, Node] = {}
         for node in postorder([root], is_named):
-            args = node.args if node.op == "named" else tuple([done[arg] for arg in node.args])
+            args = node.args if node.op is ops.named else tuple([done[arg] for arg in node.args])
             done[node] = rule(node if args == node.args else self.rebuild(node, args))
         return done[root]
 
@@ -106,7 +106,7 @@ class Algebra:
             return kept[0] if kept else zeros(shape)
         if shape != SCALAR and all(is_uniform(term) for term in kept):
             return self.mul(self.add(*(self.mul(*peel(term)[0]) for term in kept)), ones(shape))
-        return make("add", tuple(kept), None, shape)
+        return make(ops.add, tuple(kept), None, shape)
 
     def mul(self, *factors: Node) -> Node:
         if len(factors) < 2:
@@ -152,7 +152,7 @@ class Algebra:
 
     def meaning(self, node: Node) -> Node:
         """The node behind any names that are not variables."""
-        while node.op == "named" and node.data.name not in self.moving:
+        while node.op is ops.named and node.name not in self.moving:
             node = self.body(node)
         return node
 
@@ -163,56 +163,48 @@ class Algebra:
             self.transpose(name)
         return name
 
-    def has(self, node: Node, *properties: str) -> bool:
-        """Whether `node` is a symbol that is declared to have one of these properties."""
-        if node.op != "symbol":
-            return False
-        symbol = node.data[0]
-        usable = symbol.properties - CONSTRAINTS if symbol.name in self.moving else symbol.properties
-        return not usable.isdisjoint(properties)
+    def has(self, node: Node, wanted: Property) -> bool:
+        """Whether `node` is a symbol that has this property, and keeps it if it moves."""
+        return node.has(wanted) and not (wanted.is_constraint and node.name in self.moving)
 
     def has_variable(self, root: Node) -> bool:
-        leaves = (node for node in postorder([root], is_named) if node.op in ("symbol", "named"))
-        return any(node.op == "named" or name_of(node) in self.moving for node in leaves)
+        leaves = (node for node in postorder([root], is_named) if node.op in (ops.symbol, ops.named))
+        return any(node.op is ops.named or node.name in self.moving for node in leaves)
 
     def is_symmetric(self, node: Node) -> bool:
         return node.shape[0] is node.shape[1] and self.transpose(node) is node
 
     def is_diagonal(self, node: Node) -> bool:
-        if node.op in ("add", "matmul", "inv"):
+        if node.op in (ops.add, ops.matmul, fn.inv):
             return all(map(self.is_diagonal, node.args))
-        if node.op == "mul":
+        if node.op is ops.mul:
             return any(map(self.is_diagonal, node.args))
-        return node.op in ("eye", "diagm") or self.has(node, "diagonal")
+        return node.op in (ops.eye, fn.diag) or self.has(node, props.diagonal)
 
     def rows_sum_to_one(self, node: Node) -> bool:
         """Of a column vector: whether its entries do."""
         node = self.meaning(node)
-        return node.op in ("softmax", "isrowmax") or self.has(node, "simplex", "onehot")
+        return node.op.sums_to_one or self.has(node, props.simplex)
 
     def is_nonnegative(self, node: Node) -> bool:
         if node not in self._nonnegative:
-            self._nonnegative[node] = self._is_nonnegative(node)
+            self._nonnegative[node] = node.is_real and self._is_nonnegative(node)
         return self._nonnegative[node]
 
     def _is_nonnegative(self, node: Node) -> bool:
         match node.op:
-            case "number":
-                return bool(node.data >= 0)
-            case "size" | "ones" | "eye" | "zeros":
-                return True
-            case "symbol":
-                return self.has(node, "positive")
-            case "named":
-                return node.data.name not in self.moving and self.is_nonnegative(self.body(node))
-            case "power":
+            case ops.number:
+                return bool(node.value >= 0)
+            case ops.symbol:
+                return self.has(node, props.positive)
+            case ops.named:
+                return node.name not in self.moving and self.is_nonnegative(self.body(node))
+            case ops.power:
                 base, exponent = node.args
-                return (is_integer(exponent) and exponent.data % 2 == 0) or self.is_nonnegative(base)
-            case "add" | "mul" | "matmul" | "transpose" | "part" | "sum" | "isum" | "max" | "diagm":
-                return all(map(self.is_nonnegative, node.args))
-            case "det":
-                return self.has(node.args[0], "spd")
-        return node.op in FUNCTIONS and FUNCTIONS[node.op].nonnegative
+                return (is_integer(exponent) and exponent.value % 2 == 0) or self.is_nonnegative(base)
+            case fn.det:
+                return self.has(node.args[0], props.spd)
+        return node.op.nonnegative or (node.op.keeps_nonnegative and all(map(self.is_nonnegative, node.args)))
 
     def letters(self, size: Size) -> list[Index]:
         """The indices of this size so far, and at least two."""
@@ -230,9 +222,3 @@ class Algebra:
         taken = names | {index.name for known in self._letters.values() for index in known}
         letters.append(fresh_index(size, taken))
         return letters[-1]
-
-
-def name_of(variable: Node) -> str:
-    """The name of the symbol or definition that a variable is, or is a part of."""
-    whole = variable.args[0] if variable.op == "part" else variable
-    return str(whole.data.name if whole.op == "named" else whole.data[0].name)

@@ -8,7 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, make, matmul, number, ones
 from matgrad.expr.sizes import ONE, SCALAR
 from matgrad.simplify.normal.parts import (
@@ -17,7 +20,6 @@ from matgrad.simplify.normal.parts import (
     chain_of,
     commutes,
     factors_of,
-    is_entrywise,
     is_label,
     is_selector,
     is_uniform,
@@ -37,35 +39,35 @@ LONGEST_CYCLE = 16
 def dot(algebra: Algebra, chain: Sequence[Node]) -> Node:
     """A chain from a row to a column, in which no neighbours combine."""
     first, last = chain[0], chain[-1]
-    if first.op == "transpose" and is_unit(algebra, first.args[0]):
+    if first.op is ops.transpose and is_unit(algebra, first.args[0]):
         return at_label(algebra, first.args[0], algebra.matmul(*chain[1:]))
     if is_unit(algebra, last):
         return at_label(algebra, last, algebra.transpose(algebra.matmul(*chain[:-1])))
     for position, factor in enumerate(chain):
-        if factor.op == "diagm":
+        if factor.op is fn.diag:
             row, column = algebra.matmul(*chain[:position]), algebra.matmul(*chain[position + 1 :])
             return total(algebra, algebra.mul(algebra.transpose(row), factor.args[0], column))
-    if len(chain) > 2 and "ones" in (first.op, last.op):
-        middle = algebra.matmul(*chain[first.op == "ones" : len(chain) - (last.op == "ones")])
-        return _sum(algebra, middle) if middle.op == "matmul" else total(algebra, middle)
-    if len(chain) == 2 or first.op == "mul":
+    if len(chain) > 2 and ops.ones in (first.op, last.op):
+        middle = algebra.matmul(*chain[first.op is ops.ones : len(chain) - (last.op is ops.ones)])
+        return _sum(algebra, middle) if middle.op is ops.matmul else total(algebra, middle)
+    if len(chain) == 2 or first.op is ops.mul:
         return total(algebra, algebra.mul(algebra.transpose(first), algebra.matmul(*chain[1:])))
-    if last.op == "mul":
+    if last.op is ops.mul:
         return total(algebra, algebra.mul(algebra.transpose(algebra.matmul(*chain[:-1])), last))
     return _oriented(algebra, chain)
 
 
 def is_unit(algebra: Algebra, node: Node) -> bool:
-    return is_label(node) and node.is_column and algebra.has(node, "onehot")
+    return is_label(node) and node.is_column and algebra.has(node, props.onehot)
 
 
 def at_label(algebra: Algebra, label: Node, column: Node) -> Node:
     """The entry that a label selects. It moves inside what acts on each entry, as a position does."""
     if column.is_scalar:
         return column
-    if column is label or column.op in ("ones", "zeros"):
-        return number(int(column.op != "zeros"))
-    if is_entrywise(column):
+    if column is label or column.op in (ops.ones, ops.zeros):
+        return number(int(column.op is not ops.zeros))
+    if column.op.entrywise:
         return algebra.rebuild(column, [at_label(algebra, label, arg) for arg in column.args])
     return _oriented(algebra, [label.T, *chain_of(column)])
 
@@ -87,7 +89,7 @@ def _oriented(algebra: Algebra, chain: Sequence[Node]) -> Node:
     square = _as_square(algebra, chain)
     if square:
         return square
-    forwards, backwards = (make("matmul", tuple(run), None, SCALAR) for run in (chain, mirrored))
+    forwards, backwards = (make(ops.matmul, tuple(run), None, SCALAR) for run in (chain, mirrored))
     return forwards if simplest(forwards, backwards) is forwards else algebra.mul(number(sign), backwards)
 
 
@@ -95,17 +97,17 @@ def _as_square(algebra: Algebra, chain: Sequence[Node]) -> Node | None:
     """The squared norm that B^T B stands for, in a trace or as a scalar."""
     half = chain[len(chain) // 2 :]
     sign, mirrored = mirror(algebra, half)
-    if len(chain) % 2 or mirrored != list(chain[: len(half)]):
+    if len(chain) % 2 or mirrored != list(chain[: len(half)]) or not all(factor.is_real for factor in half):
         return None
-    return algebra(sign * call("norm", algebra.matmul(*half)) ** 2)
+    return algebra(sign * fn.norm(algebra.matmul(*half)) ** 2)
 
 
 def _sum(algebra: Algebra, node: Node) -> Node:
     """The sum of entries that no rule reaches, of the column rather than the row."""
     scalars, turned = peel(algebra.transpose(node))
     if node.is_row or (node.is_matrix and simplest(node, turned) is not node):
-        return algebra.mul(*scalars, call("sum", turned))
-    return call("sum", node)
+        return algebra.mul(*scalars, fn.total(turned))
+    return fn.total(node)
 
 
 def total(algebra: Algebra, node: Node) -> Node:
@@ -118,37 +120,37 @@ def total(algebra: Algebra, node: Node) -> Node:
 def _total(algebra: Algebra, node: Node) -> Node:
     rows, columns = node.shape
     factors = factors_of(node)
-    if node.op == "zeros":
+    if node.op is ops.zeros:
         return number(0)
-    if node.op in ("ones", "eye"):
-        return algebra.size(node.count if node.op == "ones" else rows)
+    if node.op in (ops.ones, ops.eye):
+        return algebra.size(node.count if node.op is ops.ones else rows)
     if algebra.rows_sum_to_one(node):
         return UNIT if node.is_column else algebra.size(rows)
-    if node.op == "ismax" or (is_selector(node) and node.is_column and node.data[0] is None):
+    if node.op is fn.ismax or (is_selector(node) and node.is_column and node.picks[0] is None):
         return UNIT
-    if node.op in ("transpose", "diagm") and not node.args[0].is_row:
+    if node.op in (ops.transpose, fn.diag) and not node.args[0].is_row:
         return total(algebra, node.args[0])
-    if node.op == "add" and any(is_uniform(term) or peel(term)[1].op == "add" for term in node.args):
+    if node.op is ops.add and any(is_uniform(term) or peel(term)[1].op is ops.add for term in node.args):
         # Deviations from the mean add up to zero.
         totals = [total(algebra, term) for term in node.args]
         opened = algebra.map(algebra.add(*totals), algebra.meaning)
         if is_zero(opened) or any(map(is_zero, totals)):
             return opened if is_zero(opened) else algebra.add(*totals)
-    if node.op == "log" and node.args[0].op == "diagonal" and node.args[0].args[0].op == "chol":
-        return algebra(call("logdet", *node.args[0].args))
-    if node.op == "diagonal":
+    if node.op is fn.log and node.args[0].op is fn.diagonal and node.args[0].args[0].op is fn.chol:
+        return algebra(fn.logdet(*node.args[0].args))
+    if node.op is fn.diagonal:
         return trace(algebra, node.args[0])
-    if node.op == "matmul":
+    if node.op is ops.matmul:
         return algebra.matmul(ones((ONE, rows)), node, ones((columns, ONE)))
-    if all(f.op == "reshape" and f.args[0].shape == factors[0].args[0].shape for f in factors):
+    if all(f.op is ops.reshape and f.args[0].shape == factors[0].args[0].shape for f in factors):
         return total(algebra, algebra.mul(*(factor.args[0] for factor in factors)))
-    if all(as_power(factor)[1] is TWO for factor in factors):
-        return algebra(call("norm", algebra.mul(*(factor.args[0] for factor in factors))) ** 2)
+    if node.is_real and all(as_power(factor)[1] is TWO for factor in factors):
+        return algebra(fn.norm(algebra.mul(*(factor.args[0] for factor in factors))) ** 2)
     if len(factors) != 2:
         return _sum(algebra, node)
     scalars, turned = peel(algebra.transpose(factors[0]))
     chain = chain_of(turned) + chain_of(factors[1])
-    if len(chain) > 2 and "mul" not in (chain[0].op, chain[-1].op):
+    if len(chain) > 2 and ops.mul not in (chain[0].op, chain[-1].op):
         # The two chains may cancel where they meet.
         joined = algebra.matmul(turned, factors[1])
         return algebra.mul(*scalars, trace(algebra, joined))
@@ -163,38 +165,36 @@ def trace(algebra: Algebra, node: Node) -> Node:
 
 
 def _trace(algebra: Algebra, node: Node) -> Node:
-    if node.op in ("zeros", "eye", "diagm"):
+    if node.op in (ops.zeros, ops.eye, fn.diag):
         return total(algebra, node)
-    if node.op == "ones":
+    if node.op is ops.ones:
         return algebra.size(node.shape[0])
-    if node.op == "kron" and node.args[0].shape[0] is node.args[0].shape[1]:
+    if node.op is ops.kron and node.args[0].shape[0] is node.args[0].shape[1]:
         return algebra.mul(*(trace(algebra, factor) for factor in node.args))
-    if node.op in ("power", "generic") or (node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise):
-        return total(algebra, algebra(call("diagonal", node)))
-    if node.op != "matmul":
+    if node.op.entrywise and node.op not in (ops.add, ops.mul):
+        return total(algebra, algebra(fn.diagonal(node)))
+    if node.op is not ops.matmul:
         scalars, turned = peel(algebra.transpose(node))
-        return (
-            call("tr", node) if simplest(node, turned) is node else algebra.mul(*scalars, call("tr", turned))
-        )
+        return fn.trace(node) if simplest(node, turned) is node else algebra.mul(*scalars, fn.trace(turned))
     chain = node.args
     for position, factor in enumerate(chain):
         if factor.shape[0] is ONE:
             return algebra.matmul(*chain[position:], *chain[:position])
     if len(chain) > LONGEST_CYCLE:
-        return call("tr", node)
+        return fn.trace(node)
     for position in range(1, len(chain)):
         turned = algebra.matmul(*chain[position:], *chain[:position])
         if len(chain_of(peel(turned)[1])) < len(chain):
             return trace(algebra, turned)
     for position, factor in enumerate(chain):
         others = (*chain[position + 1 :], *chain[:position])
-        if factor.op == "diagm":
-            return total(algebra, algebra(factor.args[0] * call("diagonal", matmul(*others))))
-        commuting = FUNCTIONS[factor.op].commuting if factor.op in FUNCTIONS else None
+        if factor.op is fn.diag:
+            return total(algebra, algebra(factor.args[0] * fn.diagonal(matmul(*others))))
+        commuting = factor.op.commuting if isinstance(factor.op, Function) else None
         if commuting and all(commutes(other, factor.args[0]) for other in others):
             # In a trace, a Fréchet derivative can act on the other factors in place of its direction.
-            return algebra(call("tr", matmul(commuting(*factor.args[:-1]), *others, factor.args[-1])))
-        if factor.op == "mul" and len(chain) == 2:
+            return algebra(fn.trace(matmul(commuting(*factor.args[:-1]), *others, factor.args[-1])))
+        if factor.op is ops.mul and len(chain) == 2:
             return total(algebra, algebra(factor * others[0].T))
     return _cycle(algebra, chain)
 
@@ -210,4 +210,4 @@ def _cycle(algebra: Algebra, chain: Sequence[Node]) -> Node:
                 return square
             signs.setdefault(matmul(*turned), sign)
     best = simplest(*signs)
-    return algebra.mul(number(signs[best]), call("tr", best))
+    return algebra.mul(number(signs[best]), fn.trace(best))

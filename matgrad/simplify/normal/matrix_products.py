@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, add, make, matmul, number, ones, zeros
 from matgrad.expr.sizes import ONE
 from matgrad.simplify.normal import contractions
@@ -31,21 +33,23 @@ def multiply(algebra: Algebra, factors: Sequence[Node]) -> Node:
             continue
         pulled, factor = peel(factor)
         scalars += pulled
-        if factor.op == "zeros":
+        if factor.op is ops.zeros:
             return zeros(shape)
-        if factor.op == "matmul":
+        if factor.op is ops.matmul:
             waiting += factor.args[::-1]
-        elif factor.op == "ones" and factor.is_matrix:
+        elif factor.op is ops.ones and factor.is_matrix:
             waiting += [ones((ONE, factor.shape[1])), ones((factor.shape[0], ONE))]
-        elif factor.op != "eye":
+        elif factor.op is not ops.eye:
             chain.append(factor)
             reduced = _reduce_end(algebra, chain)
             if reduced:
                 waiting.append(reduced)
-    if len(chain) == 2 and chain[0].op == chain[1].op == "ones":
+    if len(chain) == 2 and chain[0].op is chain[1].op is ops.ones:
         chain = [ones(shape)]
     if len(chain) > 1:
-        return algebra.mul(*scalars, _scale_rows(algebra, chain) or make("matmul", tuple(chain), None, shape))
+        return algebra.mul(
+            *scalars, _scale_rows(algebra, chain) or make(ops.matmul, tuple(chain), None, shape)
+        )
     return algebra.mul(*scalars, chain[0] if chain else build.eye(shape[0]))
 
 
@@ -76,7 +80,7 @@ def _cancel(algebra: Algebra, chain: list[Node]) -> Node | None:
         return None
     for position in range(max(0, len(chain) - 8), len(chain)):
         factor = chain[position]
-        if factor.op == "inv":
+        if factor.op is fn.inv:
             run = list(chain_of(factor.args[0]))
             start = len(chain) - len(run) - 1
             if start >= 0 and chain[start:] in ([factor, *run], [*run, factor]):
@@ -85,7 +89,7 @@ def _cancel(algebra: Algebra, chain: list[Node]) -> Node | None:
     first, middle, last = chain[-3:]
     # A pinv(A) and pinv(A) A are symmetric projections, which leave A, pinv(A) and their transposes alone.
     for kept, inner in ((first, last), (last, first)):
-        is_projection = any(a.op == "pinv" and a.args[0] is b for a, b in ((middle, inner), (inner, middle)))
+        is_projection = any(a.op is fn.pinv and a.args[0] is b for a, b in ((middle, inner), (inner, middle)))
         if is_projection and (kept is inner or kept is algebra.transpose(middle)):
             del chain[-3:]
             return kept
@@ -93,38 +97,38 @@ def _cancel(algebra: Algebra, chain: list[Node]) -> Node | None:
 
 
 def _pair(algebra: Algebra, left: Node, right: Node) -> Node | None:
-    if is_selector(left) and left.data[1] is None:
-        return algebra(build.part(right, left.data[0], None))
-    if is_selector(right) and right.data[0] is None:
-        return algebra(build.part(left, None, right.data[1]))
-    if "inv" in (left.op, right.op):
+    if is_selector(left) and left.picks[1] is None:
+        return algebra(build.part(right, left.picks[0], None))
+    if is_selector(right) and right.picks[0] is None:
+        return algebra(build.part(left, None, right.picks[1]))
+    if fn.inv in (left.op, right.op):
         return _next_to_inverse(algebra, left, right)
-    if "matpow" in (left.op, right.op):
+    if fn.matpow in (left.op, right.op):
         return _powers(algebra, left, right)
-    if right.op == "ones" and left.is_matrix and algebra.rows_sum_to_one(left):
+    if right.op is ops.ones and left.is_matrix and algebra.rows_sum_to_one(left):
         return ones((left.shape[0], ONE))
-    if left.op == "ones" and right.op == "transpose" and right.is_matrix:
+    if left.op is ops.ones and right.op is ops.transpose and right.is_matrix:
         return ones((ONE, right.shape[1])) if algebra.rows_sum_to_one(right.args[0]) else None
-    if left.op == "transpose" and left.args[0] is right and algebra.has(right, "orthogonal"):
+    if left.op is ops.transpose and left.args[0] is right and algebra.has(right, props.orthogonal):
         return build.eye(right.shape[1])
-    if right.op == "transpose" and right.args[0] is left and left.shape[0] is left.shape[1]:
-        if algebra.has(left, "orthogonal"):
+    if right.op is ops.transpose and right.args[0] is left and left.shape[0] is left.shape[1]:
+        if algebra.has(left, props.orthogonal):
             return build.eye(left.shape[0])
-        return left.args[0] if left.op == "chol" else None
-    if left.op == right.op == "block" and (product := _blocks(left, right)):
+        return left.args[0] if left.op is fn.chol else None
+    if left.op is right.op is ops.block and (product := _blocks(left, right)):
         return algebra(product)
-    if left.op == right.op == "diagm":
-        return algebra(call("diagm", left.args[0] * right.args[0]))
-    if left is right and left.op == "sqrtm":
+    if left.op is right.op is fn.diag:
+        return algebra(fn.diag(left.args[0] * right.args[0]))
+    if left is right and left.op is fn.sqrtm:
         return left.args[0]
-    if left.op in ("kron", "commutation") or right.op in ("kron", "commutation"):
+    if left.op in (ops.kron, ops.commutation) or right.op in (ops.kron, ops.commutation):
         return _kronecker(algebra, left, right)
-    if left.op == "diagm" and right.op == "mul" and (labels := next(filter(is_label, right.args), None)):
+    if left.op is fn.diag and right.op is ops.mul and (labels := next(filter(is_label, right.args), None)):
         # Each row has one entry that is not 0, which is its sum.
-        return labels if left.args[0] is algebra(1 / call("rowsum", right)) else None
-    if left.op == "diagm" and right.op == "exp":
-        is_softmax = left.args[0] is algebra(1 / call("rowsum", right))
-        return call("softmax", *right.args) if is_softmax else None
+        return labels if left.args[0] is algebra(1 / fn.rowsum(right)) else None
+    if left.op is fn.diag and right.op is fn.exp:
+        is_softmax = left.args[0] is algebra(1 / fn.rowsum(right))
+        return fn.softmax(*right.args) if is_softmax else None
     return None
 
 
@@ -132,54 +136,54 @@ def _next_to_inverse(algebra: Algebra, left: Node, right: Node) -> Node | None:
     """A square factor cancels against the near end of an inverted product."""
     if left.shape != right.shape:
         return None
-    if left.op == "inv" and chain_of(left.args[0])[0] is right:
+    if left.op is fn.inv and chain_of(left.args[0])[0] is right:
         rest = chain_of(left.args[0])[1:]
-    elif right.op == "inv" and chain_of(right.args[0])[-1] is left:
+    elif right.op is fn.inv and chain_of(right.args[0])[-1] is left:
         rest = chain_of(right.args[0])[:-1]
-    elif left is right and left.args[0].op == "sqrtm":
+    elif left is right and left.args[0].op is fn.sqrtm:
         rest = left.args[0].args
     else:
-        return _powers(algebra, left, right) if "matpow" in (left.op, right.op) else None
-    return algebra(call("inv", algebra.matmul(*rest))) if rest else build.eye(left.shape[0])
+        return _powers(algebra, left, right) if fn.matpow in (left.op, right.op) else None
+    return algebra(fn.inv(algebra.matmul(*rest))) if rest else build.eye(left.shape[0])
 
 
 def _powers(algebra: Algebra, left: Node, right: Node) -> Node | None:
     def as_matrix_power(node: Node) -> tuple[Node, ...]:
         return (
             node.args
-            if node.op == "matpow"
+            if node.op is fn.matpow
             else (*node.args, number(-1))
-            if node.op == "inv"
+            if node.op is fn.inv
             else (node, UNIT)
         )
 
     (base, first), (other, second) = as_matrix_power(left), as_matrix_power(right)
-    return algebra(call("matpow", base, first + second)) if base is other else None
+    return algebra(fn.matpow(base, first + second)) if base is other else None
 
 
 def _kronecker(algebra: Algebra, left: Node, right: Node) -> Node | None:
-    if left.op == right.op == "kron":
+    if left.op is right.op is ops.kron:
         (a, b), (c, d) = left.args, right.args
         return algebra(build.kron(a @ c, b @ d)) if a.shape[1] is c.shape[0] else None
-    if left.op == right.op == "commutation":
-        return build.eye(left.shape[0]) if left.data == right.data[::-1] else None
-    if left.op == "commutation" and right.op == "kron":
+    if left.op is right.op is ops.commutation:
+        return build.eye(left.shape[0]) if left.swapped == right.swapped[::-1] else None
+    if left.op is ops.commutation and right.op is ops.kron:
         a, b = right.args
-        if left.data == (b.shape[0], a.shape[0]):
+        if left.swapped == (b.shape[0], a.shape[0]):
             return algebra(build.kron(b, a) @ build.commutation(b.shape[1], a.shape[1]))
-    if left.op == "kron" and right.op == "commutation":
+    if left.op is ops.kron and right.op is ops.commutation:
         a, b = left.args
-        if right.data == (a.shape[1], b.shape[1]) and ONE in (a.shape[0], b.shape[0]):
+        if right.swapped == (a.shape[1], b.shape[1]) and ONE in (a.shape[0], b.shape[0]):
             return algebra(build.kron(b, a))
-    if right.op == "reshape" and right.is_column:
+    if right.op is ops.reshape and right.is_column:
         matrix = right.args[0]
-        if left.op == "commutation" and left.data == matrix.shape:
+        if left.op is ops.commutation and left.swapped == matrix.shape:
             return algebra(build.vec(matrix.T))
-        if left.op == "kron" and (left.args[1].shape[1], left.args[0].shape[1]) == matrix.shape:
+        if left.op is ops.kron and (left.args[1].shape[1], left.args[0].shape[1]) == matrix.shape:
             return algebra(build.vec(left.args[1] @ matrix @ left.args[0].T))
-    if "commutation" not in (left.op, right.op) and (inside := _into_kronecker(left, right)):
+    if ops.commutation not in (left.op, right.op) and (inside := _into_kronecker(left, right)):
         return algebra(inside)
-    if left.op == "transpose" and left.is_row and left.args[0].op == "reshape":
+    if left.op is ops.transpose and left.is_row and left.args[0].op is ops.reshape:
         mirrored = _kronecker(algebra, algebra.transpose(right), left.args[0])
         return mirrored and algebra.transpose(mirrored)
     return None
@@ -187,7 +191,7 @@ def _kronecker(algebra: Algebra, left: Node, right: Node) -> Node | None:
 
 def _into_kronecker(left: Node, right: Node) -> Node | None:
     """kron(x, B) C is kron(x, B C) for a column x, and likewise on the left for a row."""
-    product, other = (left, right) if left.op == "kron" else (right, left)
+    product, other = (left, right) if left.op is ops.kron else (right, left)
     for matrix, vector in (product.args, product.args[::-1]):
         if matrix.is_matrix and other.is_matrix and (vector.is_column if product is left else vector.is_row):
             joined = matrix @ other if product is left else other @ matrix
@@ -197,7 +201,9 @@ def _into_kronecker(left: Node, right: Node) -> Node | None:
 
 def _blocks(left: Node, right: Node) -> Node | None:
     """A row of blocks times a column of blocks."""
-    is_paired = len(left.data) == 1 and set(right.data) == {1} and len(left.args) == len(right.args)
+    is_paired = (
+        len(left.row_lengths) == 1 and set(right.row_lengths) == {1} and len(left.args) == len(right.args)
+    )
     if is_paired and all(a.shape[1] is b.shape[0] for a, b in zip(left.args, right.args, strict=True)):
         return add(*map(matmul, left.args, right.args))
     return None
@@ -206,7 +212,7 @@ def _blocks(left: Node, right: Node) -> Node | None:
 def _scale_rows(algebra: Algebra, chain: list[Node]) -> Node | None:
     """diag(v) times a vector is an entrywise product."""
     for position, factor in enumerate(chain):
-        if factor.op != "diagm":
+        if factor.op is not fn.diag:
             continue
         end = next((k for k in range(position, len(chain)) if chain[k].shape[1] is ONE), None)
         if end is not None:

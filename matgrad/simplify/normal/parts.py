@@ -8,7 +8,9 @@ from fractions import Fraction
 from operator import attrgetter
 
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Pick, Rational, make, mul, number, ones, zeros
 from matgrad.expr.sizes import SCALAR, Shape, axes_of
 
@@ -22,58 +24,63 @@ def simplest(*candidates: Node) -> Node:
 
 
 def is_zero(node: Node) -> bool:
-    return node.op == "zeros" or (node.op == "number" and node.data == 0)
+    return node.op is ops.zeros or (node.op is ops.number and node.value == 0)
 
 
 def is_integer(node: Node) -> bool:
-    return node.op == "number" and isinstance(node.data, int)
+    return node.op is ops.number and isinstance(node.value, int)
 
 
-def is_entrywise(node: Node) -> bool:
-    return node.op in ("add", "mul", "power", "generic") or (
-        node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise
-    )
+def linear_positions(node: Node) -> list[int]:
+    """The arguments in each of which it is linear, unless it has a normal form of its own."""
+    if node.op in (ops.mul, ops.matmul, ops.transpose, ops.part) or is_shorthand(node):
+        return []
+    return [position for position in range(len(node.args)) if position in node.op.linear]
+
+
+def is_shorthand(node: Node) -> bool:
+    return isinstance(node.op, Function) and node.op.shorthand
 
 
 def is_selector(node: Node) -> bool:
-    return node.op == "part" and node.args[0].op == "eye"
+    return node.op is ops.part and node.args[0].op is ops.eye
 
 
 def is_label(node: Node) -> bool:
     """Whether this is the unit vector of a label, or a matrix with one in each row."""
-    return node.op == "symbol" and node.data[0].is_label
+    return node.has(props.label)
 
 
 def selected_by_label(node: Node) -> tuple[Node, Node] | None:
     """The label and `w_j`, of `sum_j e_y[j] w_j`, which people write as `w_y`."""
-    factors = factors_of(node.args[0]) if node.op == "isum" else ()
+    factors = factors_of(node.args[0]) if node.op is ops.isum else ()
     for position, factor in enumerate(factors):
-        if factor.op == "part" and factor.is_scalar and factor.data == (Pick.at(node.data), None):
+        if factor.op is ops.part and factor.is_scalar and factor.picks == (Pick.at(node.index), None):
             label = factor.args[0]
-            if is_label(label) and label.shape[0] is node.data.size and node.data not in label.free:
+            if is_label(label) and label.shape[0] is node.index.size and node.index not in label.free:
                 return label, mul(*factors[:position], *factors[position + 1 :])
     return None
 
 
 def is_uniform(node: Node) -> bool:
     """Whether this is one scalar in every entry."""
-    return node.op == "ones" or (node.op == "mul" and any(factor.op == "ones" for factor in node.args))
+    return node.op is ops.ones or (node.op is ops.mul and any(factor.op is ops.ones for factor in node.args))
 
 
 def terms_of(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "add" else () if is_zero(node) else (node,)
+    return node.args if node.op is ops.add else () if is_zero(node) else (node,)
 
 
 def factors_of(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "mul" else (node,)
+    return node.args if node.op is ops.mul else (node,)
 
 
 def chain_of(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "matmul" else (node,)
+    return node.args if node.op is ops.matmul else (node,)
 
 
 def as_power(factor: Node) -> tuple[Node, Node]:
-    return (factor.args[0], factor.args[1]) if factor.op == "power" else (factor, UNIT)
+    return (factor.args[0], factor.args[1]) if factor.op is ops.power else (factor, UNIT)
 
 
 def product(factors: Sequence[Node], shape: Shape) -> Node:
@@ -82,36 +89,36 @@ def product(factors: Sequence[Node], shape: Shape) -> Node:
         factors = [*factors, ones(shape)]
     if len(factors) < 2:
         return factors[0] if factors else UNIT
-    return make("mul", tuple(factors), None, shape)
+    return make(ops.mul, tuple(factors), None, shape)
 
 
 def split(term: Node) -> tuple[Rational, Node]:
     """A term's coefficient, and the rest."""
-    if term.op == "number":
-        return term.data, UNIT
-    if term.op == "mul" and term.args[0].op == "number":
-        return term.args[0].data, product(term.args[1:], term.shape)
+    if term.op is ops.number:
+        return term.value, UNIT
+    if term.op is ops.mul and term.args[0].op is ops.number:
+        return term.args[0].value, product(term.args[1:], term.shape)
     return 1, term
 
 
 def coefficient(term: Node) -> Rational:
-    first = term.args[0] if term.op == "mul" else term
-    return first.data if first.op == "number" else 1
+    first = term.args[0] if term.op is ops.mul else term
+    return first.value if first.op is ops.number else 1
 
 
 def scale(by: Rational, node: Node) -> Node:
     """A multiple of a normal form. A number multiplies out over a sum."""
-    if by == 1 or node.op == "zeros":
+    if by == 1 or node.op is ops.zeros:
         return node
     if by == 0:
         return zeros(node.shape)
-    if node.op == "add":
-        return make("add", tuple([scale(by, term) for term in node.args]), None, node.shape)
-    if node.op == "number":
-        return number(by * node.data)
+    if node.op is ops.add:
+        return make(ops.add, tuple([scale(by, term) for term in node.args]), None, node.shape)
+    if node.op is ops.number:
+        return number(by * node.value)
     factors = factors_of(node)
-    if factors[0].op == "number":
-        by, factors = by * factors[0].data, factors[1:]
+    if factors[0].op is ops.number:
+        by, factors = by * factors[0].value, factors[1:]
     return product(factors if by == 1 else (number(by), *factors), node.shape)
 
 
@@ -125,7 +132,7 @@ def content(coefficients: Iterable[Rational]) -> Rational:
 
 def primitive(node: Node) -> tuple[Rational, Node]:
     """A number and a core that is the same for every multiple of `node` by a sign or a common factor."""
-    if node.op != "add":
+    if node.op is not ops.add:
         return split(node)
     common = content(map(coefficient, node.args))
     if coefficient(node.args[0]) < 0:
@@ -135,10 +142,10 @@ def primitive(node: Node) -> tuple[Rational, Node]:
 
 def peel(node: Node) -> tuple[list[Node], Node]:
     """The scalar factors of a vector or matrix, and what they scale."""
-    if node.op == "add":
+    if node.op is ops.add:
         common, core = primitive(node)
         return [] if common == 1 else [number(common)], core
-    if node.op != "mul":
+    if node.op is not ops.mul:
         return [], node
     scalars = [factor for factor in node.args if factor.shape == SCALAR]
     if not scalars:
@@ -148,21 +155,26 @@ def peel(node: Node) -> tuple[list[Node], Node]:
 
 def commutes(node: Node, matrix: Node) -> bool:
     """Whether `node` is plainly a function of `matrix`, and so commutes with it."""
-    if peel(node)[1] is peel(matrix)[1] or node.op == "eye" or node.is_scalar:
+    if peel(node)[1] is peel(matrix)[1] or node.op is ops.eye or node.is_scalar:
         return True
-    if node.op == "mul" and sum(not factor.is_scalar for factor in node.args) > 1:
+    if node.op is ops.mul and sum(not factor.is_scalar for factor in node.args) > 1:
         return False
-    is_function = node.op in ("add", "mul", "matmul", "inv", "matpow", "expm", "logm", "sqrtm")
+    is_function = node.op.matrix_function or node.op is ops.mul
     return is_function and all(commutes(arg, matrix) for arg in node.args)
 
 
 def entry_of(name: Node) -> tuple[Node, Node] | None:
     """`K[i, j]` and what it equals, if `K` is defined as `sum_i sum_j (...) e_i e_j^T`, or a vector alike."""
     body, indices = name.args[0], []
-    while body.op == "isum":
-        indices.append(body.data)
+    while body.op is ops.isum:
+        indices.append(body.index)
         body = body.args[0]
-    if name.free or body.op != "mul" or not indices or tuple(i.size for i in indices) != axes_of(name.shape):
+    if (
+        name.free
+        or body.op is not ops.mul
+        or not indices
+        or tuple(i.size for i in indices) != axes_of(name.shape)
+    ):
         return None
     first, *second = (build.selector(index.size, Pick.at(index)) for index in indices)
     *scalars, last = body.args

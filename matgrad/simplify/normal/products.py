@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import (
     LARGEST_NUMBER_BITS,
     Node,
@@ -21,6 +22,7 @@ from matgrad.expr.nodes import (
     spread,
     zeros,
 )
+from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE
 from matgrad.simplify.normal.contractions import at_label, is_unit
 from matgrad.simplify.normal.parts import (
@@ -52,14 +54,14 @@ def multiply(algebra: Algebra, factors: Sequence[Node]) -> Node:
     merged: dict[Node, None] = {}
     for given in factors:
         for factor in factors_of(given):
-            if factor.op == "add":
+            if factor.op is ops.add:
                 common, factor = primitive(factor)
                 count *= common
-            if factor.op == "number":
-                count *= factor.data
-            elif factor.op == "zeros":
+            if factor.op is ops.number:
+                count *= factor.value
+            elif factor.op is ops.zeros:
                 count = 0
-            elif factor.op != "ones":
+            elif factor.op is not ops.ones:
                 base, exponent = as_power(factor)
                 if base in powers:
                     exponent = algebra.add(powers[base], exponent)
@@ -76,7 +78,7 @@ def multiply(algebra: Algebra, factors: Sequence[Node]) -> Node:
 
 
 def _raised(base: Node, exponent: Node) -> Node:
-    return base if exponent is UNIT else make("power", (base, exponent), None, base.shape)
+    return base if exponent is UNIT else make(ops.power, (base, exponent), None, base.shape)
 
 
 def _combine(algebra: Algebra, powers: Powers) -> list[Node]:
@@ -96,22 +98,22 @@ def _lower(algebra: Algebra, powers: Powers, base: Node, by: int) -> Node:
 
 def _whole(powers: Powers, base: Node) -> int:
     """The exponent of `base`, or 0 if that is not a whole number."""
-    return powers[base].data if base in powers and is_integer(powers[base]) else 0
+    return int(powers[base].value) if base in powers and is_integer(powers[base]) else 0
 
 
 def _with_exp(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None:
     argument = base.args[0]
     for other in powers:
-        if other.op == "exp" and other is not base and other.shape == base.shape:
+        if other.op is fn.exp and other is not base and other.shape == base.shape:
             del powers[base], powers[other]
-            return [algebra(call("exp", argument + other.args[0]))]
-    mirrored = call("sigmoid", scale(-1, argument))
+            return [algebra(fn.exp(argument + other.args[0]))]
+    mirrored = fn.sigmoid(scale(-1, argument))
     if _whole(powers, mirrored) > 0:
         del powers[base]
-        return [call("sigmoid", argument), _lower(algebra, powers, mirrored, 1)]
-    if base.is_column and _whole(powers, call("sum", base)) < 0:
+        return [fn.sigmoid(argument), _lower(algebra, powers, mirrored, 1)]
+    if base.is_column and _whole(powers, fn.total(base)) < 0:
         del powers[base]
-        return [call("softmax", argument), _lower(algebra, powers, call("sum", base), -1)]
+        return [fn.softmax(argument), _lower(algebra, powers, fn.total(base), -1)]
     return None
 
 
@@ -134,18 +136,18 @@ def _with_sum(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None
             return [number(Fraction(common) ** -count), _lower(algebra, powers, base, -count)]
     argument = one_plus_exp(base)
     if argument and _whole(powers, base):
-        logistic = call("sigmoid", scale(-1, argument))
+        logistic = fn.sigmoid(scale(-1, argument))
         if logistic in powers:
-            return [_lower(algebra, powers, logistic, powers.pop(base).data)]
+            return [_lower(algebra, powers, logistic, int(powers.pop(base).value))]
     return None
 
 
 def _with_sign(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None:
     """Writes x^a abs(x)^b sign(x)^c with at most one abs or sign."""
     x = base.args[0]
-    group = (x, call("abs", x), call("sign", x))
+    group = (x, fn.absolute(x), fn.sign(x))
     a, b, c = exponents = [_whole(powers, member) for member in group]
-    if sum(map(bool, exponents)) < 2:
+    if sum(map(bool, exponents)) < 2 or not x.is_real:
         return None
     degree, odd = a + b, (a + c) % 2
     if degree % 2 == odd:
@@ -166,32 +168,32 @@ def _with_step(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | Non
     x = base.args[0]
     if powers[base] is not UNIT:
         return None
-    if _whole(powers, call("relu", x)) > 0:
+    if _whole(powers, fn.relu(x)) > 0:
         del powers[base]
         return [UNIT]
     if _whole(powers, x) > 0:
         del powers[base]
-        return [algebra.power(call("relu", x), powers.pop(x))]
+        return [algebra.power(fn.relu(x), powers.pop(x))]
     return None
 
 
 def _with_sine(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None:
-    cosine, tangent = (call(base.op.replace("sin", name), *base.args) for name in ("cos", "tan"))
+    cosine, tangent = (f(*base.args) for f in ((fn.cos, fn.tan) if base.op is fn.sin else (fn.cosh, fn.tanh)))
     if _whole(powers, base) > 0 and _whole(powers, base) == -_whole(powers, cosine):
         del powers[cosine]
         return [algebra.power(tangent, powers.pop(base))]
     return None
 
 
-_COMBINATIONS: dict[str, Callable[[Algebra, Node, Powers], list[Node] | None]] = {
-    "exp": _with_exp,
-    "symbol": _with_label,
-    "add": _with_sum,
-    "abs": _with_sign,
-    "sign": _with_sign,
-    "step": _with_step,
-    "sin": _with_sine,
-    "sinh": _with_sine,
+_COMBINATIONS: dict[Operation, Callable[[Algebra, Node, Powers], list[Node] | None]] = {
+    fn.exp: _with_exp,
+    ops.symbol: _with_label,
+    ops.add: _with_sum,
+    fn.absolute: _with_sign,
+    fn.sign: _with_sign,
+    fn.step: _with_step,
+    fn.sin: _with_sine,
+    fn.sinh: _with_sine,
 }
 
 
@@ -201,48 +203,48 @@ def _structured(algebra: Algebra, factors: list[Node]) -> Node | None:
     if len(arrays) < 2:
         return None
     for factor in arrays:
-        if factor.op not in ("eye", "diagm", "matmul", "part"):
+        if factor.op not in (ops.eye, fn.diag, ops.matmul, ops.part):
             continue
         others = [other for other in factors if other is not factor]
         first, last = chain_of(factor)[0], chain_of(factor)[-1]
-        if factor.op in ("eye", "diagm"):
+        if factor.op in (ops.eye, fn.diag):
             rest = algebra.mul(*others)
-            return algebra(call("diagm", call("diagonal", factor) * call("diagonal", rest)))
-        if is_selector(factor) and not factor.is_matrix and None in factor.data:
-            return algebra(build.part(algebra.mul(*others), *factor.data[::-1]) * factor)
-        if factor.op != "matmul" or not factor.is_matrix:
+            return algebra(fn.diag(fn.diagonal(factor) * fn.diagonal(rest)))
+        if is_selector(factor) and not factor.is_matrix and None in factor.picks:
+            return algebra(build.part(algebra.mul(*others), *factor.picks[::-1]) * factor)
+        if factor.op is not ops.matmul or not factor.is_matrix:
             continue
         before, after = factor.args[:-1], factor.args[1:]
-        if last.op == "ones":
-            return algebra(call("diagm", algebra.matmul(*before)) @ algebra.mul(*others))
-        if first.op == "ones":
-            return algebra(algebra.mul(*others) @ call("diagm", algebra.matmul(*after).T))
-        if first.op == "diagm":
+        if last.op is ops.ones:
+            return algebra(fn.diag(algebra.matmul(*before)) @ algebra.mul(*others))
+        if first.op is ops.ones:
+            return algebra(algebra.mul(*others) @ fn.diag(algebra.matmul(*after).T))
+        if first.op is fn.diag:
             return algebra.matmul(first, algebra.mul(algebra.matmul(*after), *others))
-        if last.op == "diagm":
+        if last.op is fn.diag:
             return algebra.matmul(algebra.mul(algebra.matmul(*before), *others), last)
     return None
 
 
 def one_plus_exp(node: Node) -> Node | None:
     """The u of 1 + exp(u)."""
-    if node.op == "add" and len(node.args) == 2 and ones(node.shape) in node.args:
-        return next((term.args[0] for term in node.args if term.op == "exp"), None)
+    if node.op is ops.add and len(node.args) == 2 and ones(node.shape) in node.args:
+        return next((term.args[0] for term in node.args if term.op is fn.exp), None)
     return None
 
 
 def through_broadcast(algebra: Algebra, node: Node, apply: Callable[[Node], Node]) -> Node | None:
     """An entrywise function of a repeated scalar, column or row, applied before the repetition."""
-    if node.is_scalar or node.op not in ("mul", "ones", "zeros", "matmul"):
+    if node.is_scalar or node.op not in (ops.mul, ops.ones, ops.zeros, ops.matmul):
         return None
     scalars, core = peel(node)
     chain = chain_of(core)
-    if core.op in ("ones", "zeros"):
-        value = algebra.mul(*scalars) if core.op == "ones" else number(0)
+    if core.op in (ops.ones, ops.zeros):
+        value = algebra.mul(*scalars) if core.op is ops.ones else number(0)
         return algebra.mul(apply(value), ones(node.shape))
-    if core.op == "matmul" and chain[-1].op == "ones" and chain[-1].shape[0] is ONE:
+    if core.op is ops.matmul and chain[-1].op is ops.ones and chain[-1].shape[0] is ONE:
         return algebra.matmul(apply(algebra.mul(*scalars, algebra.matmul(*chain[:-1]))), chain[-1])
-    if core.op == "matmul" and chain[0].op == "ones" and chain[0].shape[1] is ONE:
+    if core.op is ops.matmul and chain[0].op is ops.ones and chain[0].shape[1] is ONE:
         return algebra.matmul(chain[0], apply(algebra.mul(*scalars, algebra.matmul(*chain[1:]))))
     return None
 
@@ -251,9 +253,9 @@ def power(algebra: Algebra, base: Node, exponent: Node) -> Node:
     if not exponent.is_scalar:
         scalars, core = peel(exponent)
         base = algebra(spread(base, exponent.shape))
-        if core.op not in ("ones", "zeros"):
-            return make("power", (base, exponent), None, exponent.shape)
-        return algebra.power(base, algebra.mul(*scalars) if core.op == "ones" else number(0))
+        if core.op not in (ops.ones, ops.zeros):
+            return make(ops.power, (base, exponent), None, exponent.shape)
+        return algebra.power(base, algebra.mul(*scalars) if core.op is ops.ones else number(0))
     if is_zero(exponent) or base is UNIT:
         return ones(base.shape)
     repeated = through_broadcast(algebra, base, lambda value: algebra.power(value, exponent))
@@ -264,9 +266,9 @@ def power(algebra: Algebra, base: Node, exponent: Node) -> Node:
 
 
 def _power_of_number(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
-    if exponent.op != "number":
+    if exponent.op is not ops.number:
         return None
-    value, (top, bottom) = Fraction(base.data), exponent.data.as_integer_ratio()
+    value, (top, bottom) = Fraction(base.value), exponent.value.as_integer_ratio()
     if value == 0 and top < 0:
         raise MatgradError("the expression divides by zero")
     bits = max(value.numerator.bit_length(), value.denominator.bit_length())
@@ -290,11 +292,13 @@ def _power_of_product(algebra: Algebra, base: Node, exponent: Node) -> Node | No
 
 def _power_of_power(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
     root, inner = base.args
-    fractional = inner.op == "number" and not is_integer(inner)
+    if not (root.is_real or is_integer(exponent)):
+        return None
+    fractional = inner.op is ops.number and not is_integer(inner)
     if not (is_integer(exponent) or fractional or algebra.is_nonnegative(root)):
-        if not is_integer(inner) or inner.data % 2:
+        if not is_integer(inner) or inner.value % 2:
             return None
-        root = algebra(call("abs", root))
+        root = algebra(fn.absolute(root))
     return algebra.power(root, algebra.mul(inner, exponent))
 
 
@@ -305,32 +309,39 @@ def _power_of_sum(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
     if common != 1:
         return algebra.mul(algebra.power(number(common), exponent), algebra.power(core, exponent))
     argument = one_plus_exp(base)
-    if argument and exponent.data < 0:
-        return algebra.power(algebra(call("sigmoid", -argument)), -exponent)
+    if argument and exponent.value < 0:
+        return algebra.power(algebra(fn.sigmoid(-argument)), -exponent)
     return None
 
 
+def _power_of_exponential(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
+    return algebra(fn.exp(exponent * base.args[0])) if base.is_real or is_integer(exponent) else None
+
+
+def _power_of_magnitude(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
+    is_even = is_integer(exponent) and exponent.value % 2 == 0
+    return algebra.power(base.args[0], exponent) if is_even and base.args[0].is_real else None
+
+
 def _power_of_mask(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
-    is_mask = base.op != "part" or is_selector(base)
-    return base if is_mask and exponent.op == "number" and exponent.data > 0 else None
+    is_mask = base.op is not ops.part or is_selector(base)
+    return base if is_mask and exponent.op is ops.number and exponent.value > 0 else None
 
 
 def _power_of_diagonal(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
-    positive = exponent.op == "number" and exponent.data > 0
-    return algebra(call("diagm", base.args[0] ** exponent)) if positive else None
+    positive = exponent.op is ops.number and exponent.value > 0
+    return algebra(fn.diag(base.args[0] ** exponent)) if positive else None
 
 
-_POWERS: dict[str, Callable[[Algebra, Node, Node], Node | None]] = {
-    "number": _power_of_number,
-    "mul": _power_of_product,
-    "power": _power_of_power,
-    "add": _power_of_sum,
-    "exp": lambda algebra, base, exponent: algebra(call("exp", exponent * base.args[0])),
-    "abs": lambda algebra, base, exponent: (
-        algebra.power(base.args[0], exponent) if is_integer(exponent) and exponent.data % 2 == 0 else None
-    ),
-    "step": _power_of_mask,
-    "eye": _power_of_mask,
-    "part": _power_of_mask,
-    "diagm": _power_of_diagonal,
+_POWERS: dict[Operation, Callable[[Algebra, Node, Node], Node | None]] = {
+    ops.number: _power_of_number,
+    ops.mul: _power_of_product,
+    ops.power: _power_of_power,
+    ops.add: _power_of_sum,
+    fn.exp: _power_of_exponential,
+    fn.absolute: _power_of_magnitude,
+    fn.step: _power_of_mask,
+    ops.eye: _power_of_mask,
+    ops.part: _power_of_mask,
+    fn.diag: _power_of_diagonal,
 }

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from matgrad.expr import build
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Index, Node, Pick, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import rename_indices, with_args
-from matgrad.simplify.normal.parts import factors_of, is_entrywise, is_selector, is_zero, peel, primitive
+from matgrad.simplify.normal.parts import factors_of, is_selector, is_zero, peel, primitive
 
 if TYPE_CHECKING:
     from matgrad.simplify.normal.algebra import Algebra
@@ -23,37 +25,37 @@ def part(algebra: Algebra, whole: Node, rows: Pick | None, columns: Pick | None)
     node = build.part(whole, rows, columns)
     if node is whole:
         return whole
-    result = _part(algebra, node, whole, *node.data)
+    result = _part(algebra, node, whole, *node.picks)
     return algebra(result) if result else node
 
 
 def _part(algebra: Algebra, node: Node, whole: Node, rows: Pick | None, columns: Pick | None) -> Node | None:
-    if is_entrywise(whole):
+    if whole.op.entrywise:
         return with_args(whole, [a if a.is_scalar else build.part(a, rows, columns) for a in whole.args])
     match whole.op:
-        case "ones" | "zeros":
-            return (ones if whole.op == "ones" else zeros)(node.shape)
-        case "transpose":
+        case ops.ones | ops.zeros:
+            return (ones if whole.op is ops.ones else zeros)(node.shape)
+        case ops.transpose:
             return build.part(whole.args[0], columns, rows).T
-        case "matmul":
+        case ops.matmul:
             first, *middle, last = whole.args
             ends = part(algebra, first, rows, None), part(algebra, last, None, columns)
             return algebra.matmul(ends[0], *middle, ends[1])
-        case "part":
-            picks = [_compose(outer, inner) for outer, inner in zip(whole.data, node.data, strict=True)]
+        case ops.part:
+            picks = [_compose(outer, inner) for outer, inner in zip(whole.picks, node.picks, strict=True)]
             return build.part(whole.args[0], *picks)
-        case "isum":
-            index = algebra.letter(whole.data.size, node.free)
-            body = rename_indices(whole.args[0], {whole.data: index})
+        case ops.isum:
+            index = algebra.letter(whole.index.size, node.free)
+            body = rename_indices(whole.args[0], {whole.index: index})
             return build.isum(index, build.part(body, rows, columns))
-        case "diagm" if any(pick and pick.length is ONE for pick in node.data):
+        case fn.diag if any(pick and pick.length is ONE for pick in node.picks):
             single = rows if rows and rows.length is ONE else columns
             return build.part(whole.args[0], single) * build.part(build.eye(whole.shape[0]), rows, columns)
-        case "diagonal" if rows and rows.length is ONE:
+        case fn.diagonal if rows and rows.length is ONE:
             return build.part(whole.args[0], rows, rows)
-        case "block":
+        case ops.block:
             return _part_of_block(whole, rows, columns)
-        case "eye" if rows and columns:
+        case ops.eye if rows and columns:
             overlap = _overlap(node, rows, columns)
             if overlap:
                 return overlap
@@ -115,11 +117,11 @@ def _within_place(pick: Pick, place: Pick) -> Pick | None:
 def isum(algebra: Algebra, index: Index, body: Node) -> Node:
     if index not in body.free:
         return body if is_zero(body) else algebra.mul(algebra.size(index.size), body)
-    if body.op == "part" and body.args[0].is_column and body.data[0] == Pick.at(index):
+    if body.op is ops.part and body.args[0].is_column and body.picks[0] == Pick.at(index):
         whole = body.args[0]
         if whole.shape[0] is index.size and index not in whole.free and algebra.rows_sum_to_one(whole):
             return number(1)
-    if body.op == "add" and any(_partner(index, term) for term in body.args):
+    if body.op is ops.add and any(_partner(index, term) for term in body.args):
         return algebra.add(*(isum(algebra, index, term) for term in body.args))
     partner = _partner(index, body)
     if partner:
@@ -135,9 +137,8 @@ def isum(algebra: Algebra, index: Index, body: Node) -> Node:
 def _partner(index: Index, term: Node) -> Index | None:
     """The other index of a Kronecker delta that picks one term of the sum."""
     for factor in factors_of(term):
-        if is_selector(factor) and all(pick and pick.by and pick.start is ZERO for pick in factor.data):
-            first: Index = factor.data[0].by
-            second: Index = factor.data[1].by
+        if is_selector(factor) and all(pick and pick.by and pick.start is ZERO for pick in factor.picks):
+            first, second = factor.indices
             if index in (first, second) and first.size is second.size:
                 return first if second == index else second
     return None
@@ -146,7 +147,7 @@ def _partner(index: Index, term: Node) -> Index | None:
 def _outside_chain(algebra: Algebra, index: Index, body: Node) -> Node | None:
     """Takes the ends of a product that do not depend on the index out of the sum."""
     scalars, core = peel(body)
-    if core.op != "matmul" or core.is_scalar:
+    if core.op is not ops.matmul or core.is_scalar:
         return None
     varying = [position for position, factor in enumerate(core.args) if index in factor.free]
     start, end = varying[0], varying[-1] + 1

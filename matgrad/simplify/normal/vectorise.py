@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Pick, matmul, mul, ones
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import postorder, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.identities import outer_halves
-from matgrad.simplify.normal.parts import is_entrywise, peel
+from matgrad.simplify.normal.parts import peel
 
 
 class _NotEntries(Exception):
@@ -19,18 +21,18 @@ class _NotEntries(Exception):
 def vectorise(algebra: Algebra, root: Node) -> Node:
     """Rewrites every sum that it can. Sums over families are kept, as the user wrote them."""
     nodes = postorder([root])
-    if not any(node.op == "isum" for node in nodes):
+    if not any(node.op is ops.isum for node in nodes):
         return root
-    families: set[Size] = {size for node in nodes if node.op == "symbol" for size in node.data[0].axes}
+    families: set[Size] = {size for node in nodes if node.op is ops.symbol for size in node.symbol.axes}
     if not any(_is_entry(node, families) for node in nodes):
         return root
     names: dict[Node, Node] = {}
 
     def rewrite(node: Node) -> Node:
-        if node.op != "isum" or node.data.size in families:
+        if node.op is not ops.isum or node.index.size in families:
             return names.get(node, node)
         try:
-            return algebra(_summed(algebra, node.data, node.args[0]))
+            return algebra(_summed(algebra, node.index, node.args[0]))
         except _NotEntries:
             return node
 
@@ -41,21 +43,21 @@ def vectorise(algebra: Algebra, root: Node) -> Node:
         return node
 
     for node in nodes:
-        if node.op == "named":
+        if node.op is ops.named:
             body = rewritten(algebra.body(node))
             if body is not algebra.body(node):
-                names[node] = algebra(build.named(node.data, body))
+                names[node] = algebra(build.named(node.defined, body))
     return rewritten(root)
 
 
 def _is_entry(node: Node, families: set[Size]) -> bool:
-    if node.op != "part" or (node.args[0].op == "symbol" and node.args[0].data[0].indexed):
+    if node.op is not ops.part or (node.args[0].op is ops.symbol and node.args[0].symbol.indexed):
         return False
-    return any(pick and pick.by and pick.by.size not in families for pick in node.data)
+    return any(pick and pick.by and pick.by.size not in families for pick in node.picks)
 
 
 def _summed(algebra: Algebra, index: Index, body: Node) -> Node:
-    if body.op == "add" and body.is_matrix:
+    if body.op is ops.add and body.is_matrix:
         return algebra.add(*(algebra(_summed(algebra, index, term)) for term in body.args))
     scalars, core = peel(body)
     halves = outer_halves(core)
@@ -76,36 +78,33 @@ def _stack(algebra: Algebra, index: Index, row: Node) -> Node:
 
     if index not in row.free:
         return matmul(ones((index.size, ONE)), row)
-    if is_entrywise(row):
+    if row.op.entrywise:
         return with_args(row, [a if a.is_scalar and index not in a.free else repeated(a) for a in row.args])
-    if row.op == "part" or (row.op == "transpose" and row.args[0].op == "part"):
+    if row.op is ops.part or (row.op is ops.transpose and row.args[0].op is ops.part):
         return _stack_part(index, row)
-    if row.op == "matmul":
+    if row.op is ops.matmul:
         return _stack_chain(algebra, index, row)
-    inner = row.args[0] if row.op == "transpose" else row
-    if inner.op == "named" and inner.data.name not in algebra.moving:
+    inner = row.args[0] if row.op is ops.transpose else row
+    if inner.op is ops.named and inner.name not in algebra.moving:
         return stack(algebra.body(inner))
-    rowwise = {
-        "sum": "rowsum",
-        "norm": "rownorm",
-        "max": "rowmax",
-        "logsumexp": "logsumexp",
-        "softmax": "softmax",
-    }
-    if inner.op in rowwise and not inner.args[0].is_matrix:
-        return call(rowwise[inner.op], stack(inner.args[0]))
+    if isinstance(inner.op, Function) and inner.args and not inner.args[0].is_matrix:
+        of_rows = inner.op if inner.op.rowwise else inner.op.of_rows
+        if of_rows:
+            return of_rows(stack(inner.args[0]))
     raise _NotEntries
 
 
 def _stack_part(index: Index, row: Node) -> Node:
-    node = row.args[0] if row.op == "transpose" else row
-    moving = [bool(pick) and pick.by == index for pick in node.data]
+    node = row.args[0] if row.op is ops.transpose else row
+    moving = [pick is not None and pick.by == index for pick in node.picks]
     if index in node.args[0].free:
         raise _NotEntries
-    picks = [Pick(p.start, index.size) if moves else p for p, moves in zip(node.data, moving, strict=True)]
+    picks = [
+        Pick(p.start, index.size) if p and moves else p for p, moves in zip(node.picks, moving, strict=True)
+    ]
     whole = build.part(node.args[0], *picks)
     if all(moving):
-        return call("diagonal", whole)
+        return fn.diagonal(whole)
     return whole if moving[0] else whole.T
 
 
@@ -116,4 +115,4 @@ def _stack_chain(algebra: Algebra, index: Index, row: Node) -> Node:
     rows = matmul(_stack(algebra, index, first), *middle)
     if index not in last.free:
         return rows @ last
-    return call("rowsum", rows * _stack(algebra, index, algebra.transpose(last)))
+    return fn.rowsum(rows * _stack(algebra, index, algebra.transpose(last)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.simplify.normal.parts import factors_of
 from matgrad.simplify.present.length import is_negative
@@ -31,10 +32,10 @@ class Order:
 
     def of_factor(self, factor: Node) -> tuple[object, ...]:
         """`2 lambda ||x|| x`, `y .* (X w)`, `(W^T delta) .* h .* (1 - h)`, `(a - y) .* sigma'(z)`."""
-        base = factor.args[0] if factor.op in ("power", "transpose") else factor
+        base = factor.args[0] if factor.op in (ops.power, ops.transpose) else factor
         ranks = _SCALAR_RANKS if factor.is_scalar else _ARRAY_RANKS
-        op = "1 - h" if starts_with_number(base) else base.op
-        return base.op == "isum", not factor.is_scalar, ranks.get(op, ranks["function"]), self.label(factor)
+        op = "1 - h" if starts_with_number(base) else base.op.name
+        return base.op is ops.isum, not factor.is_scalar, ranks.get(op, ranks["function"]), self.label(factor)
 
     def label(self, node: Node) -> tuple[str, ...]:
         return self._traits(node).label
@@ -45,23 +46,22 @@ class Order:
         return self._known[node]
 
     def _find_traits(self, node: Node) -> _Traits:
-        if node.op in ("symbol", "named"):
-            name, indices = (node.data[0].name, node.data[1]) if node.op == "symbol" else node.data[:2]
+        if node.op in (ops.symbol, ops.named):
             # A differential goes on the right.
-            name = "~" * bool(node.op == "symbol" and node.data[0].direction_of) + name
-            return _Traits(1, 0, (_natural(name), *(_natural(index.name) for index in indices)))
+            name = "~" * bool(node.op is ops.symbol and node.symbol.direction_of) + node.name
+            return _Traits(1, 0, (_natural(name), *(_natural(index.name) for index in node.indices)))
         parts = [self._traits(arg) for arg in node.args]
         degrees = [part.degree for part in parts]
         label = tuple(word for part in parts[:LONGEST_LABEL] for word in part.label)[:LONGEST_LABEL]
-        if node.op == "part":
+        if node.op is ops.part:
             label += tuple(
-                _natural(pick.by.name if pick.by else str(pick.start)) for pick in node.data if pick
+                _natural(pick.by.name if pick.by else str(pick.start)) for pick in node.picks if pick
             )
-        if node.op == "power" and node.args[1].op == "number":
-            degree = degrees[0] * float(min(max(node.args[1].data, 0), 10**6))
+        if node.op is ops.power and node.args[1].op is ops.number:
+            degree = degrees[0] * float(min(max(node.args[1].value, 0), 10**6))
         else:
-            degree = max(degrees) if node.op == "add" else sum(degrees)
-        return _Traits(degree, (node.op == "transpose") + sum(part.transposes for part in parts), label)
+            degree = max(degrees) if node.op is ops.add else sum(degrees)
+        return _Traits(degree, (node.op is ops.transpose) + sum(part.transposes for part in parts), label)
 
 
 def _ranks(*groups: str) -> dict[str, int]:

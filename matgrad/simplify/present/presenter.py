@@ -8,18 +8,19 @@ from fractions import Fraction
 from itertools import groupby
 
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, Rational, add, matmul, ones
 from matgrad.expr.walk import with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.contractions import mirror
-from matgrad.simplify.normal.identities import linear_positions
 from matgrad.simplify.normal.parts import (
     UNIT,
     as_power,
     coefficient,
     content,
     factors_of,
+    linear_positions,
     peel,
     primitive,
     scale,
@@ -53,23 +54,23 @@ class Presenter:
         self._uses_mean = False
         ordered: set[Node] = set()
         for node in written:
-            self._uses_mean |= node.op == "mean"
-            if node.op == "named" or not node.args:
+            self._uses_mean |= node.op is fn.mean
+            if node.op is ops.named or not node.args:
                 continue
             common, core = primitive(algebra(node))
-            if core.op == "add" and node.op == "add":
+            if core.op is ops.add and node.op is ops.add:
                 self._orientation.setdefault(core, 1 if common > 0 else -1)
-            if node.op in ("add", "mul") or not ordered.isdisjoint(node.args):
+            if node.op in (ops.add, ops.mul) or not ordered.isdisjoint(node.args):
                 ordered.add(node)
-            elif common in (1, -1) and core.args and core.op not in ("named", "add"):
+            elif common in (1, -1) and core.args and core.op not in (ops.named, ops.add):
                 self._wording.setdefault(core, (int(common), node))
 
     def __call__(self, node: Node) -> Node:
-        if not node.args or node.op == "named":
+        if not node.args or node.op is ops.named:
             return node
         if node not in self._shown:
             common, core = primitive(node)
-            if node.op != "add":
+            if node.op is not ops.add:
                 shown = without_minus(self._term(common, core))
             else:
                 sign = 1 if common > 0 else -1
@@ -87,8 +88,8 @@ class Presenter:
     def length(self, node: Node) -> float:
         """The length of a form as a part of a formula, where a sum needs brackets and a minus may cancel."""
         shown = self(node)
-        has_minus = is_negative(shown.args[0] if shown.op == "add" else shown)
-        return self.measure(shown) + 0.1 * (shown.op == "add") - 0.95 * has_minus
+        has_minus = is_negative(shown.args[0] if shown.op is ops.add else shown)
+        return self.measure(shown) + 0.1 * (shown.op is ops.add) - 0.95 * has_minus
 
     def sign(self, core: Node) -> int:
         """The sign with which a normal form that has no coefficient reads best."""
@@ -96,12 +97,12 @@ class Presenter:
 
     def _term(self, count: Rational, core: Node) -> Node:
         """A coefficient times a core, with whatever has a negative exponent as a divisor."""
-        if core.op in ("mul", "power") and core not in self._wording:
+        if core.op in (ops.mul, ops.power) and core not in self._wording:
             sign, above, below = self._fraction(core)
         else:
             sign, shown = self._core(core)
             above, below = [] if core is UNIT else list(factors_of(shown)), []
-        if above and above[-1].op == "matmul":
+        if above and above[-1].op is ops.matmul:
             # The 2 of `2 sym(A)` joins the coefficient.
             counts, factors = zip(*map(split, above[-1].args), strict=True)
             count, above = count * math.prod(counts), [*above[:-1], matmul(*factors)]
@@ -109,11 +110,11 @@ class Presenter:
 
     def _core(self, node: Node) -> Signed:
         """The best wording of a normal form that has no coefficient."""
-        if not node.args or node.op == "named":
+        if not node.args or node.op is ops.named:
             return 1, node
         if node not in self._cores:
             best = self._best_upright(node)
-            if not node.is_scalar and node.op != "transpose" and node.weight > 2:
+            if not node.is_scalar and node.op is not ops.transpose and node.weight > 2:
                 best = self._better_transposed(node, best)
             self._cores[node] = best
         return self._cores[node]
@@ -131,18 +132,18 @@ class Presenter:
         if node.is_column or node in self._orientation or upright == self._wording.get(node):
             return upright
         common, turned = primitive(self.algebra.transpose(node))
-        if turned is node or turned.op == "transpose" or turned.weight > node.weight + 1:
+        if turned is node or turned.op is ops.transpose or turned.weight > node.weight + 1:
             return upright
         sign, shown = self._best_upright(turned)
         # Books write `A^T B^T`, but `(x - y)^T` and `sigma(z)^T`.
         is_usual = node.is_row or turned in self._orientation
         margin = (
             1.0
-            if node.op == "matmul"
+            if node.op is ops.matmul
             else -1.2
             if is_usual
             else 0.0
-            if node.op in ("add", "mul", "kron")
+            if node.op in (ops.add, ops.mul, ops.kron)
             else -0.1
         )
         if self.measure(shown.T) + margin < self.measure(upright[1]):
@@ -151,24 +152,24 @@ class Presenter:
 
     def _arrange(self, node: Node) -> Signed:
         match node.op:
-            case "add":
+            case ops.add:
                 return self._difference(node)
-            case "mul" | "power":
+            case ops.mul | ops.power:
                 sign, above, below = self._fraction(node)
                 return sign, shorthands.quotient(1, above, below)
-            case "matmul" if node.is_scalar:
+            case ops.matmul if node.is_scalar:
                 sign, mirrored = mirror(self.algebra, node.args)
                 own, turned = self._chain(mirrored)
                 return min(self._chain(node.args), (sign * own, turned), key=self._reading_order)
-            case "matmul":
+            case ops.matmul:
                 return self._chain(node.args)
         sign, args, linear = 1, [], linear_positions(node)
         for position, arg in enumerate(node.args):
-            if position in linear or (node.op in FUNCTIONS and FUNCTIONS[node.op].parity) or node.op == "inv":
+            if position in linear or node.op.parity or node.op is fn.inv:
                 common, core = primitive(arg)
                 own, shown = self._core(core) if abs(common) == 1 else (1, self(arg))
                 own *= int(common) if abs(common) == 1 else 1
-                sign *= 1 if node.op in FUNCTIONS and FUNCTIONS[node.op].parity == 1 else own
+                sign *= 1 if node.op.parity == 1 else own
                 args.append(shown)
             else:
                 args.append(self(arg))
@@ -184,7 +185,7 @@ class Presenter:
             return sign, self._sum(scale(sign, node), is_users=True)
         terms = self._terms(node)
         minus = sum(map(is_negative, terms))
-        constants = [term for term in node.args if split(term)[1].op in ("number", "ones", "eye")]
+        constants = [term for term in node.args if split(term)[1].op in (ops.number, ops.ones, ops.eye)]
         if 2 * minus == len(terms):
             turn = coefficient(constants[0]) < 0 if constants else is_negative(terms[0])
         else:
@@ -227,13 +228,13 @@ class Presenter:
         sign, inside = self._core(half)
         if self.measure(inside) < SHORTEST_SYM:
             return shown
-        terms = [shorthands.quotient(2 * sign * common, [call("sym", inside)], [])]
+        terms = [shorthands.quotient(2 * sign * common, [fn.sym(inside)], [])]
         return add(*positive_first(terms + [self._term(*split(term)) for term in rest]))
 
     def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
         """The sign of a product, and the factors above and below the line."""
         scalars, arrays = peel(node)
-        if node.is_row and arrays.op in ("mul", "power"):
+        if node.is_row and arrays.op in (ops.mul, ops.power):
             # Entrywise products are written for columns.
             own, column = self._core(primitive(turned := self.algebra.transpose(arrays))[1])
             sign, above, below = self._fraction(self.algebra.mul(*scalars)) if scalars else (1, [], [])
@@ -243,7 +244,7 @@ class Presenter:
         below = []
         powers = list(map(as_power, self._with_mean(factors_of(node))))
         for base, exponent in self._shared_exponents(powers):
-            downstairs = exponent.op == "number" and exponent.data < 0
+            downstairs = exponent.op is ops.number and exponent.value < 0
             own, shown = self._power(base, -exponent if downstairs else exponent)
             sign *= own
             (below if downstairs else above).extend(factors_of(shown) if shown.is_scalar else [shown])
@@ -253,21 +254,23 @@ class Presenter:
 
     def _with_mean(self, factors: Sequence[Node]) -> Sequence[Node]:
         for factor in factors if self._uses_mean else ():
-            if factor.op == "sum":
+            if factor.op is fn.total:
                 share = factors_of(self.algebra(1 / build.size(factor.args[0].count)))
                 if all(part in factors for part in share):
                     others = [other for other in factors if other is not factor and other not in share]
-                    return [call("mean", *factor.args), *others]
+                    return [fn.mean(*factor.args), *others]
         return factors
 
     def _shared_exponents(self, powers: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
         """`sqrt(2 pi)`, and `(a / b)^p` for `a^p b^-p` with bases that are not negative."""
         for base, exponent in powers:
-            two = next((power for power in powers if power[0].op == "number" and power[1] is exponent), None)
-            if base.op == "pi" and two:
+            two = next(
+                (power for power in powers if power[0].op is ops.number and power[1] is exponent), None
+            )
+            if base.op is fn.pi and two:
                 rest = [power for power in powers if power[0] not in (base, two[0])]
                 return [(self.algebra.mul(two[0], base), exponent), *rest]
-            if exponent.op != "add" or not self.algebra.is_nonnegative(base):
+            if exponent.op is not ops.add or not self.algebra.is_nonnegative(base):
                 continue
             for other, opposite in powers:
                 if opposite is scale(-1, exponent) and other.is_scalar and self.algebra.is_nonnegative(other):
@@ -278,14 +281,14 @@ class Presenter:
     def _power(self, base: Node, exponent: Node) -> Signed:
         if exponent is UNIT:
             return self._core(base)
-        if exponent.op == "number" and exponent.data.denominator == 1:
+        if exponent.op is ops.number and exponent.value.denominator == 1:
             whole = self._wording.get(base**exponent)
             if whole and self.measure(whole[1]) <= self.length(base) + 1 + WORDING_ALLOWANCE:
                 return whole
             sign, shown = self._core(base)
-            return sign ** (exponent.data % 2), shown**exponent
-        if exponent.op == "number":
-            return 1, call("sqrt", self(base)) if exponent.data == HALF else self(base) ** exponent
+            return sign if exponent.value % 2 else 1, shown**exponent
+        if exponent.op is ops.number:
+            return 1, fn.sqrt(self(base)) if exponent.value == HALF else self(base) ** exponent
         return 1, self(base) ** self(exponent)
 
     def _chain(self, factors: Sequence[Node]) -> Signed:
@@ -295,7 +298,7 @@ class Presenter:
             own, one = self._core(factor)
             count = len(list(run))
             sign *= own**count
-            if shown and shown[-1].op == one.op == "ones" and one.is_row:
+            if shown and shown[-1].op is one.op is ops.ones and one.is_row:
                 one = ones((shown.pop().shape[0], one.shape[1]))
             shown.append(shorthands.matrix_power(one, count))
         return sign, shorthands.product(shown, lambda node: self.algebra.is_symmetric(self.algebra(node)))

@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from matgrad.expr import build
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.decimals import decimal
-from matgrad.expr.functions import call
 from matgrad.expr.nodes import Node, Pick, Rational, matmul, mul, number, zeros
 from matgrad.expr.sizes import ZERO
 from matgrad.expr.walk import with_args
-from matgrad.simplify.normal.parts import is_entrywise, is_selector
+from matgrad.simplify.normal.parts import is_selector
 
 
 def function(node: Node) -> Node:
     inner = node.args[0] if node.args else node
-    if node.op in ("sum", "max") and inner.op == "abs":
-        return call("norm1" if node.op == "sum" else "norminf", *inner.args)
-    if node.op == "diagm" and inner.op == "diagonal":
+    if node.op in (fn.total, fn.largest) and inner.op is fn.absolute:
+        return (fn.norm1 if node.op is fn.total else fn.norminf)(*inner.args)
+    if node.op is fn.diag and inner.op is fn.diagonal:
         return build.eye(node.shape[0]) * inner.args[0]
-    if len(node.args) == 1 and inner.op == "transpose" and (node.op in ("inv", "pinv") or is_entrywise(node)):
+    if (
+        len(node.args) == 1
+        and inner.op is ops.transpose
+        and (node.op in (fn.inv, fn.pinv) or node.op.entrywise)
+    ):
         return with_args(node, inner.args).T
     return node
 
@@ -29,33 +34,34 @@ def product(factors: list[Node], is_symmetric: Callable[[Node], bool]) -> Node:
     first, last = factors[0], factors[-1]
     if len(factors) == 1:
         return first
-    if is_selector(first) and first.is_matrix and first.data[0] is None and not first.free:
+    if is_selector(first) and first.is_matrix and first.picks[0] is None and not first.free:
         return _padded(first, matmul(*factors[1:]))
     if last.is_column and (row := _row_of_inverse(first, is_symmetric)):
         return build.part(matmul(row[0], *factors[1:]), row[1])
-    if last.op == "ones" and last.is_column and (rest := matmul(*factors[:-1])).is_matrix:
-        return call("colsum", *rest.args).T if rest.op == "transpose" else call("rowsum", rest)
-    if first.op == "ones" and first.is_row and (rest := matmul(*factors[1:])).is_matrix:
-        return call("colsum", rest)
+    if last.op is ops.ones and last.is_column and (rest := matmul(*factors[:-1])).is_matrix:
+        return fn.colsum(*rest.args).T if rest.op is ops.transpose else fn.rowsum(rest)
+    if first.op is ops.ones and first.is_row and (rest := matmul(*factors[1:])).is_matrix:
+        return fn.colsum(rest)
     return matmul(*factors)
 
 
-def _row_of_inverse(node: Node, is_symmetric: Callable[[Node], bool]) -> tuple[Node, Pick] | None:
+def _row_of_inverse(node: Node, is_symmetric: Callable[[Node], bool]) -> tuple[Node, Pick | None] | None:
     """The matrix and the position of a row such as `(A^-1)[i, :]`. People write `(A^-1 y)[i]`."""
-    is_turned = node.op == "transpose"
+    is_turned = node.op is ops.transpose
     part = node.args[0] if is_turned else node
-    if not node.is_row or part.op != "part" or part.data[not is_turned]:
+    if not node.is_row or part.op is not ops.part or part.picks[not is_turned]:
         return None
     whole = part.args[0]
-    inverse = whole.args[0] if whole.op == "transpose" else whole
-    if inverse.op != "inv":
+    inverse = whole.args[0] if whole.op is ops.transpose else whole
+    if inverse.op is not fn.inv:
         return None
     is_upright = is_turned == (whole is not inverse) or is_symmetric(inverse)
-    return inverse if is_upright else inverse.T, part.data[is_turned]
+    return inverse if is_upright else inverse.T, part.picks[is_turned]
 
 
 def _padded(selector: Node, rows: Node) -> Node:
-    pick = selector.data[1]
+    pick = selector.picks[1]
+    assert pick
     heights = pick.start, selector.shape[0] - pick.start - pick.length
     above, below = ([[zeros((height, rows.shape[1]))]] if height is not ZERO else [] for height in heights)
     return build.block([*above, [rows], *below])
@@ -64,9 +70,9 @@ def _padded(selector: Node, rows: Node) -> Node:
 def matrix_power(base: Node, count: int) -> Node:
     if count == 1:
         return base
-    if base.op in ("transpose", "inv"):
+    if base.op in (ops.transpose, fn.inv):
         return with_args(base, [matrix_power(base.args[0], count)])
-    return call("matpow", base, number(count))
+    return fn.matpow(base, number(count))
 
 
 def quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
@@ -84,6 +90,10 @@ def quotient(count: Rational, above: list[Node], below: list[Node]) -> Node:
 
 
 def _goes_in_front(top: Rational, above: list[Node], divisors: list[Node]) -> bool:
-    if any(factor.op == "isum" for factor in above):
+    if any(factor.op is ops.isum for factor in above):
         return all(divisor.weight == 1 for divisor in divisors)
-    return top not in (1, -1) and not above[0].is_scalar and all(d.op in ("number", "size") for d in divisors)
+    return (
+        top not in (1, -1)
+        and not above[0].is_scalar
+        and all(d.op in (ops.number, ops.size) for d in divisors)
+    )

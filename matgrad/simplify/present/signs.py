@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, add, mul, number
 from matgrad.expr.walk import is_named, postorder, with_args
-from matgrad.simplify.normal.identities import linear_positions
 from matgrad.simplify.present.length import is_divisor, is_negative
-
-_PASS_A_SIGN = ("mul", "matmul", "transpose", "mean", "rowsum", "colsum", "inner", "sym")
 
 
 def negate(term: Node) -> Node:
     """The term with its leading minus added or taken away."""
-    if term.op != "mul":
+    if term.op is not ops.mul:
         return -term
     first, *rest = term.args
     if first is number(-1) and not is_divisor(rest[0]):
         return mul(*rest)
-    if first.op == "number" or (first.op == "mul" and first.is_scalar):
+    if first.op is ops.number or (first.op is ops.mul and first.is_scalar):
         return mul(negate(first), *rest)
     return mul(number(-1), *term.args)
 
@@ -30,7 +28,7 @@ def positive_first(terms: list[Node]) -> list[Node]:
 
 
 def starts_with_number(node: Node) -> bool:
-    return node.op == "add" and node.args[0].op in ("number", "ones")
+    return node.op is ops.add and node.args[0].op in (ops.number, ops.ones)
 
 
 def without_minus(term: Node) -> Node:
@@ -38,14 +36,16 @@ def without_minus(term: Node) -> Node:
     if not is_negative(term):
         return term
     # Turning round one of two equal differences would hide that they are equal.
-    uses = Counter(arg for node in postorder([term], is_named) if node.op != "named" for arg in node.args)
+    uses = Counter(
+        arg for node in postorder([term], is_named) if node.op is not ops.named for arg in node.args
+    )
     return _negative_of(negate(term), uses) or term
 
 
 def with_fewer_minuses(terms: list[Node]) -> list[Node]:
     """The first term loses its minus if it can, and so does any other that then shows the same difference."""
     first = without_minus(terms[0])
-    shown = {node for node in postorder([first], is_named) if node.op == "add"}
+    shown = {node for node in postorder([first], is_named) if node.op is ops.add}
     turned = [without_minus(term) if shown else term for term in terms[1:]]
     return [first] + [
         new if new is not old and not shown.isdisjoint(postorder([new], is_named)) else old
@@ -56,11 +56,10 @@ def with_fewer_minuses(terms: list[Node]) -> list[Node]:
 def _negative_of(node: Node, uses: Counter[Node]) -> Node | None:
     if uses[node] > 1:
         return None
-    if node.op == "add":
+    if node.op is ops.add:
         terms = sorted(map(negate, node.args), key=is_negative)
         return None if is_negative(terms[0]) else add(*terms)
-    positions = range(len(node.args)) if node.op in _PASS_A_SIGN else linear_positions(node)
-    for position in positions:
+    for position in filter(node.op.linear.__contains__, range(len(node.args))):
         # `h - 1` reads worse than a minus before `1 - h`.
         turned = not starts_with_number(node.args[position]) and _negative_of(node.args[position], uses)
         if turned:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import product
 
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, number, ones
 from matgrad.expr.walk import free_indices, is_named, postorder, rename_indices
 from matgrad.simplify.normal.algebra import Algebra
@@ -34,7 +35,7 @@ class Names:
 
     def define(self, name: Node) -> None:
         algebra = self.algebra
-        if name.data.name in algebra.moving:
+        if name.name in algebra.moving:
             return
         body = algebra.body(algebra(name))
         if entry := entry_of(name):
@@ -45,8 +46,8 @@ class Names:
         if opened.weight <= HEAVIEST_UNFOLDED:
             self._unfolded[name] = opened
         scalars, core = peel(body)
-        exponents = [as_power(scalar)[1] for scalar in scalars if scalar.op != "number"]
-        if not body.is_scalar and exponents and all(e.op == "number" and e.data < 0 for e in exponents):
+        exponents = [as_power(scalar)[1] for scalar in scalars if scalar.op is not ops.number]
+        if not body.is_scalar and exponents and all(e.op is ops.number and e.value < 0 for e in exponents):
             self._rescaled[core] = algebra(name / algebra.mul(*scalars))
         for copy in self._with_other_letters(name):
             self._enter(copy, algebra.body(copy))
@@ -61,7 +62,7 @@ class Names:
                 name, value = (self.algebra(rename_indices(side, renaming)) for side in (entry, body))
                 self._enter(name, value)
                 fixed = self.algebra.mul(*(factor for factor in factors_of(value) if not factor.free))
-                if fixed.op != "number" and value.free:
+                if fixed.op is not ops.number and value.free:
                     self._varying.setdefault(self.algebra(value / fixed), self.algebra(name / fixed))
 
     def _with_other_letters(self, name: Node) -> Iterator[Node]:
@@ -73,14 +74,14 @@ class Names:
 
     def _enter(self, name: Node, body: Node) -> None:
         common, core = primitive(body)
-        if core.weight < 2 or core.op == "transpose" or core in self._exact:
+        if core.weight < 2 or core.op is ops.transpose or core in self._exact:
             return
         self._exact[core] = scale(1 / Fraction(common), name)
-        if core.op == "add":
+        if core.op is ops.add:
             self._by_part.setdefault(("add", split(core.args[0])[1]), []).append(core)
-        elif core.op == "matmul" and not core.is_scalar:
+        elif core.op is ops.matmul and not core.is_scalar:
             self._by_part.setdefault(("matmul", core.args[0]), []).append(core)
-        elif core.op in ("mul", "power"):
+        elif core.op in (ops.mul, ops.power):
             self._by_part.setdefault(("mul", as_power(factors_of(core)[0])[0]), []).append(core)
 
     def unfold(self, root: Node) -> Node:
@@ -93,7 +94,7 @@ class Names:
         """Writes x as ||x|| u wherever it is a factor, given a name such as u = x / ||x||."""
         if not self._rescaled or node.weight > HEAVIEST_UNFOLDED:
             return node
-        if node.op in ("add", "mul", "matmul", "transpose") and node not in self._rescaled:
+        if node.op in (ops.add, ops.mul, ops.matmul, ops.transpose) and node not in self._rescaled:
             return self.algebra.rebuild(node, [self.rescale(arg) for arg in node.args])
         return self._rescaled.get(node, node)
 
@@ -106,7 +107,7 @@ class Names:
         return other if other.weight < folded.weight and _divisors(other) <= _divisors(folded) else folded
 
     def _fold(self, node: Node) -> Node:
-        while node.op != "named" and node.args:
+        while node.op is not ops.named and node.args:
             common, core = primitive(node)
             if core in self._exact:
                 return scale(common, self._exact[core])
@@ -117,16 +118,16 @@ class Names:
         return node
 
     def _fold_part(self, node: Node) -> Node | None:
-        if node.op == "add":
+        if node.op is ops.add:
             return self._fold_terms(node)
-        if node.op == "matmul":
+        if node.op is ops.matmul:
             found = self._fold_run(node.args)
             if found is None and node.is_scalar:
                 sign, mirrored = mirror(self.algebra, node.args)
                 found = self._fold_run(tuple(mirrored))
                 return found and scale(sign, found)
             return found
-        return self._fold_factors(node) if node.op in ("mul", "power") else None
+        return self._fold_factors(node) if node.op in (ops.mul, ops.power) else None
 
     def _fold_terms(self, node: Node) -> Node | None:
         counts = {core: count for count, core in map(split, node.args)}
@@ -150,9 +151,13 @@ class Names:
         for first, exponent in powers.items():
             for body in self._by_part.get(("mul", first), ()):
                 own = dict(map(as_power, factors_of(body)))
-                if exponent.op != "number" or own[first].op != "number" or not own.keys() <= powers.keys():
+                if (
+                    exponent.op is not ops.number
+                    or own[first].op is not ops.number
+                    or not own.keys() <= powers.keys()
+                ):
                     continue
-                times = Fraction(exponent.data) / own[first].data
+                times = Fraction(exponent.value) / own[first].value
                 if times.denominator == 1 and all(_covers(powers[base], own[base], times) for base in own):
                     name = self.algebra.power(self._exact[body], number(times))
                     return self.algebra.mul(
@@ -163,9 +168,9 @@ class Names:
 
 def _divisors(root: Node) -> set[Node]:
     powers = map(as_power, postorder([root], is_named))
-    return {base for base, exponent in powers if exponent.op != "number" or exponent.data < 0}
+    return {base for base, exponent in powers if exponent.op is not ops.number or exponent.value < 0}
 
 
 def _covers(exponent: Node, own: Node, times: Fraction) -> bool:
     """Whether taking a power out leaves no new divisor, which would be a hole where it is zero."""
-    return exponent.op == own.op == "number" and 0 < times * own.data / exponent.data <= 1
+    return exponent.op is own.op is ops.number and 0 < times * own.value / exponent.value <= 1

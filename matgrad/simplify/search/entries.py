@@ -5,12 +5,13 @@ from __future__ import annotations
 from itertools import product
 
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, Pick, make, number
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import is_named, postorder
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.parts import is_entrywise, is_selector
+from matgrad.simplify.normal.parts import is_selector
 from matgrad.simplify.search.shortener import Shortener
 
 MOST_ENTRIES = 2500
@@ -25,18 +26,18 @@ def by_components(shorten: Shortener, node: Node) -> Node:
     if count is None or count > MOST_ENTRIES:
         return node
     inside = postorder([node], is_named)
-    is_nested = node.op == "block" and any(item.op == "block" for item in node.args)
+    is_nested = node.op is ops.block and any(item.op is ops.block for item in node.args)
     if count > MOST_ENTRIES_OF_MATRIX_ALGEBRA and not is_nested and any(map(_uses_whole, inside)):
         return node
     if is_nested or any(is_selector(inner) and not inner.free for inner in inside):
         return write_out(shorten, node)
-    if any(inner.op == "block" and inner is not node for inner in inside):
+    if any(inner.op is ops.block and inner is not node for inner in inside):
         return min(node, write_out(shorten, node), key=shorten.present.length)
     return node
 
 
 def _uses_whole(node: Node) -> bool:
-    return node.op != "part" and any(arg.op == "symbol" and not arg.is_scalar for arg in node.args)
+    return node.op is not ops.part and any(arg.op is ops.symbol and not arg.is_scalar for arg in node.args)
 
 
 def write_out(shorten: Shortener, node: Node) -> Node:
@@ -62,49 +63,49 @@ class _Cells:
         return self._known[node, row, column]
 
     def _entry(self, node: Node, r: int, c: int) -> Node | None:
-        if is_entrywise(node) or node.op == "isum":
+        if node.op.entrywise or node.op is ops.isum:
             return self.algebra.rebuild(node, [self(arg, r, c) for arg in node.args])
-        if node.op == "commutation":
-            m, n = (size.constant for size in node.data)
+        if node.op is ops.commutation:
+            m, n = (size.at({}) for size in node.swapped)
             return number(int(c == r // n + m * (r % n)))
         sizes = [size.constant or LONGEST_AXIS + 1 for arg in node.args for size in arg.shape]
-        if not sizes or node.op == "named" or (max(sizes) > LONGEST_AXIS and node.op != "kron"):
+        if not sizes or node.op is ops.named or (max(sizes) > LONGEST_AXIS and node.op is not ops.kron):
             return None
         first, (rows, columns) = node.args[0], sizes[:2]
-        is_explicit = first.op == "block"
+        is_explicit = first.op is ops.block
         match node.op:
-            case "transpose":
+            case ops.transpose:
                 return self(first, c, r)
-            case "matmul":
+            case ops.matmul:
                 shape = (first.shape[1], node.shape[1])
-                rest = node.args[1] if len(node.args) == 2 else make("matmul", node.args[1:], None, shape)
+                rest = node.args[1] if len(node.args) == 2 else make(ops.matmul, node.args[1:], None, shape)
                 return self.algebra.add(
                     *(self.algebra.mul(self(first, r, k), self(rest, k, c)) for k in range(columns))
                 )
-            case "kron":
+            case ops.kron:
                 outer, inner = zip(divmod(r, sizes[2]), divmod(c, sizes[3]), strict=True)
                 return self(first, *outer) * self(node.args[1], *inner)
-            case "reshape":
+            case ops.reshape:
                 j, i = divmod(r + c * (node.shape[0].constant or 0), rows)
                 return self(first, i, j)
-            case "part" if all(not pick or (not pick.by and not pick.start.names) for pick in node.data):
-                top, left = (pick.start.constant if pick else 0 for pick in node.data)
+            case ops.part if all(not pick or (not pick.by and not pick.start.names) for pick in node.picks):
+                top, left = (pick.start.at({}) if pick else 0 for pick in node.picks)
                 return self(first, top + r, left + c)
-            case "tril" | "triu":
-                return self(first, r, c) if (r >= c if node.op == "tril" else r <= c) else number(0)
-            case "diagm":
+            case fn.tril | fn.triu:
+                return self(first, r, c) if (r >= c if node.op is fn.tril else r <= c) else number(0)
+            case fn.diag:
                 return self(first, r, 0) if r == c else number(0)
-            case "diagonal":
+            case fn.diagonal:
                 return self(first, r, r)
-            case "tr":
+            case fn.trace:
                 return self.algebra.add(*(self(first, k, k) for k in range(rows)))
-            case "sum":
+            case fn.total:
                 return self.algebra.add(*(self(first, *at) for at in product(range(rows), range(columns))))
-            case "det" if rows <= (3 if is_explicit else 2):
+            case fn.det if rows <= (3 if is_explicit else 2):
                 return self._determinant(first, list(range(rows)))
-            case "inv" if rows <= (3 if is_explicit else 2):
+            case fn.inv if rows <= (3 if is_explicit else 2):
                 minor = self._determinant(first, [k for k in range(rows) if k != r], skipped=c)
-                return number((-1) ** (r + c)) * minor / self(call("det", first), 0, 0)
+                return number((-1) ** (r + c)) * minor / self(fn.det(first), 0, 0)
         return None
 
     def _determinant(self, matrix: Node, columns: list[int], row: int = 0, skipped: int = -1) -> Node:

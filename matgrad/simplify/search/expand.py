@@ -6,12 +6,12 @@ import math
 from collections.abc import Collection
 from itertools import product
 
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, number
 from matgrad.expr.walk import postorder
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.identities import linear_positions
-from matgrad.simplify.normal.parts import as_power, factors_of, is_integer, terms_of
+from matgrad.simplify.normal.parts import as_power, factors_of, is_integer, linear_positions, terms_of
 
 MOST_TERMS = 40
 HIGHEST_POWER = 6
@@ -38,11 +38,11 @@ class Expander:
     def _expand(self, node: Node) -> Node:
         if self._is_left_alone(node):
             return node
-        if node.op == "add":
+        if node.op is ops.add:
             return self.algebra.add(*map(self, node.args))
-        if node.op in ("mul", "power"):
+        if node.op in (ops.mul, ops.power):
             return self._cancel_first(node) or self._product(node)
-        positions = range(len(node.args)) if node.op == "matmul" else linear_positions(node)
+        positions = range(len(node.args)) if node.op is ops.matmul else linear_positions(node)
         if not positions:
             return node
         choices = [self._terms(arg) if k in positions else (arg,) for k, arg in enumerate(node.args)]
@@ -66,11 +66,11 @@ class Expander:
     def _cancel_first(self, node: Node) -> Node | None:
         """Multiplies into a sum of fractions before their denominators are themselves multiplied out."""
         factors = factors_of(node)
-        sums = {as_power(factor)[0] for factor in factors if as_power(factor)[0].op == "add"}
+        sums = {as_power(factor)[0] for factor in factors if as_power(factor)[0].op is ops.add}
         for factor in factors:
-            if factor.op != "add" or len(factor.args) > MOST_TERMS:
+            if factor.op is not ops.add or len(factor.args) > MOST_TERMS:
                 continue
-            if any(f.op == "power" and f.args[0] in sums for t in factor.args for f in factors_of(t)):
+            if any(f.op is ops.power and f.args[0] in sums for t in factor.args for f in factors_of(t)):
                 others = [other for other in factors if other is not factor]
                 return self.algebra.add(*(self(self.algebra.mul(term, *others)) for term in factor.args))
         return None
@@ -81,15 +81,15 @@ class Expander:
             base, exponent = as_power(factor)
             if factor is base:
                 choices.append(self._terms(factor))
-            elif not is_integer(exponent) or not 0 < exponent.data <= HIGHEST_POWER:
+            elif not is_integer(exponent) or not 0 < exponent.value <= HIGHEST_POWER:
                 choices.append((factor,))
-            elif base.op == "norm" and exponent.data == 2:
+            elif base.op is fn.norm and exponent.value == 2 and base.args[0].is_real:
                 choices.append(self._square(factor, self._terms(base.args[0])))
             else:
-                choices += [self._terms(base)] * exponent.data
+                choices += [self._terms(base)] * int(exponent.value)
         return self._distribute(node, choices, node * number(1))
 
     def _square(self, square: Node, terms: tuple[Node, ...]) -> tuple[Node, ...]:
         if not 1 < len(terms) <= math.isqrt(MOST_TERMS):
             return (square,)
-        return tuple(self.algebra(call("inner", a, b)) for a, b in product(terms, repeat=2))
+        return tuple(self.algebra(fn.inner(a, b)) for a, b in product(terms, repeat=2))

@@ -7,17 +7,18 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, number, ones
 from matgrad.expr.sizes import ONE
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.contractions import mirror
-from matgrad.simplify.normal.identities import linear_positions
 from matgrad.simplify.normal.parts import (
     as_power,
     chain_of,
     coefficient,
     factors_of,
+    linear_positions,
     peel,
     product,
     scale,
@@ -64,7 +65,7 @@ def _subsum_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group]:
         sums = [
             f
             for f in (*factors_of(term), *chain_of(peel(term)[1]))
-            if f.op == "add" and f.shape == term.shape
+            if f.op is ops.add and f.shape == term.shape
         ]
         for inner in dict.fromkeys(sums):
             members = [by_core.get(split(own)[1]) for own in inner.args]
@@ -76,7 +77,7 @@ def _subsum_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group]:
 
 
 def _powers(term: Node) -> dict[Node, Node]:
-    return dict(as_power(factor) for factor in factors_of(term) if factor.op not in ("number", "ones"))
+    return dict(as_power(factor) for factor in factors_of(term) if factor.op not in (ops.number, ops.ones))
 
 
 def _entrywise_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group]:
@@ -100,10 +101,10 @@ def _entrywise_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group
 def _common_exponent(exponents: list[Node | None]) -> Node | None:
     if all(exponent is exponents[0] for exponent in exponents):
         return exponents[0]
-    values = [exponent.data for exponent in exponents if exponent and exponent.op == "number"]
+    values = [exponent.value for exponent in exponents if exponent and exponent.op is ops.number]
     if len(values) < len(exponents) or min(values) < 0 < max(values):
         return None
-    return number(min(values, key=abs))
+    return number(min(values) if min(values) >= 0 else max(values))
 
 
 def _entrywise_group(algebra: Algebra, terms: list[Node], common: Node) -> Group:
@@ -119,7 +120,7 @@ def over_common_denominator(algebra: Algebra, terms: Sequence[Node]) -> Factorin
     lowest: dict[Node, Node] = {}
     for term in terms:
         for base, exponent in _powers(term).items():
-            if exponent.op == "number" and exponent.data < (lowest[base].data if base in lowest else 0):
+            if exponent.op is ops.number and exponent.value < (lowest[base].value if base in lowest else 0):
                 lowest[base] = exponent
     if not lowest:
         return None
@@ -133,7 +134,7 @@ def _as_chains(algebra: Algebra, term: Node) -> Iterator[_Chain]:
         yield _Chain(scalars, chain_of(core))
         return
     for factor in factors_of(term):
-        if factor.op == "matmul":
+        if factor.op is ops.matmul:
             others = [other for other in factors_of(term) if other is not factor]
             sign, mirrored = mirror(algebra, factor.args)
             yield _Chain(others, factor.args)
@@ -179,9 +180,9 @@ def _slot_groups(algebra: Algebra, terms: Sequence[Node]) -> Iterator[Group]:
     for term in terms:
         factors = factors_of(term) if term.is_scalar else (peel(term)[1],)
         for node in factors:
-            if node.op == "eye":
-                node = call("diagm", ones((node.shape[0], ONE)))
-            if node.op == "isum" and node.data in term.free:
+            if node.op is ops.eye:
+                node = fn.diag(ones((node.shape[0], ONE)))
+            if node.op is ops.isum and node.index in term.free:
                 continue
             for position in linear_positions(node):
                 fixed = node.args[:position] + node.args[position + 1 :]

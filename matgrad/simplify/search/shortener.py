@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import is_named, postorder
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.identities import linear_positions
-from matgrad.simplify.normal.parts import is_uniform, scale
+from matgrad.simplify.normal.parts import is_uniform, linear_positions, scale
 from matgrad.simplify.present.presenter import Presenter
 from matgrad.simplify.search.defined_names import Names
 from matgrad.simplify.search.expand import Expander
@@ -69,10 +69,10 @@ class Shortener:
     def _improve(self, node: Node) -> Node:
         """The best of keeping the grouping and of multiplying out, at every level."""
         if node not in self._improved:
-            arithmetic = node.op in ("add", "mul", "matmul", "block")
+            arithmetic = node.op in (ops.add, ops.mul, ops.matmul, ops.block)
             positions = range(len(node.args)) if arithmetic else linear_positions(node)
             best = node
-            if positions or node.op == "power":
+            if positions or node.op is ops.power:
                 args = [self._improve(arg) if k in positions else arg for k, arg in enumerate(node.args)]
                 grouped = node if tuple(args) == node.args else self.algebra.rebuild(node, args)
                 best = self._shortest([node, self._collect(grouped)])
@@ -86,9 +86,9 @@ class Shortener:
 
     def _collect(self, node: Node) -> Node:
         """The best factoring of a sum."""
-        if node.op == "mul" and is_uniform(node):
+        if node.op is ops.mul and is_uniform(node):
             return self.algebra.mul(*map(self._collect, node.args))
-        if node.op != "add":
+        if node.op is not ops.add:
             return node
         if node not in self._collected:
             # While it is being worked on, a sum stands for itself, so that the search cannot cycle.
@@ -135,16 +135,16 @@ def _use_identities(algebra: Algebra, root: Node) -> Node:
     nodes = set(postorder([root], is_named))
 
     def rewrite(node: Node) -> Node:
-        if node.op == "sigmoid":
-            mirrored = call("sigmoid", scale(-1, node.args[0]))
+        if node.op is fn.sigmoid:
+            mirrored = fn.sigmoid(scale(-1, node.args[0]))
             if mirrored in nodes and (mirrored.weight, mirrored.key) < (node.weight, node.key):
                 return algebra(1 - mirrored)
-        if node.op == "power" and node.args[0].op in ("cos", "cosh"):
+        if node.op is ops.power and node.args[0].op in (fn.cos, fn.cosh):
             cosine = node.args[0]
-            square = call(cosine.op.replace("cos", "sin"), *cosine.args) ** 2
+            square = (fn.sin if cosine.op is fn.cos else fn.sinh)(*cosine.args) ** 2
             if square in nodes and node is cosine**2:
-                return algebra(1 - square if cosine.op == "cos" else 1 + square)
+                return algebra(1 - square if cosine.op is fn.cos else 1 + square)
         return node
 
-    related = any(node.op in ("sigmoid", "sin", "sinh") for node in nodes)
+    related = any(node.op in (fn.sigmoid, fn.sin, fn.sinh) for node in nodes)
     return algebra.map(root, rewrite) if related else root

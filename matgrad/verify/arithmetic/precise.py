@@ -15,9 +15,12 @@ import mpmath
 import numpy as np
 
 from matgrad.expr import evaluate, kernels
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
+from matgrad.expr.operations import Operation
 from matgrad.verify.arithmetic.rounding import UNITS
 
 # An argument beyond 2 to this power raises OverflowError, since `exp` of it would take too long.
@@ -149,7 +152,7 @@ def _dexpm(a: Array, e: Array) -> Array:
 
 
 # SciPy's functions cannot be redirected as NumPy's can.
-_FROM_SCIPY: dict[str, Callable[..., Array]] = {"expm": _expm, "dexpm": _dexpm}
+_FROM_SCIPY: dict[Operation, Callable[..., Array]] = {fn.expm: _expm, fn.dexpm: _dexpm}
 _to_numbers = np.frompyfunc(mpmath.mpf, 1, 1)
 
 
@@ -174,12 +177,14 @@ class Digits:
         return _wrapped(values if values.dtype == object else _to_numbers(values))
 
     def apply(self, node: Node, args: list[Array], point: evaluate.Point) -> Array:
-        if node.op == "number":
-            return self.lift(np.array([[mpmath.mpf(node.data.numerator) / node.data.denominator]]))
-        function = FUNCTIONS.get(node.op)
-        if function and function.exact:
-            exact = function.exact
-            value = _real(lambda *x: exact(mpmath, *x), len(args))(*map(_plain, args)) if args else None
+        if node.op is ops.number:
+            return self.lift(np.array([[mpmath.mpf(node.value.numerator) / node.value.denominator]]))
+        if isinstance(node.op, Function) and (exact := node.op.exact):
+            value = (
+                _real(lambda *x: exact(mpmath, *x), len(args))(*map(_plain, evaluate.aligned(node, args)))
+                if args
+                else None
+            )
             return self.lift(value if args else np.array([[exact(mpmath)]]))
         if node.op in _FROM_SCIPY:
             return self.lift(_FROM_SCIPY[node.op](*evaluate.aligned(node, args)))

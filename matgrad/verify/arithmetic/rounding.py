@@ -16,8 +16,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from matgrad.expr import evaluate
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.evaluate import Point
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import free_indices, postorder
@@ -30,8 +32,6 @@ SINGULAR = 1e-4
 # A matrix further than this fraction from its transpose is not symmetric.
 ASYMMETRIC = 1e-9
 
-_REARRANGING = frozenset({"named", "transpose", "reshape", "part", "block"})
-_KEEPING_WHOLE = _REARRANGING | {"add", "mul", "matmul", "kron", "isum"}
 # How far each replica moves values, in units of the last place.
 UNITS = 4 * Draws(0).away_from_zero(4, 4099) * np.array([[0], [1], [1], [1]])
 
@@ -74,7 +74,7 @@ class Program:
         self.order = postorder(roots)
         self.whole = _whole_valued(self.order)
         # A negative number has a power only if the exponent is exactly whole.
-        exponents = postorder(node.args[1] for node in self.order if node.op == "power")
+        exponents = postorder(node.args[1] for node in self.order if node.op is ops.power)
         self._exact = self.whole | _constants(exponents)
 
     def plain(self, point: Point, arithmetic: Arithmetic = FLOATS) -> dict[Node, Array]:
@@ -82,7 +82,7 @@ class Program:
         values: dict[Node, Array] = {}
         for node in self.order:
             args = [values[arg] for arg in node.args]
-            if needs_symmetry(node):
+            if node.op.needs_symmetry:
                 args[0] = (args[0] + args[0].mT) / 2
             values[node] = arithmetic.apply(node, args, point)
         return values
@@ -92,27 +92,28 @@ class Program:
         values: dict[Node, Array] = {}
         for number, node in enumerate(self.order):
             args = [values[arg] for arg in node.args]
-            function = FUNCTIONS.get(node.op)
-            if function and function.flat and not function.entrywise and _is_batched(node.args[0], args[0]):
+            if node.op.flat and not node.op.entrywise and _is_batched(node.args[0], args[0]):
                 # Replicas would break the ties of a symmetric matrix.
                 args[0] = args[0][:1]
             value = arithmetic.apply(node, args, point)
-            if node.op not in _REARRANGING and node not in self._exact:
+            if not node.op.rearranges and node not in self._exact:
                 value = _jittered(node, value, number, arithmetic)
-                if function and function.requires:
+                if node.op.requires:
                     value = _void_where_unmet(node, args[0], value)
             values[node] = value
         return values
 
 
-def needs_symmetry(node: Node) -> bool:
-    return node.op in FUNCTIONS and FUNCTIONS[node.op].requires in ("symmetric", "spd")
-
-
 def may_factorise(node: Node) -> bool:
     """Whether this is a function such as `inv`, which is neither linear nor made of entrywise parts."""
-    function = FUNCTIONS.get(node.op)
-    if function is None or not node.args or function.entrywise or function.flat or function.shorthand:
+    function = node.op
+    if (
+        not isinstance(function, Function)
+        or not node.args
+        or function.entrywise
+        or function.flat
+        or function.shorthand
+    ):
         return False
     return (
         function.takes[0] == ("n", "n")
@@ -125,14 +126,16 @@ def _whole_valued(order: Sequence[Node]) -> set[Node]:
     """The nodes whose entries are whole numbers that are computed without error."""
     whole: set[Node] = set()
     for node in order:
-        if node.op == "number":
-            found = isinstance(node.data, int) and abs(node.data) < 2**20
-        elif node.op == "symbol":
-            found = "onehot" in node.data[0].properties
-        elif node.op in FUNCTIONS:
-            found = FUNCTIONS[node.op].flat and FUNCTIONS[node.op].entrywise
+        if node.op is ops.number:
+            found = isinstance(node.value, int) and abs(node.value) < 2**20
+        elif node.op is ops.symbol:
+            found = node.has(props.onehot)
+        elif isinstance(node.op, Function):
+            found = node.op.flat and node.op.entrywise
         else:
-            found = not node.args or (node.op in _KEEPING_WHOLE and whole.issuperset(node.args))
+            found = not node.args or (
+                bool(node.op.linear or node.op.additive) and whole.issuperset(node.args)
+            )
         if found:
             whole.add(node)
     return whole
@@ -141,7 +144,7 @@ def _whole_valued(order: Sequence[Node]) -> set[Node]:
 def _constants(order: Sequence[Node]) -> set[Node]:
     constant: set[Node] = set()
     for node in order:
-        if node.op != "symbol" and constant.issuperset(node.args):
+        if node.op is not ops.symbol and constant.issuperset(node.args):
             constant.add(node)
     return constant
 
@@ -159,9 +162,7 @@ def _jittered(node: Node, value: Array, number: int, arithmetic: Arithmetic) -> 
     else:
         factors = table.take(np.arange(start, start + count), axis=1, mode="wrap")
     factors = factors.reshape(-1, 1, *shape)
-    if count > 1 and (
-        may_factorise(node) or (node.op == "symbol" and "orthogonal" in node.data[0].properties)
-    ):
+    if count > 1 and (may_factorise(node) or node.has(props.orthogonal)):
         # The error of a factorisation is relative to the largest entry, not to each.
         return value + (factors - 1) * _largest(value) * (value != 0)
     return value * factors
@@ -169,13 +170,13 @@ def _jittered(node: Node, value: Array, number: int, arithmetic: Arithmetic) -> 
 
 def _void_where_unmet(node: Node, matrix: Array, value: Array) -> Array:
     """NaN where a matrix that must be symmetric or invertible is not, though LAPACK gave numbers."""
-    if needs_symmetry(node):
+    if node.op.needs_symmetry:
         matrix = matrix[0] if _is_batched(node.args[0], matrix) else matrix
         unmet = _largest(matrix - matrix.mT) > ASYMMETRIC * _largest(matrix)
         unmet = evaluate.align(unmet, free_indices(node.args[0]), free_indices(node))
     else:
         # The error of a logarithm is already a relative one.
-        scale = 1 if FUNCTIONS[node.op].domain else _largest(value[0])
+        scale = 1 if node.op.domain else _largest(value[0])
         unmet = ~(_largest(value[1:] - value[0]) <= SINGULAR * scale).all(axis=0)
     return np.where(unmet, value * np.nan, value) if unmet.any() else value
 

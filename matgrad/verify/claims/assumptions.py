@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from matgrad.expr import build
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, SCALAR
 from matgrad.expr.walk import is_named, postorder, symbols_in, transform, with_args
@@ -58,8 +60,8 @@ _SUITS: dict[str, Callable[[Symbol], bool]] = {
     "square": lambda symbol: _is_matrix(symbol) and symbol.shape[0] is not symbol.shape[1],
     "constant": lambda _: True,
     "symmetric constant": _is_matrix,
-    "symmetric": lambda symbol: _is_matrix(symbol) and not symbol.properties & {"spd", "diagonal"},
-    "simplex": lambda symbol: _is_array(symbol) and "onehot" not in symbol.properties,
+    "symmetric": lambda symbol: _is_matrix(symbol) and not symbol.has(props.symmetric),
+    "simplex": lambda symbol: _is_array(symbol) and not symbol.has(props.onehot),
     "onehot": _is_array,
     "positive": lambda _: True,
     "orthogonal": _is_array,
@@ -75,7 +77,7 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
     """The ways to assume one thing: of each symbol that it suits, and then of all of them."""
     order = postorder(sides)
     if word not in _SUITS:
-        names = dict.fromkeys(node.data[0] for node in order if node.op == "generic")
+        names = dict.fromkeys(node.generic[0] for node in order if node.op is ops.generic)
         if names:
             yield Assumption(_sentence(list(names), word), (), tuple(f"{name} = {word}" for name in names))
         return
@@ -87,9 +89,7 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
     fixed = [symbol for symbol in suited if symbol not in variables]
     if word in ("simplex", "onehot"):
         suited = fixed
-    elif word == "orthogonal" and any(
-        node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise for node in order
-    ):
+    elif word == "orthogonal" and any(isinstance(node.op, Function) and node.op.entrywise for node in order):
         # A unit vector would only keep such a function away from the place where the claim fails.
         suited, fixed = list(filter(_is_matrix, suited)), list(filter(_is_matrix, fixed))
     groups = [*((symbol,) for symbol in [*fixed, *suited][:_SINGLES]), tuple(fixed), tuple(suited)]
@@ -101,9 +101,9 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
 
 def _constancy(word: str, sides: Sequence[Node]) -> Iterator[Assumption]:
     """That the symbols whose directions nobody wrote stay as they are."""
-    written = postorder(sides, lambda node: node.op == "differential")
-    moving = symbols_in(n for node in written if node.op == "differential" for n in node.args[1::2])
-    meant = {node.data[0].direction_of for node in written if node.op == "symbol"}
+    written = postorder(sides, lambda node: node.op is ops.differential)
+    moving = symbols_in(n for node in written if node.op is ops.differential for n in node.args[1::2])
+    meant = {node.symbol.direction_of for node in written if node.op is ops.symbol}
     forgotten = [symbol for symbol in moving if symbol.name not in meant]
     # With nothing left to vary, any claim about differentials would hold.
     for group in dict.fromkeys([*((symbol,) for symbol in forgotten[:_SINGLES]), tuple(forgotten)]):
@@ -116,8 +116,8 @@ def declaring(word: str, symbols: Sequence[Symbol]) -> Assumption:
 
 
 def variables_in(order: Sequence[Node]) -> set[Symbol]:
-    variables = postorder((node.args[1] for node in order if node.op == "derivative"), is_named)
-    return {node.data[0] for node in variables if node.op == "symbol"}
+    variables = postorder((node.args[1] for node in order if node.op is ops.derivative), is_named)
+    return {node.symbol for node in variables if node.op is ops.symbol}
 
 
 def only_restricts_values(assumption: Assumption, sides: Sequence[Node]) -> bool:
@@ -127,7 +127,7 @@ def only_restricts_values(assumption: Assumption, sides: Sequence[Node]) -> bool
     if assumption.word not in ("symmetric", "spd", "diagonal"):
         return True
     order = postorder(sides)
-    moves = any(node.op == "differential" for node in order) or variables_in(order) & {*assumption.symbols}
+    moves = any(node.op is ops.differential for node in order) or variables_in(order) & {*assumption.symbols}
     return not moves and all(symbol.shape[0] is symbol.shape[1] for symbol in assumption.symbols)
 
 
@@ -135,8 +135,8 @@ def restricted(roots: Sequence[Node], assumption: Assumption) -> list[Node]:
     """The graphs with the property added to their symbols."""
 
     def rule(node: Node, args: list[Node]) -> Node:
-        if node.op == "symbol" and node.data[0] in assumption.symbols:
-            symbol, indices = node.data
+        if node.op is ops.symbol and node.symbol in assumption.symbols:
+            symbol, indices = node.symbol, node.indices
             return build.symbol(symbol._replace(properties=symbol.properties | {assumption.word}), *indices)
         return with_args(node, args)
 

@@ -12,16 +12,14 @@ from matgrad.expr import build
 from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import axes_of, describe
-from matgrad.expr.walk import free_indices, postorder
+from matgrad.expr.walk import free_indices, has_pending, is_pending
 from matgrad.render.text import to_text, where
 from matgrad.verify.claims.hints import Mistake, find_hint
 from matgrad.verify.claims.results import ClaimResult
 from matgrad.verify.judge.checks import check_equality
 from matgrad.verify.judge.derivatives import (
     Worked,
-    deciding_side,
     equality,
-    is_pending,
     verify_derivatives,
     verify_equal,
 )
@@ -68,7 +66,7 @@ def _verdicts(problem: Problem, seed: int) -> list[Verdict]:
     """Those of the steps whose shapes fit, up to the first that fails."""
     verdicts = []
     for left, right in itertools.pairwise(problem.sides):
-        verdicts.append(verify_equal(left, right, seed, deciding_side(problem.sides)))
+        verdicts.append(verify_equal(left, right, seed, problem.deciding))
         if verdicts[-1].status == "fail":
             break
     return verdicts
@@ -98,7 +96,7 @@ def result_of(problem: Problem, verdict: Verdict, side: int) -> ClaimResult:
 def _failed(problem: Problem, step: int, verdict: Verdict | None, seed: int) -> ClaimResult:
     """With no verdict, the step is that of the misfit."""
     sides, misfit = problem.sides, None if verdict else problem.misfit
-    deciding = deciding_side(sides) if sides else None
+    deciding = problem.deciding if sides else None
     if misfit:
         wrong_side, truth, claimed = misfit.side, deciding, misfit.node
     elif sides[step] is deciding and sides[step - 1] is not deciding:
@@ -138,7 +136,7 @@ def _trial(left: Node, right: Node, deciding: Node) -> Equality | None:
 def _holds_up_to(problem: Problem, step: int, seed: int) -> bool:
     if len(problem.sides) <= step:
         return False
-    left, right, deciding = *problem.sides[step - 1 : step + 1], deciding_side(problem.sides)
+    left, right, deciding = *problem.sides[step - 1 : step + 1], problem.deciding
     trial = _trial(left, right, deciding) if left.shape == right.shape else None
     if trial is None or check_equality(dataclasses.replace(trial, hasty=True), seed).status == "fail":
         return False
@@ -147,7 +145,7 @@ def _holds_up_to(problem: Problem, step: int, seed: int) -> bool:
 
 def with_correct(result: ClaimResult, side: Node, problem: Problem, seed: int) -> ClaimResult:
     """Adds the formula of a side that holds derivatives, if there is one and it passes its own check."""
-    if not any(map(is_pending, postorder([side]))):
+    if not has_pending(side):
         return result
     try:
         formula = calculus.short_form(side, problem)

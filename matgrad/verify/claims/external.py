@@ -17,10 +17,11 @@ import numpy as np
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr.kernels import Array
+from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, axes_of
 from matgrad.expr.walk import free_indices
-from matgrad.numeric.inputs import by_plain_name, function_name, plain_name
+from matgrad.numeric.inputs import by_plain_name, plain_name
 from matgrad.verify.arithmetic.rounding import dimensions
 from matgrad.verify.points.sampling import Space, as_input
 

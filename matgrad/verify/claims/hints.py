@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, Symbol, add
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder
@@ -92,8 +94,8 @@ def _transpose(mistake: Mistake) -> Hint | None:
     if trial is None or trial.left.is_scalar or not mistake.holds(trial.left, trial.right.T):
         return None
     message = f"{mistake.subject} is the transpose of what it should be: transpose it"
-    if truth and truth.op == "derivative":
-        other = "numerator" if truth.args[0].is_scalar and truth.data == "mixed" else _LAYOUTS[truth.data]
+    if truth and truth.op is ops.derivative:
+        other = "numerator" if truth.args[0].is_scalar and truth.layout == "mixed" else _LAYOUTS[truth.layout]
         message += f", or use the {other} layout"
     return Hint("transpose", message)
 
@@ -110,10 +112,10 @@ def _transposed_multiple(mistake: Mistake) -> Hint | None:
 
 def _convention(mistake: Mistake) -> Hint | None:
     trial, truth = mistake.comparable, mistake.truth
-    if trial is None or truth is None or truth.op != "derivative" or not truth.args[0].is_scalar:
+    if trial is None or truth is None or truth.op is not ops.derivative or not truth.args[0].is_scalar:
         return None
     variable, gradient = truth.args[1], trial.left
-    if variable.op != "symbol" or not variable.data[0].properties & {"symmetric", "spd"}:
+    if not variable.has(props.symmetric) or variable.has(props.diagonal):
         return None
     if not mistake.holds(2 * gradient - build.eye(variable.shape[0]) * gradient, trial.right):
         return None
@@ -189,7 +191,7 @@ def _term(mistake: Mistake) -> Hint | None:
 
 def _splittings(node: Node) -> list[Sequence[Node]]:
     """The terms as they stand, and multiplied out."""
-    ways = dict.fromkeys([node.args if node.op == "add" else (node,), tuple(expanded_terms(node))])
+    ways = dict.fromkeys([node.args if node.op is ops.add else (node,), tuple(expanded_terms(node))])
     return [terms for terms in ways if 1 < len(terms) <= _MOST_TERMS]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, symbols_in
@@ -29,7 +30,7 @@ def check_targets(
 ) -> ClaimResult:
     """The result for the first of these derivatives that the function gets wrong, or else for the last."""
     order = postorder(targets)
-    generics = list(dict.fromkeys(node.data[0] for node in order if node.op == "generic"))
+    generics = list(dict.fromkeys(node.generic[0] for node in order if node.op is ops.generic))
     names = argument_names(symbols_in(targets), generics, size_names(targets))
     names += picked_names(targets, problem.picked)
     for output, target in enumerate(targets):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.verify.judge.differences import Differences
 from matgrad.verify.judge.directions import slope_of
@@ -25,7 +26,7 @@ def check_slopes(pairs: Sequence[Pair], seed: int) -> list[Verdict]:
     groups: dict[object, list[Pair]] = {}
     for pair in dict.fromkeys(pairs):
         node = pair[0]
-        shares = node.op == "derivative" and not node.args[0].free and pair[1].free <= node.free
+        shares = node.op is ops.derivative and not node.args[0].free and pair[1].free <= node.free
         groups.setdefault(node.args[0] if shares else pair, []).append(pair)
     verdicts: dict[Pair, Verdict] = {}
     for group in groups.values():

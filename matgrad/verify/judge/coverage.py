@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.judge.trial import Batch
@@ -28,17 +29,17 @@ class Coverage:
         """
         wanted: list[Bound] = []
         for node in order:
-            function = FUNCTIONS.get(node.op)
+            function = node.op if isinstance(node.op, Function) else None
             if function and function.kink:
                 level = function.kink(*node.args)
                 for reach in (math.inf, _CLOSE) if closely else (math.inf,):
                     wanted += [Bound(level, 0, reach), Bound(level, -reach, 0)]
-            elif node.op == "power" or (function and function.entrywise):
+            elif node.op is ops.power or (function and function.entrywise):
                 wanted.append(Bound(node.args[0], -NEAR, NEAR))
         self.missing = [
             bound._replace(entry=entry)
             for bound in dict.fromkeys(wanted)
-            if bound.node.op != "number"
+            if bound.node.op is not ops.number
             for entry in ([None] if bound.high - bound.low == _CLOSE else _followed(bound.node))
         ]
         self.nodes = list(dict.fromkeys(bound.node for bound in self.missing))
@@ -53,7 +54,7 @@ def _followed(node: Node) -> Sequence[int | None]:
     """The entries to follow one by one, or None to stand for any of them."""
     count = node.count.constant
     if count is None or node.free or count > _FOLLOWED_ENTRIES:
-        return [None, 0, -1] if node.op == "block" or any(a.op == "block" for a in node.args) else [None]
+        return [None, 0, -1] if node.op is ops.block or any(a.op is ops.block for a in node.args) else [None]
     return range(count)
 
 

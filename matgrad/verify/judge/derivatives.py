@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,16 +10,11 @@ from matgrad.calculus.deriver import Deriver
 from matgrad.errors import MatgradError
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
-from matgrad.expr.walk import postorder, symbols_in, transform, with_args
+from matgrad.expr.walk import is_pending, postorder, transform, with_args
 from matgrad.verify.judge.checks import Pair, check_equality, check_slopes
 from matgrad.verify.judge.trial import Equality, with_same_indices
 from matgrad.verify.points import stand_ins
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
-
-
-def is_pending(node: Node) -> bool:
-    """Whether this is a derivative or a differential that is not yet worked out."""
-    return node.op in ("derivative", "differential")
 
 
 class Worked:
@@ -114,17 +108,11 @@ def equality(left: Node, right: Node, deciding: Node, work: Worked) -> Equality:
     return Equality(left, right, domain_of(deciding, work), [*left_needs, *right_needs])
 
 
-def deciding_side(sides: Sequence[Node]) -> Node:
-    """The side whose domain a claim is about: the first with a derivative, or else with a symbol."""
-    with_derivatives = (side for side in sides if any(map(is_pending, postorder([side]))))
-    return next(itertools.chain(with_derivatives, (side for side in sides if symbols_in([side])), sides))
-
-
 def verify_equal(left: Node, right: Node, seed: int = DEFAULT_SEED, deciding: Node | None = None) -> Verdict:
-    """Whether two graphs are equal wherever the deciding one has a value."""
+    """Whether two graphs are equal wherever the deciding one, by default the left, has a value."""
     if mismatch := _mismatch(left, right):
         return mismatch
-    deciding = deciding or deciding_side([left, right])
+    deciding = deciding or left
     # A derivative that stands alone can be held against finite differences with no help from calculus.
     direct = (deciding, right if deciding is left else left)
     stands_alone = is_pending(deciding) and deciding in (left, right) and direct[1].free <= deciding.free

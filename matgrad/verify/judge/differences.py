@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from matgrad.expr import properties as props
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, Program, flat, is_finite, or_zero
@@ -70,7 +71,7 @@ class Differences:
 
 def _drawn(symbol: Symbol, space: Space, points: int) -> Array:
     shape = tuple(size.at(space.sizes) for size in (*symbol.axes, *symbol.shape))
-    if "onehot" in symbol.properties:
+    if symbol.has(props.onehot):
         return np.eye(shape[0])[space.draws.choices(range(shape[0]), k=points)][..., None]
     return space.draws.away_from_zero(points, *shape)
 

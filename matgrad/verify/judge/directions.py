@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from matgrad.expr import build
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Index, Node, Pick, Symbol, add, matmul
 from matgrad.expr.sizes import ONE, SCALAR
 from matgrad.expr.walk import free_indices, rename_indices, transform, with_args
@@ -36,7 +38,7 @@ class Slope(NamedTuple):
 
 def slope_of(node: Node, formula: Node, label: str) -> Slope:
     """What it means for `formula` to be this derivative or differential. `label` is in no other name."""
-    if node.op == "differential":
+    if node.op is ops.differential:
         expression, predicted = with_same_indices(node.args[0], formula)
         return Slope(expression, tuple(map(Move, node.args[1::2], node.args[2::2])), predicted)
     expression, variable = node.args
@@ -62,9 +64,9 @@ def _summed(indices: Iterable[Index], body: Node) -> Node:
 
 def _applied(derivative: Node, formula: Node, direction: Node) -> Node:
     """The formula as a linear map, applied to a direction."""
-    expression, layout = derivative.args[0], derivative.data
+    expression, layout = derivative.args[0], derivative.layout
     if expression.is_scalar:
-        return call("inner", formula.T if layout == "numerator" else formula, direction)
+        return fn.inner(formula.T if layout == "numerator" else formula, direction)
     jacobian = formula.T if layout == "denominator" else formula
     return build.reshape(matmul(jacobian, build.vec(direction)), expression.shape)
 
@@ -74,8 +76,8 @@ def _move(variable: Node, direction: Node) -> Move:
 
     The formula is applied to the direction as it was, so it must be the symmetric or diagonal part.
     """
-    while variable.op == "part":
-        whole, (rows, columns) = variable.args[0], variable.data
+    while variable.op is ops.part:
+        whole, (rows, columns) = variable.args[0], variable.picks
         left = [build.selector(whole.shape[0], rows)] if rows else []
         right = [build.selector(whole.shape[1], columns).T] if columns else []
         placed = matmul(*left, direction, *right)
@@ -83,10 +85,9 @@ def _move(variable: Node, direction: Node) -> Move:
             whole,
             _summed((i for i in free_indices(variable) if i not in whole.free), placed),
         )
-    properties = variable.data[0].properties if variable.op == "symbol" else frozenset()
-    if "diagonal" in properties:
+    if variable.has(props.diagonal):
         direction = direction * build.eye(variable.shape[0])
-    elif properties & {"symmetric", "spd"}:
+    elif variable.has(props.symmetric):
         direction = (direction + direction.T) / 2
     return Move(variable, direction)
 
@@ -103,21 +104,15 @@ def moved(slopes: Sequence[Slope]) -> tuple[Node, list[Symbol]]:
     def rule(node: Node, args: list[Node]) -> Node:
         shifts = []
         for (target, velocity), time in moves.get(_identity(node), ()):
-            renaming = {
-                old: new for old, new in zip(_indices(target), _indices(node), strict=True) if old != new
-            }
+            renaming = {old: new for old, new in zip(target.indices, node.indices, strict=True) if old != new}
             shifts.append(build.symbol(time) * (rename_indices(velocity, renaming) if renaming else velocity))
         return add(with_args(node, args), *shifts)
 
     return transform([slopes[0].expression], rule)[0], times
 
 
-def _indices(node: Node) -> tuple[Index, ...]:
-    return tuple(node.data[1] if node.op == "symbol" else node.data.indices)
-
-
 def _identity(node: Node) -> object:
     """What the members of a family have in common, as have a definition and its simplified copies."""
-    if node.op == "symbol":
-        return node.data[0]
-    return node.data.name if node.op == "named" and not node.data.generated else node
+    if node.op is ops.symbol:
+        return node.symbol
+    return node.name if node.op is ops.named and not node.defined.generated else node

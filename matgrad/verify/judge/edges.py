@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr import functions as fn
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.arithmetic.rounding import Program
@@ -19,14 +20,14 @@ def at_zero(domain: Program, batch: Batch) -> Array:
     """Where a root, a norm or a determinant of the expression is zero, so that its derivative is 0/0."""
     found = np.zeros(len(batch), dtype=bool)
     for node in domain.order:
-        function = FUNCTIONS.get(node.op)
-        is_reduction = function and function.differential and function.gives[1] == "1"
+        function = node.op if isinstance(node.op, Function) else None
+        is_reduction = function and function.differentials and function.gives[1] == "1"
         if is_reduction or (domain_bound(node, domain) and _reaches_its_bound(node)):
             value, error = batch.estimate(node)
             found |= (abs(value) <= error).any(axis=1)
-        elif function and function.requires == "invertible":
+        elif node.op.requires == "invertible":
             # An adjugate has a value at a singular matrix, but its derivative is written with the inverse.
-            determinant = call("det", node.args[0])
+            determinant = fn.det(node.args[0])
             values = Program([determinant]).replicated(batch.point, batch.arithmetic)
             value, error = dataclasses.replace(batch, values=values).estimate(determinant)
             found |= (abs(value) <= error).any(axis=1)
@@ -49,7 +50,7 @@ def within_rounding_of_a_bound(whole: Program, batch: Batch) -> Array:
 
 def _reaches_its_bound(node: Node) -> bool:
     """Whether this operation has a value at the end of its domain, as a root has and a logarithm has not."""
-    function = FUNCTIONS.get(node.op)
+    function = node.op if isinstance(node.op, Function) else None
     if function is None or function.domain is None:
         return True
     return function.entrywise and math.isfinite(function.value(float(function.domain[0])))

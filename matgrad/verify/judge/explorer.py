@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Symbol
 from matgrad.expr.walk import postorder, symbols_in
 from matgrad.verify.arithmetic.draws import Draws
-from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, Program, flat, is_finite, needs_symmetry
+from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, Program, flat, is_finite
 from matgrad.verify.judge.coverage import Coverage
 from matgrad.verify.judge.trial import Batch, Trial
 from matgrad.verify.points.sampling import Space, landmarks_in
@@ -38,9 +39,9 @@ class Explorer:
         self.coverage = Coverage(order, closely)
         self.program = Program([*trial.domain, *trial.subjects, *self.coverage.nodes])
         supplied = set(trial.supplied)
-        symbols = dict.fromkeys(node.data[0] for node in order if node.op == "symbol")
+        symbols = dict.fromkeys(node.symbol for node in order if node.op is ops.symbol)
         self.symbols: list[Symbol] = [symbol for symbol in symbols if symbol not in supplied]
-        self.generics = list(dict.fromkeys(node.data for node in order if node.op == "generic"))
+        self.generics = list(dict.fromkeys(node.generic for node in order if node.op is ops.generic))
         self.landmarks = landmarks_in(order)
         # Three choices of sizes, or two batches if there is nothing to choose.
         self.choices_needed = 3
@@ -108,9 +109,9 @@ class Explorer:
         """At each point, the largest argument of a function that may overflow, saturate or oscillate."""
         largest = np.zeros(len(batch))
         for node in self.program.order:
-            function = FUNCTIONS.get(node.op)
+            function = node.op if isinstance(node.op, Function) else None
             is_curved = function and (function.rowwise or (function.entrywise and not function.kink))
-            if node.op == "generic" or (function and is_curved and not function.domain):
+            if node.op is ops.generic or (function and is_curved and not function.domain):
                 largest = np.fmax(largest, abs(batch.plain(node.args[0])).max(axis=1))
         return largest
 
@@ -127,7 +128,7 @@ class Explorer:
         if self.least_cost.total > MOST_WORK:
             work = f"{self.least_cost.total:.1e}"
             return f"too large to check: a point takes {work} numbers, over the limit of {MOST_WORK:.0e}"
-        if any(map(needs_symmetry, self.domain.order)):
+        if any(node.op.needs_symmetry for node in self.domain.order):
             return (
                 "no point was found where the expression is defined; a matrix function needs symmetric input"
             )
@@ -199,12 +200,14 @@ class Explorer:
     def _avoid_overflow(self, batch: Batch) -> None:
         """Floats know `exp(x + 2000)` only where its argument is moderate."""
         for node in self.domain.order:
-            if node.op in FUNCTIONS and FUNCTIONS[node.op].entrywise and np.isinf(batch.plain(node)).any():
+            if isinstance(node.op, Function) and node.op.entrywise and np.isinf(batch.plain(node)).any():
                 self.bounds.append(Bound(node.args[0], -_ORDINARY, _ORDINARY))
 
     def _assume_symmetry(self, batch: Batch) -> None:
         """With `eigmax(A + t B)`, the domain is where `A` and `B` are symmetric, declared so or not."""
-        unmet = [node for node in self.domain.order if needs_symmetry(node) and not batch.defines(node).any()]
+        unmet = [
+            node for node in self.domain.order if node.op.needs_symmetry and not batch.defines(node).any()
+        ]
         under = set(symbols_in(node.args[0] for node in unmet))
         self.symbols = [
             symbol._replace(properties=symbol.properties | {"symmetric"})

@@ -13,7 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, is_finite
@@ -213,7 +214,7 @@ def _distinct(choices: Sequence[Mapping[str, int]]) -> tuple[Mapping[str, int], 
 
 def _span_of_numbers(order: Sequence[Node]) -> float:
     """The decimal digits between the largest and the finest of the numbers, with 1 among them."""
-    numbers = [node.data for node in order if node.op == "number" and node.data]
+    numbers = [node.value for node in order if node.op is ops.number and node.value]
     above = max((math.log10(abs(n.numerator)) - math.log10(n.denominator) for n in numbers), default=0)
     below = max((math.log10(n.denominator) for n in numbers), default=0)
     return min(max(above, 0) + below, 700)
@@ -223,6 +224,6 @@ def _depth(order: Sequence[Node]) -> int:
     """The most functions inside one another. Each may cost a derivative a digit."""
     depths: dict[Node, int] = {}
     for node in order:
-        is_call = node.op in FUNCTIONS or node.op == "generic"
+        is_call = isinstance(node.op, Function) or node.op is ops.generic
         depths[node] = is_call + max((depths[arg] for arg in node.args), default=0)
     return max(depths.values())

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.expr import operations as ops
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import axes_of
@@ -64,11 +65,11 @@ def _position(derivative: Node, along: Any, across: Any, sizes: Mapping[str, int
     """Where an entry of the variable and one of the expression meet in the derivative, from 1."""
     expression, variable = derivative.args
     if expression.is_scalar:
-        place, transposed = along[-2:], derivative.data == "numerator"
+        place, transposed = along[-2:], derivative.layout == "numerator"
     else:
         pairs = ((along, variable), (across, expression))
         place = tuple(at[-2] + at[-1] * node.shape[0].at(sizes) for at, node in pairs)
-        transposed = derivative.data != "denominator"
+        transposed = derivative.layout != "denominator"
     place = (place[::-1] if transposed else place)[: len(axes_of(derivative.shape))]
     members = dict(
         zip(free_indices(expression) + free_indices(variable), (*across[:-2], *along[:-2]), strict=True)
@@ -100,7 +101,7 @@ def _undefined(trial: Equality, batch: Batch, row: int) -> str:
     node = next(node for node in trial.subjects if not batch.defines(node)[row])
     while inner := next((arg for arg in node.args if not batch.defines(arg)[row]), None):
         node = inner
-    return "" if node.op == "symbol" else to_text(node)
+    return "" if node.op is ops.symbol else to_text(node)
 
 
 def _rounded(finding: Finding, row: int, judge: Judge) -> tuple[Finding, int]:

@@ -6,9 +6,12 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
@@ -117,7 +120,7 @@ class Space:
         for symbol, shape in zip(self.symbols, self.shapes, strict=True):
             value = coordinates[..., self.columns[symbol.name]].reshape(batch + shape)
             if symbol.properties:
-                value = arithmetic.lift(_with_properties(value, symbol.properties))
+                value = arithmetic.lift(_with_properties(value, symbol))
             values[symbol.name] = value
         return Point(self.sizes, values, self._functions)
 
@@ -131,25 +134,26 @@ def as_input(symbol: Symbol, value: Array) -> Array:
 
 def landmarks_in(order: Sequence[Node]) -> list[float]:
     """Scales at which the problem's own numbers may make something happen, as in `relu(x - 100)`."""
-    numbers = [abs(node.data) for node in order if node.op == "number" and 1e-150 < abs(node.data) < 1e150]
+    values = [Fraction(node.value) for node in order if node.op is ops.number]
+    numbers = [abs(value) for value in values if 1e-150 < abs(value) < 1e150]
     unusual = [float(number) for number in numbers if not 1 / _ORDINARY <= number <= _ORDINARY]
     return [*unusual, *(1 / number for number in unusual)]
 
 
-def _with_properties(value: Array, properties: frozenset[str]) -> Array:
-    if properties & {"positive", "simplex"} and not properties & {"onehot"}:
+def _with_properties(value: Array, symbol: Symbol) -> Array:
+    if (symbol.has(props.positive) or symbol.has(props.simplex)) and not symbol.has(props.onehot):
         value = abs(value)
-    if "diagonal" in properties:
+    if symbol.has(props.diagonal):
         value = value * np.eye(*value.shape[-2:])
-    if "spd" in properties:
+    if symbol.has(props.spd):
         value = _positive_definite(value)
-    elif "symmetric" in properties:
+    elif symbol.has(props.symmetric):
         value = np.triu(value) + np.triu(value, 1).mT
-    if "orthogonal" in properties:
+    if symbol.has(props.orthogonal):
         left, _, right = np.linalg.svd(or_zero(value), full_matrices=False)
         value = left @ right
-    if properties & {"simplex", "onehot"}:
-        value = _summing_to_one(value, properties)
+    if symbol.has(props.simplex):
+        value = _summing_to_one(value, symbol)
     return value
 
 
@@ -158,13 +162,13 @@ def _positive_definite(value: Array) -> Array:
     return (value @ value.mT + np.eye(value.shape[-1]) * value[..., :1, :1] ** 2) / value.shape[-1]
 
 
-def _summing_to_one(value: Array, properties: frozenset[str]) -> Array:
+def _summing_to_one(value: Array, symbol: Symbol) -> Array:
     axis = -2 if value.shape[-1] == 1 else -1
-    if "onehot" in properties:
+    if symbol.has(props.onehot):
         positions = np.arange(value.shape[axis]).reshape((-1, 1) if axis == -2 else (1, -1))
         return 1.0 * (np.argmax(np.asarray(value, dtype=float), axis=axis, keepdims=True) == positions)
     totals = np.sum(value, axis=axis, keepdims=True)
-    if not properties & {"symmetric", "spd"}:
+    if not symbol.has(props.symmetric):
         return value / totals
     # Scaling the rows apart would break the symmetry, so the diagonal makes up the rest.
     top = np.amax(totals, axis=-2, keepdims=True)

@@ -8,6 +8,8 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import sizes_in
@@ -41,7 +43,7 @@ def cost_of(order: Sequence[Node], sizes: Mapping[str, int]) -> Cost:
     for node in order:
         rows, columns = node.shape[0].at(sizes), node.shape[1].at(sizes)
         entries = math.prod(dimensions(node, sizes)) if node.free else rows * columns
-        if node.op == "matmul":
+        if node.op is ops.matmul:
             widths = [arg.shape[1].at(sizes) for arg in node.args]
             flops = sum(rows * inner * outer for inner, outer in itertools.pairwise(widths))
             entries = entries // columns * max(widths[1:]) + flops // _FLOPS_PER_ENTRY
@@ -64,7 +66,7 @@ def size_choices(order: Sequence[Node], seed: int = 0) -> Iterator[tuple[dict[st
     free = [name for name in names if not name.isdigit()]
     needs = [size - 1 for size in sizes if size.names and len(size.terms) > 1] + _room_needed(order)
     # A stand-in is above every small declared size, as the size that it stands for is.
-    declared = [size.constant or 1 for node in order if node.op == "symbol" for size in node.shape]
+    declared = [size.constant or 1 for node in order if node.op is ops.symbol for size in node.shape]
     highest = max((number for number in declared if number <= SMALL), default=1)
     offered: list[dict[str, int]] = []
     for attempt in range(_CHOICES):
@@ -113,11 +115,11 @@ def _room_needed(order: Sequence[Node]) -> list[Size]:
     """Sizes that must not be negative, for the parts and the orthogonal matrices to exist."""
     needs = []
     for node in order:
-        if node.op == "part":
-            for pick, axis in zip(node.data, node.args[0].shape, strict=True):
+        if node.op is ops.part:
+            for pick, axis in zip(node.picks, node.args[0].shape, strict=True):
                 if pick:
                     needs += [pick.start, axis - pick.start - (pick.by.size if pick.by else pick.length)]
-        elif node.op == "symbol" and "orthogonal" in node.data[0].properties:
+        elif node.has(props.orthogonal):
             needs.append(node.shape[0] - node.shape[1])
     return [need for need in dict.fromkeys(needs) if need.names]
 

@@ -13,11 +13,11 @@ from fractions import Fraction
 from typing import Literal
 
 from matgrad.expr import build, nodes
-from matgrad.expr.functions import call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, Pick, ShapeError
-from matgrad.expr.resize import resize
 from matgrad.expr.sizes import Size
-from matgrad.expr.walk import postorder, sizes_in, transform, with_args
+from matgrad.expr.walk import postorder, resize, sizes_in, transform, with_args
 from matgrad.verify.points.size_choices import SMALL, cost_of, size_choices
 
 # What becomes of a size that is used as a number, as by `mean`: it stays, it follows the stand-in, or
@@ -43,8 +43,8 @@ def large_sizes(roots: Sequence[Node]) -> list[int]:
 
 
 def _declared(order: Sequence[Node]) -> set[int]:
-    sizes = [size for node in order if node.op == "symbol" for size in (*node.shape, *node.data[0].axes)]
-    sizes += [node.data.size for node in order if node.op == "isum"]
+    sizes = [size for node in order if node.op is ops.symbol for size in (*node.shape, *node.symbol.axes)]
+    sizes += [node.index.size for node in order if node.op is ops.isum]
     if all((size.constant or 0) <= SMALL for size in sizes):
         sizes += [size for node in order if not node.args for size in node.shape]
     declared = {size.constant for size in sizes if size.constant}
@@ -57,8 +57,10 @@ def _declared(order: Sequence[Node]) -> set[int]:
 def _picks(order: Sequence[Node]) -> Iterator[tuple[Size, Pick]]:
     """Each pick of rows or columns, with the size of its axis."""
     for node in order:
-        if node.op == "part":
-            yield from (pair for pair in zip(node.args[0].shape, node.data, strict=True) if pair[1])
+        if node.op is ops.part:
+            yield from (
+                (axis, pick) for axis, pick in zip(node.args[0].shape, node.picks, strict=True) if pick
+            )
 
 
 def small_variants(roots: Sequence[Node]) -> list[list[Node]]:
@@ -121,10 +123,10 @@ def shrunk(roots: Sequence[Node], counts: Counts, keep: Collection[int] = ()) ->
     large = [number for number in declared if number > SMALL]
 
     def recount(node: Node, args: list[Node]) -> Node:
-        if counts == "stay" and node.op == "mean":
-            return call("sum", args[0]) / _spelled_out(args[0].count)
-        if counts == "stay" and node.op == "size":
-            return _spelled_out(node.data)
+        if counts == "stay" and node.op is fn.mean:
+            return fn.total(args[0]) / _spelled_out(args[0].count)
+        if counts == "stay" and node.op is ops.size:
+            return _spelled_out(node.size)
         if counts == "numbers follow" and (value := _rational(node)):
             return _in_sizes(value, large) or nodes.number(value)
         return with_args(node, args)
@@ -150,9 +152,9 @@ def with_real_counts(root: Node) -> Node:
     real = {name: Size.of(int(name)) for size in sizes_in([root]) for name in size.names if name.isdigit()}
 
     def recount(node: Node, args: list[Node]) -> Node:
-        if node.op == "mean":
-            return call("sum", args[0]) / _spelled_out(args[0].count.substitute(real))
-        return _spelled_out(node.data.substitute(real)) if node.op == "size" else with_args(node, args)
+        if node.op is fn.mean:
+            return fn.total(args[0]) / _spelled_out(args[0].count.substitute(real))
+        return _spelled_out(node.size.substitute(real)) if node.op is ops.size else with_args(node, args)
 
     return transform([root], recount)[0]
 
@@ -219,7 +221,7 @@ def _complexity(value: Fraction) -> int:
 
 def _rational(node: Node) -> Fraction | None:
     """The value of a number, or of a power of ten such as `10^5`."""
-    if node.op == "power" and node.args[0] is nodes.number(10) and node.args[1].op == "number":
-        exponent = node.args[1].data
+    if node.op is ops.power and node.args[0] is nodes.number(10) and node.args[1].op is ops.number:
+        exponent = node.args[1].value
         return Fraction(10) ** exponent if isinstance(exponent, int) and abs(exponent) < 64 else None
-    return Fraction(node.data) if node.op == "number" else None
+    return Fraction(node.value) if node.op is ops.number else None

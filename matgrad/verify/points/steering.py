@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matgrad.expr.functions import FUNCTIONS, call
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import symbols_in
@@ -31,13 +32,12 @@ class Bound(NamedTuple):
 
 def domain_bound(node: Node, program: Program) -> Bound | None:
     """What one operation of a program needs of its argument."""
-    function = FUNCTIONS.get(node.op)
-    if node.op == "power" and node.args[1] not in program.whole:
+    if node.op is ops.power and node.args[1] not in program.whole:
         return Bound(node.args[0], 0, math.inf)
-    if function and function.domain:
-        return Bound(node.args[0] if function.entrywise else call("det", node.args[0]), *function.domain)
-    if function and function.requires == "spd":
-        return Bound(call("eigmin", node.args[0]), 0, math.inf)
+    if node.op.domain:
+        return Bound(node.args[0] if node.op.entrywise else fn.det(node.args[0]), *node.op.domain)
+    if node.op.requires == "spd":
+        return Bound(fn.eigmin(node.args[0]), 0, math.inf)
     return None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from matgrad.expr.names import GREEK
 from matgrad.notation import customs
 from matgrad.notation.infer.kinds import (
     Kinds,
@@ -18,7 +19,6 @@ from matgrad.notation.infer.preferences.evidence import (
     is_total,
     key_of,
 )
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 from matgrad.errors import MatgradError
+from matgrad.expr.names import GREEK
 from matgrad.expr.sizes import ONE, SCALAR, Shape, Size
 from matgrad.notation.customs import words
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, Tokens
-from matgrad.notation.lex.spellings import GREEK
 from matgrad.notation.limits import checked_size
 from matgrad.notation.parse import names
 from matgrad.notation.source import did_you_mean, error

@@ -7,9 +7,10 @@ import sympy as sp
 
 import matgrad
 from matgrad.codegen.sympy_export import script, to_sympy
+from matgrad.expr import functions as fn
 from matgrad.expr.walk import postorder
+from tests.codegen.generated import load
 from tests.numeric.graphs import Grower, assert_close, reference, sample, table_calls
-from tests.render.generated import load
 
 SIZES = {"m": 3, "n": 2}
 
@@ -37,7 +38,7 @@ def number(entry, values):
 
 def exportable(seed):
     root = Grower(seed).root(2)
-    return not root.free and not any(node.op in ("max", "rowmax", "inv") for node in postorder([root]))
+    return not root.free and not any(node.op in (fn.largest, fn.rowmax, fn.inv) for node in postorder([root]))
 
 
 @pytest.mark.parametrize("seed", [seed for seed in range(60) if exportable(seed)])

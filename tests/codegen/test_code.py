@@ -13,10 +13,11 @@ from scipy.optimize import minimize
 
 import matgrad
 from matgrad.codegen import Job, module
+from matgrad.expr import functions as fn
 from matgrad.expr.walk import symbols_in
 from matgrad.numeric.inputs import input_names
+from tests.codegen.generated import LIBRARIES, call, converted, load, namespace
 from tests.numeric.graphs import SIZE_CHOICES, Grower, assert_close, reference, sample, table_calls
-from tests.render.generated import LIBRARIES, call, converted, load, namespace
 
 CORPUS = Path(__file__).parent.parent / "corpus" / "derivatives.jsonl"
 CASES = {case["id"]: case for case in map(json.loads, CORPUS.read_text(encoding="utf-8").splitlines())}
@@ -89,6 +90,14 @@ def test_modules_pass_ruff(tmp_path):
         command = [sys.executable, "-m", "ruff", *task, "--isolated", "--no-cache", tmp_path]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout
+
+
+def test_a_function_that_a_library_lacks_is_refused(monkeypatch):
+    monkeypatch.setitem(vars(fn.sin), "calls", {"numpy": "np.sin"})
+    derivative = matgrad.diff("sum(sin(x))", "x", check=False)
+    assert "np.sin(x)" in derivative.code("numpy")
+    with pytest.raises(matgrad.MatgradError, match="this library has no sin"):
+        derivative.code("torch")
 
 
 def body(text, wrt, function="grad", **options):

@@ -12,7 +12,7 @@ import sympy as sp
 import matgrad
 from matgrad.api.evaluate import shapes_of
 from matgrad.data.files import read_values
-from tests.render.generated import LIBRARIES, call, converted, load
+from tests.codegen.generated import LIBRARIES, call, converted, load
 
 RANDOM = np.random.default_rng(0)
 z, x, Z, W, X = (RANDOM.normal(size=shape) for shape in (4, 3, (5, 4), (4, 3), (5, 3)))

@@ -6,6 +6,8 @@ import pytest
 
 from matgrad.documents import decode_lines, names_in, read, read_formulas, read_lines
 from matgrad.errors import MatgradError
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.walk import postorder
 from matgrad.render.text import to_text
 
@@ -133,14 +135,16 @@ def test_expect_makes_a_claim(text, due):
 
 def test_unused_definitions_are_in_scope_but_settle_no_size():
     problem = read("D = G V^T; bad = tr(G); inner(G, P V)")
-    assert [node.data.name for node in problem.definitions] == ["D"]
+    assert [node.name for node in problem.definitions] == ["D"]
     assert problem.symbols[0].shape[0] is not problem.symbols[0].shape[1]
 
 
 def test_printed_expressions_read_back_as_the_same_graph():
     for case in map(json.loads, CORPUS.read_text(encoding="utf-8").splitlines()):
         problem = read(case["problem"])
-        parts = [node for node in postorder(problem.sides) if node.op in ("symbol", "named", "part", "norm")]
+        parts = [
+            node for node in postorder(problem.sides) if node.op in (ops.symbol, ops.named, ops.part, fn.norm)
+        ]
         texts = [to_text(node) for node in parts]
         assert [to_text(node) for node in read_formulas(problem, texts, {}, parts)] == texts
 
@@ -149,7 +153,7 @@ def test_added_definitions_do_not_outlast_their_formulas():
     problem = read("||X w||^2", wrt=["w"])
     for body in ("X w", "2 X w"):
         (formula,) = read_formulas(problem, ["X^T u"], {"u": body}, problem.variables)
-        assert (to_text(formula.args[1].args[0]), formula.args[1].data.generated) == (body, True)
+        assert (to_text(formula.args[1].args[0]), formula.args[1].defined.generated) == (body, True)
 
 
 @pytest.mark.parametrize(

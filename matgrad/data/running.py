@@ -1,0 +1,99 @@
+"""Runs the steps of a program on NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from matgrad.expr.functions import Function
+from matgrad.expr.kernels import Array
+from matgrad.expr.sizes import ONE
+from matgrad.numeric.actions import Axis, Do
+from matgrad.numeric.kernels import KERNELS, onehot, pick
+from matgrad.numeric.program import Program
+from matgrad.numeric.steps import Item, Step
+
+Sizes = Mapping[str, int]
+
+
+def can_run(function: Function) -> bool:
+    """One with no routine of its own is faster by its expansion, which joins the products around it."""
+    return "numpy" in function.calls or function.has_kernel or not function.expansion
+
+
+def run(program: Program, inputs: Mapping[str, Any], sizes: Sizes) -> list[Any]:
+    values: dict[Step, Any] = {}
+    for step in program.order:
+        op, args = step.op, [values[arg] for arg in step.args]
+        if isinstance(op, Function):
+            values[step] = op.value(*args, axis=step.axes) if step.axes else op.value(*args)
+        elif op is Do.INPUT:
+            values[step] = inputs[step.name]
+        else:
+            values[step] = PLAIN[op](*args) if op in PLAIN else WITH_DATA[op](step, sizes, *args)
+        for arg in step.args:
+            if program.users[arg][-1] is step:
+                values.pop(arg, None)
+    return [values[result] for result in program.results]
+
+
+PLAIN: dict[Do, Callable[..., Any]] = {
+    Do.ADD: np.add,
+    Do.SUBTRACT: np.subtract,
+    Do.MULTIPLY: lambda left, right: np.multiply(left, right, dtype=float),
+    Do.DIVIDE: np.divide,
+    Do.POWER: lambda base, exponent: np.asarray(base, dtype=float) ** exponent,
+    Do.NEGATE: np.negative,
+    Do.LOGADDEXP: np.logaddexp,
+    Do.APPLY: lambda function, argument: function(argument),
+    Do.TRANSPOSE: np.transpose,
+    Do.COPY: np.copy,
+    Do.MATMUL: np.matmul,
+    Do.OUTER: np.outer,
+    Do.KRON: np.kron,
+    Do.CHAIN: lambda *matrices: np.linalg.multi_dot(matrices),
+    Do.SOLVE: np.linalg.solve,
+    Do.DIAG: np.diag,
+    Do.DIAGONAL: np.diagonal,
+    Do.TRACE: np.trace,
+    Do.FLATTEN: np.ravel,
+    **{action: kernel for action, kernel in KERNELS.items() if action not in (Do.ONEHOT, Do.PICK)},
+}
+
+
+def _shape(step: Step, sizes: Sizes) -> list[int]:
+    return [dim.at(sizes) for dim in step.dims]
+
+
+def _index(item: Item, sizes: Sizes) -> int | slice | None:
+    if isinstance(item, Axis):
+        return None if item is Axis.NEW else slice(None)
+    start = item.start.at(sizes)
+    return start if item.length is ONE else slice(start, start + item.length.at(sizes))
+
+
+def _contracted(step: Step, _: Sizes, *arrays: Array) -> Array:
+    operands = [part for pair in zip(arrays, step.labels, strict=False) for part in pair]
+    return np.einsum(*operands, step.labels[-1], optimize=len(arrays) > 1)
+
+
+# Each takes the step and the sizes, and then the arguments.
+WITH_DATA: dict[Do, Callable[..., Any]] = {
+    Do.NUMBER: lambda step, _: step.value,
+    Do.SIZE: lambda step, sizes: step.size.at(sizes),
+    Do.ONES: lambda step, sizes: np.ones(_shape(step, sizes)),
+    Do.ZEROS: lambda step, sizes: np.zeros(_shape(step, sizes)),
+    Do.EYE: lambda step, sizes: np.eye(step.dims[0].at(sizes)),
+    Do.ARRAY: lambda step, sizes, *entries: np.array(entries, dtype=float).reshape(_shape(step, sizes)),
+    Do.ONEHOT: lambda step, sizes, labels: onehot(labels, step.dims[-1].at(sizes)),
+    Do.PERMUTE: lambda step, _, array: np.transpose(array, step.axes),
+    Do.SELECT: lambda step, sizes, array: array[tuple(_index(item, sizes) for item in step.items)],
+    Do.PICK: lambda step, _, array, position: pick(array, position, *step.axes),
+    Do.RESHAPE: lambda step, sizes, array: np.reshape(array, _shape(step, sizes)),
+    Do.BROADCAST: lambda step, sizes, array: np.broadcast_to(array, _shape(step, sizes)),
+    Do.CONCATENATE: lambda step, _, *parts: np.concatenate(parts, *step.axes),
+    Do.SUM: lambda step, _, array: np.sum(array, axis=step.axes),
+    Do.CONTRACT: _contracted,
+}

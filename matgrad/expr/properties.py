@@ -1,0 +1,54 @@
+"""One record for each property that a symbol can have, with what it implies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Literal, NamedTuple
+
+
+class Property(NamedTuple):
+    # As it is declared.
+    word: str
+    implies: tuple[Property, ...] = ()
+    needs: Literal["", "an array", "a matrix", "a square matrix"] = ""
+    # The matrices that have it form a subspace, so a variable keeps it and moves only within it.
+    is_subspace: bool = False
+    # A variable loses it as soon as it moves.
+    is_constraint: bool = False
+
+
+symmetric = Property("symmetric", needs="a square matrix", is_subspace=True)
+diagonal = Property("diagonal", (symmetric,), "a square matrix", is_subspace=True)
+spd = Property("spd", (symmetric,), "a square matrix")
+# Its columns are orthonormal.
+orthogonal = Property("orthogonal", needs="a matrix", is_constraint=True)
+positive = Property("positive")
+# The entries of a vector, or of each row of a matrix, sum to 1.
+simplex = Property("simplex", needs="an array", is_constraint=True)
+onehot = Property("onehot", (simplex,), "an array", is_constraint=True)
+# It is given by the position of each 1.
+label = Property("label", (onehot,), "an array")
+# It has no differential.
+constant = Property("constant")
+# The notation cannot declare this yet. The rules that hold only for real numbers already ask for it.
+complex_valued = Property("complex")
+
+DECLARABLE = (symmetric, diagonal, spd, orthogonal, positive, simplex, onehot, label, constant)
+_BY_WORD = {record.word: record for record in (*DECLARABLE, complex_valued)}
+
+
+@cache
+def implied(words: frozenset[str]) -> frozenset[Property]:
+    """The properties that these words declare, and all that follow from them."""
+    return frozenset(_with_consequences(_BY_WORD[word] for word in words if word in _BY_WORD))
+
+
+def _with_consequences(records: Iterable[Property]) -> list[Property]:
+    return [found for record in records for found in (record, *_with_consequences(record.implies))]
+
+
+def narrowest_subspace(words: frozenset[str]) -> Property | None:
+    """What a variable's direction must be."""
+    subspaces = (record for record in implied(words) if record.is_subspace)
+    return max(subspaces, key=lambda record: len(_with_consequences([record])), default=None)

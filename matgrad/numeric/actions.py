@@ -1,0 +1,75 @@
+"""What a step can do, besides calling a function of the table. No action belongs to a language."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+
+class Do(Enum):
+    """Arrays have any number of axes, counted from 0. Entrywise actions broadcast from the last axis."""
+
+    # Its `source` is a symbol, or the name of a generic function or of an index.
+    INPUT = auto()
+    NUMBER = auto()
+    SIZE = auto()
+
+    ADD = auto()
+    SUBTRACT = auto()
+    MULTIPLY = auto()
+    DIVIDE = auto()
+    POWER = auto()
+    NEGATE = auto()
+    LOGADDEXP = auto()
+    ZERO_TO_INF = auto()
+    KINK_POWER = auto()
+    # A generic function, and its argument.
+    APPLY = auto()
+
+    # These make an array of the step's own `dims`.
+    ONES = auto()
+    ZEROS = auto()
+    EYE = auto()
+    # Its arguments are the entries, row by row.
+    ARRAY = auto()
+    # The `items[0]` columns of an identity. The contraction turns it into a slice where it can.
+    SELECTOR = auto()
+    # A unit vector for each label.
+    ONEHOT = auto()
+
+    TRANSPOSE = auto()
+    PERMUTE = auto()
+    # It has one of its `items` for each leading axis.
+    SELECT = auto()
+    # An array, and an index that gives a position along one axis or is left out.
+    PICK = auto()
+    # Row by row.
+    RESHAPE = auto()
+    FLATTEN = auto()
+    BROADCAST = auto()
+    CONCATENATE = auto()
+    COPY = auto()
+
+    # Of vectors and matrices.
+    MATMUL = auto()
+    OUTER = auto()
+    KRON = auto()
+    # A product of several matrices, in whichever order is cheapest.
+    CHAIN = auto()
+    # x^T diag(w) x.
+    GRAM = auto()
+    SOLVE = auto()
+    LOGABSDET = auto()
+    # The diagonal matrix of a vector, and the diagonal of a matrix.
+    DIAG = auto()
+    DIAGONAL = auto()
+    TRACE = auto()
+    SUM = auto()
+    # A sum of products. Its `labels` number the axes of each argument, and then those of the result.
+    CONTRACT = auto()
+
+
+class Axis(Enum):
+    """An item of a selection that is no position and no range."""
+
+    WHOLE = auto()
+    NEW = auto()
