@@ -14,6 +14,7 @@ from matgrad.calculus.rules import adjoint, placeholder
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Name, Node, Pick, add, matmul, mul, number, ones, zeros
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import is_named, postorder, substitute, with_args
@@ -103,6 +104,13 @@ def _factor(algebra: Algebra, node: Node, position: int) -> Node:
             return matmul(
                 build.kron(build.kron(build.eye(n), build.commutation(q, m)), build.eye(p)), stacked
             )
+        case Function(is_fixed=True, expansion=expansion) if expansion:
+            unknown = placeholder(argument, "#fixed")
+            entries = algebra(build.vec(expansion(*before, unknown, *after)))
+            items = [algebra(build.part(entries, Pick(Size.of(k)))) for k in range(node.count.at({}))]
+            rows_of_matrix = [build.vec(gradients(algebra, item, number(1), [unknown])[0]) for item in items]
+            at = [Pick(Size.of(k)) for k in range(argument.count.at({}))]
+            return build.block([[build.part(row, pick) for pick in at] for row in rows_of_matrix])
     return _column_by_column(algebra, node, position)
 
 

@@ -74,11 +74,11 @@ def _from_entries(node: Node, entry: Callable[[Expression, Expression], Expressi
     return sp.FunctionMatrix(*map(_size, node.shape), sp.Lambda((row, column), entry(*at)))
 
 
-def _each(function: Callable[[Expression], Expression], value: Expression) -> Expression:
-    if not value.is_Matrix:
-        return function(value)
+def _each(node: Node, function: Callable[..., Expression], *values: Expression) -> Expression:
+    if node.is_scalar or len(values) > 1:
+        return _from_entries(node, lambda *at: function(*(_entry(value, *at) for value in values)))
     x = sp.Dummy("t", real=True)
-    return ElementwiseApplyFunction(sp.Lambda(x, function(x)), value)
+    return ElementwiseApplyFunction(sp.Lambda(x, function(x)), *values)
 
 
 def _symbol(node: Node) -> Expression:
@@ -177,7 +177,7 @@ STRUCTURE: dict[Operation, Callable[..., Expression]] = {
     ops.part: _part,
     ops.block: _block,
     ops.isum: _isum,
-    ops.generic: lambda node, value: _each(sp.Function(function_name(*node.generic)), value),
+    ops.generic: lambda node, value: _each(node, sp.Function(function_name(*node.generic)), value),
 }
 
 # The functions of the table that SymPy has for matrices. Each of these leaves a scalar as it is.
@@ -222,7 +222,7 @@ class _Converter:
         function = node.op
         assert isinstance(function, Function)
         if function.exact:
-            return _each(functools.partial(function.exact, sp), *args) if args else function.exact(sp)
+            return _each(node, functools.partial(function.exact, sp), *args)
         if function.expansion:
             return self.convert(function.expansion(*node.args))
         # SymPy has nothing like it, so it stays an undefined function, of the position too.

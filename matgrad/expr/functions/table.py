@@ -79,6 +79,11 @@ class Function(Operation):
         return _axes(self.signature.split("->")[1])
 
     @cached_property
+    def is_fixed(self) -> bool:
+        """Whether its signature has only numbers, so that its expansion can name each entry."""
+        return not any(map(str.isalpha, self.signature))
+
+    @cached_property
     def along(self) -> tuple[int, ...]:
         """The axes, -2 and -1, over which it is a reduction."""
         axis = self.value.keywords["axis"] if isinstance(self.value, partial) else ()

@@ -7,6 +7,7 @@ from itertools import product
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Pick, make, number
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import is_named, postorder
@@ -106,6 +107,8 @@ class _Cells:
             case fn.inv if rows <= (3 if is_explicit else 2):
                 minor = self._determinant(first, [k for k in range(rows) if k != r], skipped=c)
                 return number((-1) ** (r + c)) * minor / self(fn.det(first), 0, 0)
+            case Function(is_fixed=True, expansion=expansion) if expansion:
+                return self(self.algebra(expansion(*node.args)), r, c)
         return None
 
     def _determinant(self, matrix: Node, columns: list[int], row: int = 0, skipped: int = -1) -> Node:
