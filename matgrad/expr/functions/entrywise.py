@@ -224,3 +224,17 @@ _inverse("tan", lambda x, y: 1 / (1 + x**2), parity=-1)
 _inverse("sinh", lambda x, y: 1 / sqrt(1 + x**2), parity=-1)
 _inverse("cosh", lambda x, y: 1 / sqrt(x**2 - 1), domain=(1, inf))
 _inverse("tanh", lambda x, y: 1 / (1 - x**2), domain=(-1, 1), parity=-1)
+
+
+Function(
+    "atan2",
+    "angle of the point (b, a), from -pi to pi",
+    "m n, m n -> m n",
+    np.arctan2,
+    spellings=("arctan2",),
+    calls=everywhere("arctan2"),
+    entrywise=True,
+    slopes=(lambda a, b, y: b / (a**2 + b**2), lambda a, b, y: -a / (a**2 + b**2)),
+    exact=lambda m, a, b: m.atan2(a, b),
+    kink=lambda a, b: a,
+)
