@@ -14,7 +14,6 @@ from matgrad.notation.build.arrays import size_product
 from matgrad.notation.build.functions import named
 from matgrad.notation.build.terms import Shaper, Term, with_value
 from matgrad.notation.build.unknowns import Complaint
-from matgrad.notation.lex.spellings import INSTEAD
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
 from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
@@ -78,7 +77,10 @@ def refuse_cross_products(shaper: Shaper, run: Tree) -> None:
 
     for left, link, right in zip(run.args, run.data[1:], run.args[1:], strict=False):
         if link == "×" and may_be_a_vector(left, -1) and may_be_a_vector(right, 0):
-            raise error(f"to scale, write *; {INSTEAD['cross']}", left.to(right))
+            raise error(
+                f"to scale, write *; for a cross product, write cross({left.quote}, {right.quote})",
+                left.to(right),
+            )
 
 
 def _divides_as_in_matlab(shaper: Shaper, product: _Product, divisor: Tree) -> bool:

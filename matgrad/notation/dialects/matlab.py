@@ -10,6 +10,7 @@ erfc(a) -> 1 - erf(a)
 power(a, b) -> a**b
 times(a, b) -> a * b
 rdivide(a, b) -> a / b
+atan2 cross(a, b) -> f(a, b)
 hypot(a, b) -> sqrt(a**2 + b**2)
 sum mean prod max min(a) -> along(f, a, 'first', True)
 sum mean prod(a, dim==1) -> along(f, a, 0, True)

@@ -19,7 +19,7 @@ sub subtract(a, b) -> a - b
 mul multiply(a, b) -> a * b
 div divide(a, b) -> a / b
 pow(a, b) -> a**b
-maximum minimum(a, b) -> f(a, b)
+maximum minimum arctan2 atan2(a, b) -> f(a, b)
 logaddexp(a, b) -> log(exp(a) + exp(b))
 xlogy(a, b) -> a * log(b)
 clamp clip(a, min=None, max=None) -> clip(a, min, max)
@@ -94,6 +94,7 @@ shape -> shape_of(a)
 """
 _LINALG = """
 inv det pinv matrix_exp(a) -> f(a)
+cross(a, b) -> cross(with_rank(a, 1), with_rank(b, 1))
 solve(a, b) -> solve(a, b)
 solve_triangular(a, b, *, upper==True) -> solve(upper(a), b)
 solve_triangular(a, b, *, upper==False) -> solve(lower(a), b)

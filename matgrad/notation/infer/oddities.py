@@ -93,14 +93,16 @@ def _vector_with_matrix(kinds: Kinds, tree: Tree) -> bool:
 
 
 def _form_of_matrices(kinds: Kinds, tree: Tree) -> bool:
-    """`U^T K U` beside a scalar such as `x^T x`, or `1/2 U^T K U - F^T U`."""
+    """`U^T K U` beside a scalar such as `x^T x` or `logdet(K)`, or `1/2 U^T K U - F^T U`."""
     terms = [*map(_unscaled, tree.args)] if tree.op == "add" else []
     forms = [term for term in terms if _is_form(term)]
     if not any(kinds[form] in (MATRIX, ROW) for form in forms):
         return False
     is_halved = any(form.args[0].op == "number" and abs(form.args[0].data) == 0.5 for form in forms)
     is_quadratic = is_halved and forms == terms and len({len(form.args) for form in forms}) > 1
-    return is_quadratic or any(kinds[form] == SCALAR for form in forms)
+    return is_quadratic or any(
+        kinds[term] == SCALAR and (term in forms or term.op == "function") for term in terms
+    )
 
 
 def _matrix_in_lower_case(kinds: Kinds, tree: Tree) -> bool:

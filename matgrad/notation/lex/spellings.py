@@ -149,7 +149,6 @@ INSTEAD = _meanings(
         "write specnorm(X) for the largest singular value or nucnorm(X) for their sum": "svd svds svdvals",
         "give the part that is held fixed a name of its own": "detach stop_gradient data",
         "write the sum out, as in sum_i A_ij x_j": "einsum tensordot",
-        "for a cross product a × x, write [0, -a_3, a_2; a_3, 0, -a_1; -a_2, a_1, 0] x": "cross",
         "write np.var(x) or np.std(x) to divide by n, and add ddof=1 to divide by n - 1": "var std",
         "write np.diff(x) for differences, or grad(f, x) for a derivative": "diff gradient",
         "write x / ||x||": "normalize normalise",
