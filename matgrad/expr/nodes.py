@@ -254,6 +254,8 @@ def _node(value: Node | Rational) -> Node:
     return value if isinstance(value, Node) else number(value)
 
 
+# The same few numbers are made again and again, and would otherwise be interned anew each time.
+@lru_cache(maxsize=256)
 def number(value: Rational) -> Node:
     if (
         value.numerator.bit_length() > LARGEST_NUMBER_BITS

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 
-class Property(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Property:
     # As it is declared.
     word: str
     implies: tuple[Property, ...] = ()

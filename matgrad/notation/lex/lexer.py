@@ -77,7 +77,7 @@ _BRACKET = re.compile(r"\s*(?:\(|\\left|\\[Bb]ig)")
 _ARGUMENT = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 LATEX = re.compile(r"\\[A-Za-z]{2}|\\[|,;]|[$]|[_^]\{")
 _OTHER_LATEX = re.compile(r"\\[A-Za-z]{3}|\\[|,;]|[$]|[_^]\{")
-_SURELY_LATEX = re.compile(r"[{$]|(?<![)A-Z])\\")
+_SURELY_LATEX = re.compile(r"[{$]|(?:^|[^\w)]|\b[a-z0-9]\w*(?<![A-Z]))\\")
 _SURELY_MATLAB = re.compile(r"'|\.[*/^]|\beye\(|;\s*$")
 
 
@@ -297,7 +297,7 @@ class _Scanner:
     def _is_left_division(self, word: str) -> bool:
         """MATLAB's `A\\b` and `A \\ b`, which LaTeX would read as a command and a space."""
         if len(word) > 2 and "*" in self.text and not _SURELY_LATEX.search(self.text):
-            # Each backslash follows a bracket or a capital, as in `(I - P)\log(c)`.
+            # Each backslash follows a bracket or a capital name, as in `(I - P)\log(c)`.
             if not _SURELY_MATLAB.search(self.text):
                 message = f"write * \\{word} for a product, or \\ ({word} ...) to solve"
                 raise error(message, self._place(self.at - len(word) - 1))
