@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from matgrad import calculus
 from matgrad.api import request
 from matgrad.api.diff import Derivative, as_printed, differentiate
-from matgrad.calculus.components import roots_by_components
-from matgrad.calculus.stationary import Root, Stationary, stationary
+from matgrad.api.provisos import adjective, commented, in_words, latex_if, why_left_out
+from matgrad.calculus.solving.admission import admitted
+from matgrad.calculus.solving.components import by_components
+from matgrad.calculus.solving.domain import Domain
+from matgrad.calculus.solving.requirements import CONSTRAINTS, Need, Requirement, as_declared
+from matgrad.calculus.solving.stationary import Root, Stationary, stationary
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Node, zeros
+from matgrad.expr.nodes import Node, add, zeros
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, substitute
 from matgrad.notation.dialects import DialectName
@@ -29,6 +34,9 @@ class Solution:
     gradient: Derivative
     found: Stationary
     verdict: Verdict
+    # The other variables that were asked for, unless they were solved for together with this one.
+    fixed: tuple[str, ...] = ()
+    has_kinks: bool = False
 
     @property
     def wrt(self) -> str:
@@ -54,52 +62,127 @@ class Solution:
         return self.solutions[0] if len(self.found.roots) == 1 else None
 
     @property
+    def has_none(self) -> bool:
+        """Whether it is shown that there is no stationary point in the domain."""
+        return self.found.is_complete and not self.found.roots
+
+    @property
+    def absence(self) -> str:
+        """That, in words. The best point under a constraint need not make the gradient zero."""
+        return f"no {'unconstrained ' * bool(self._constraints)}stationary point in the domain"
+
+    @property
+    def _constraints(self) -> list[Requirement]:
+        return [need for need in as_declared(self.found.variable) if need.need in CONSTRAINTS]
+
+    @property
+    def _needs(self) -> list[Requirement]:
+        own = (need for root in self.found.roots for need in root.provided)
+        return list(dict.fromkeys([*self.found.provided, *own]))
+
+    @property
     def invertible(self) -> list[str]:
-        """What must be invertible, or not zero, for the solution to hold."""
-        return list(map(to_text, self.found.invertible))
+        """What must be invertible, or not zero, for the solutions to hold."""
+        return [to_text(node) for node, need in self._needs if need in (Need.invertible, Need.nonzero)]
 
     @property
     def provided(self) -> list[str]:
-        """The same, in words."""
-        need = "has no zero entry" if self.found.is_entrywise else "is invertible"
-        return [f"{to_text(node)} {'is not 0' if node.is_scalar else need}" for node in self.found.invertible]
+        """In words, what the whole result needs of the other symbols."""
+        first, *others = self.provisos or [list(map(in_words, self.found.provided))]
+        return [proviso for proviso in first if all(proviso in own for own in others)]
+
+    @property
+    def provisos(self) -> list[list[str]]:
+        """For each solution, all that it needs of them."""
+        found = self.found
+        # Of two conditions on one formula, the solution's own is the stronger.
+        merged = ({need.node: need for need in (*found.provided, *root.provided)} for root in found.roots)
+        return [list(map(in_words, needs.values())) for needs in merged]
 
     @property
     def kinds(self) -> list[str | None]:
         """For each solution, what the Hessian proves it to be."""
-        return [root.kind if root.kind and not root.assuming else None for root in self.found.roots]
+        return [self._kind(root) if root.kind and not root.assuming else None for root in self.found.roots]
 
     @property
     def kind(self) -> str | None:
         return self.kinds[0] if self.solution else None
 
+    def _kind(self, root: Root) -> str:
+        return root.kind + f" with {', '.join(self.fixed)} fixed" * bool(self.fixed)
+
+    def description(self, root: Root) -> str:
+        """What a root is, with what that takes: `a minimum with b fixed if lambda > 0`."""
+        if not root.kind:
+            return self._kind(root).strip()
+        assumed = " and ".join(f"{to_text(symbol)} > 0" for symbol in root.assuming)
+        return f"a {self._kind(root)}" + f" if {assumed}" * bool(assumed)
+
+    @property
+    def notes(self) -> list[str]:
+        """Why points were left out, and where `solve` has not looked."""
+        notes = [
+            f"{self.wrt} = {to_text(point.value)} is left out: {why_left_out(point)}"
+            for point in self.found.rejected
+        ]
+        notes += [
+            f"{to_text(node)} is singular, so no single point solves this" for node in self.found.singular
+        ]
+        if not self.found.roots:
+            notes += [
+                f"the best point that is {adjective(need)} is not found: its gradient need not be 0"
+                for _, need in self._constraints[:1]
+            ]
+            if self.has_kinks and not any(point.ground == "kink" for point in self.found.rejected):
+                notes.append("an extremum may lie where the objective is not differentiable")
+        return notes
+
     @property
     def graphs(self) -> list[Node]:
-        return [*self.found.condition, *(root.value for root in self.found.roots), *self.found.invertible]
+        points = [root.value for root in self.found.roots] + [point.value for point in self.found.rejected]
+        unmet = (need for point in self.found.rejected for need in point.needs)
+        needs = (node for node, _ in (*self._needs, *unmet))
+        return [*self.found.condition, *points, *needs, *self.found.singular]
 
     @property
     def where(self) -> dict[str, str]:
         return where(*self.graphs)
 
-    def _equations(self) -> list[tuple[Node, Node]]:
-        return [(self.gradient.variable, root.value) for root in self.found.roots] or [self.found.condition]
-
     def text(self) -> str:
-        """`w = ...` for each solution, or else the condition."""
+        """`w = ...` for each solution, or that there is none, or else the condition."""
+        if self.has_none:
+            return commented(f"{self.wrt}: {self.absence}", self.found.provided, *self.notes)
+        if not self.found.roots:
+            return commented(_line(self.found.condition), (), *self.notes)
         return "\n".join(
-            context.line(" = ".join(map(to_text, sides)), sides, ()) for sides in self._equations()
+            commented(
+                _line((self.gradient.variable, root.value), root.provided),
+                root.provided,
+                self.description(root) * bool(self.fixed),
+            )
+            for root in self.found.roots
         )
 
     def latex(self) -> str:
-        equations = self._equations()
-        text = r" \quad \text{or} \quad ".join(" = ".join(map(to_latex, sides)) for sides in equations)
-        return with_definitions(text, *(side for sides in equations for side in sides))
+        variable, roots = self.gradient.variable, self.found.roots
+        if self.has_none:
+            text = rf"{to_latex(variable)}: \text{{{self.absence}}}" + latex_if(self.found.provided)
+            return with_definitions(text, *(node for node, _ in self.found.provided))
+        if not roots:
+            return with_definitions(" = ".join(map(to_latex, self.found.condition)), *self.found.condition)
+        equations = (
+            f"{to_latex(variable)} = {to_latex(root.value)}{latex_if(root.provided)}" for root in roots
+        )
+        shown = [node for root in roots for node in (root.value, *(need.node for need in root.provided))]
+        return with_definitions(r" \quad \text{or} \quad ".join(equations), variable, *shown)
 
     def evaluate(self, values: dict[str, Any]) -> Any:
         """The value of the one solution."""
         from matgrad.data.computing import compute
         from matgrad.numeric.inputs import result_indices
 
+        if self.has_none:
+            raise self.gradient.problem.error(f"{self.wrt} has {self.absence}")
         if self.solution is None:
             raise self.gradient.problem.error(f"there is no single closed form for {self.wrt}")
         root, symbols = self.found.roots[0].value, self.gradient.problem.symbols
@@ -118,7 +201,14 @@ class Solution:
             "where": self.where,
             "invertible": self.invertible,
             "kind": self.kind,
-            "solutions": [{"formula": f, "kind": k} for f, k in zip(self.solutions, self.kinds, strict=True)],
+            "solutions": [
+                {"formula": formula, "kind": kind, "provided": provided}
+                for formula, kind, provided in zip(self.solutions, self.kinds, self.provisos, strict=True)
+            ],
+            "provided": self.provided,
+            "fixed": list(self.fixed),
+            "has_none": self.has_none,
+            "notes": [self.absence] * self.has_none + self.notes,
             "latex": self.latex(),
             "rel_error": self.verdict.rel_error,
         }
@@ -134,30 +224,46 @@ class Solution:
         return f"$\\displaystyle {self.latex()}$"
 
 
+def _line(sides: Sequence[Node], provided: Sequence[Requirement] = ()) -> str:
+    return context.line(" = ".join(map(to_text, sides)), [*sides, *(node for node, _ in provided)], ())
+
+
 def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
     if problem.is_claim:
         raise problem.error("solve takes the expression to minimise or maximise, not an equation")
     gradients = differentiate(problem, None, "denominator", seed)
     if not gradients[0].target.args[0].is_scalar:
         raise problem.error("only a scalar expression has stationary points to solve for")
-    answers = [calculus.Answer(gradient.target, gradient.graph) for gradient in gradients]
+    from matgrad.verify.judge import feasibility
+
+    by_target = {gradient.target: gradient for gradient in gradients}
+    solutions = []
     with problem.blamed():
-        found = [stationary(answer, problem) for answer in answers]
-        # Components are solved for together. Anything else is solved with the other variables fixed.
-        together = roots_by_components(answers, problem) if _by_components(problem, found) else None
-        if together:
-            found = [replace(f, roots=roots, invertible=()) for f, roots in zip(found, together, strict=True)]
-        solutions = []
-        for gradient, own in zip(gradients, found, strict=True):
-            verdict = gradient.verdict
-            if seed is not None and verdict.status == "pass":
-                verdict = _verdict(gradient, found if together else [own], seed)
-            solutions.append(Solution(gradient, own, verdict))
-        return solutions
+        for candidates, domain in _groups(gradients, problem):
+            group = admitted(candidates, domain, problem, feasibility)
+            members = [by_target[own.gradient.target] for own in group]
+            fixed = tuple(gradient.wrt for gradient in gradients if gradient not in members)
+            for gradient, own in zip(members, group, strict=True):
+                verdict = gradient.verdict
+                if seed is not None and verdict.status == "pass":
+                    verdict = _verdict(gradient, group, seed)
+                solutions.append(Solution(gradient, own, verdict, fixed, bool(domain.smooth)))
+    return solutions
+
+
+def _groups(gradients: Sequence[Derivative], problem: Problem) -> list[tuple[list[Stationary], Domain]]:
+    """Components are solved for together. Anything else is solved with the other variables fixed."""
+    found = [stationary(calculus.Answer(gradient.target, gradient.graph), problem) for gradient in gradients]
+    objective = gradients[0].target.args[0]
+    if _by_components(problem, found):
+        domain = Domain(objective, [own.variable for own in found])
+        if together := by_components(found, domain, problem):
+            return [(together, domain)]
+    return [([own], Domain(objective, [own.variable])) for own in found]
 
 
 def _by_components(problem: Problem, found: Sequence[Stationary]) -> bool:
-    variables = [own.gradient.target.args[1] for own in found]
+    variables = [own.variable for own in found]
     if len(found) == 1 and variables[0].is_scalar:
         return not found[0].roots or (not found[0].roots[0].kind and len(problem.symbols) == 1)
     symbols = [node for node in postorder(problem.sides) if node.op is ops.symbol]
@@ -166,15 +272,20 @@ def _by_components(problem: Problem, found: Sequence[Stationary]) -> bool:
 
 
 def _verdict(gradient: Derivative, found: Sequence[Stationary], seed: int) -> Verdict:
-    """Each solution, as printed, must make the verified gradient zero."""
+    """Each solution, as printed, must make the verified gradient zero wherever its conditions hold."""
     from matgrad.verify import verify_equal
 
-    variables = [own.gradient.target.args[1] for own in found]
+    variables = [own.variable for own in found]
     point: tuple[Root, ...]
     for point in zip(*(own.roots for own in found), strict=True):
         values = as_printed(gradient.problem, [root.value for root in point])
-        residual = substitute(gradient.graph, dict(zip(variables, values, strict=True)))
+        at_point = dict(zip(variables, values, strict=True))
+        residual = substitute(gradient.graph, at_point)
         verdict = verify_equal(residual, zeros(residual.shape), seed)
+        if verdict.status != "pass" and point[0].provided:
+            witnesses = [substitute(need.witness, at_point) for need in point[0].provided]
+            domain = add(*map(fn.total, [residual, *witnesses]))
+            verdict = verify_equal(residual, zeros(residual.shape), seed, domain)
         if verdict.status != "pass":
             return verdict
     return gradient.verdict

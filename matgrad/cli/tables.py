@@ -202,18 +202,25 @@ def solution_table(solutions: Sequence[Solution]) -> Table:
     add_reading(table, first.problem, first.expression, [first.body, *graphs])
     for solution in solutions:
         table.add_row(f"{_title(solution.gradient)} by {solution.wrt}", formula(solution.gradient.graph))
-        table.add_row("Zero where", Text(solution.condition, "" if solution.solutions else "bold"))
-        for root, text in zip(solution.found.roots, solution.solutions, strict=True):
+        table.add_row("Zero where", Text(solution.condition, "" if solution.found.is_complete else "bold"))
+        for root, text, provisos in zip(
+            solution.found.roots, solution.solutions, solution.provisos, strict=True
+        ):
             is_wrong = solution.verdict.status == "fail"
             table.add_row(
                 "FAILED" if is_wrong else "Solution",
                 Text(f"{solution.wrt} = {text}", "red" if is_wrong else "bold"),
             )
-            if root.kind:
-                assumed = " and ".join(f"{to_text(symbol)} > 0" for symbol in root.assuming)
-                table.add_row("", Text(f"a {root.kind}" + f" if {assumed}" * bool(assumed)))
-        if solution.provided:
-            table.add_row("  provided", Text("\n".join(solution.provided)))
+            if description := solution.description(root):
+                table.add_row("", Text(description))
+            if provisos:
+                table.add_row("  provided", Text("\n".join(provisos)))
+        if solution.has_none:
+            table.add_row("Solution", Text(solution.absence, "bold"))
+            if solution.provided:
+                table.add_row("  provided", Text("\n".join(solution.provided)))
+        for note in solution.notes:
+            table.add_row("Note", Text(note))
         table.add_section()
     if own := where(*graphs, generated=True):
         table.add_row("  where", equations(own))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import matgrad
-from matgrad.calculus import stationary
+from matgrad.calculus.solving import stationary
 
 SVM = "1/2 ||w||^2 + sum_i alpha_i (1 - y_i (w^T x_i + b))"
 GAUSSIAN = "S: spd; x_i, mu: n; -m/2 logdet(S) - 1/2 sum_{i=1}^m (x_i - mu)^T S^-1 (x_i - mu)"
@@ -70,8 +70,88 @@ def test_components_are_solved_together_and_every_root_is_listed():
     )
 
 
-def test_a_root_lies_in_the_domain():
-    assert len(matgrad.solve("-n log(s) - 1/(2 s^2) sum_{i=1}^n (x_i - mu)^2", "s").solutions) == 1
+@pytest.mark.parametrize(
+    ("text", "wrt", "note"),
+    [
+        ("log(x) + log(x - 3)", "x", "x = 3/2 is left out: it is outside the domain, where x > 3"),
+        ("x: positive; (x + 1)^2", "x", "where x > 0"),
+        ("exp(log(x))^2 + 2 x", "x", "where x > 0"),
+        ("x^3/x", "x", "where x is not 0"),
+        ("log(x - a) + log(x - b)", "x", "outside the domain"),
+        ("x: positive; (x - a + a^2 + 1)^2", "x", "no values were found"),
+        ("X: spd; tr(X) + logdet(X)", "X", "X is positive definite"),
+        ("S: 50 x 50 spd; logdet(S) + x^T S^-1 x", "S", "S is positive definite"),
+        ("x: n positive; sum_i (x_i + 1)^2", "x_k", "x_k = -1 is left out"),
+        ("S_k: n x n spd; sum_k (tr(S_k) + logdet(S_k))", "S_j", "S_j is positive definite"),
+        ("1/||x - a||^2", "x", "outside the domain"),
+        ("||x - a||", "x", "kink"),
+        ("(x - 1)^2 + step(x - 1)", "x", "kink"),
+        ("S: spd; w: simplex; w^T S w", "w", "w = 0 is left out: it is not on the simplex"),
+        ("Q: orthogonal; ||A Q - B||_F^2", "Q", "it is not orthogonal in general"),
+        ("x^3 + x", "x", ""),
+        ("exp(x) + x", "x", ""),
+    ],
+)
+def test_points_outside_the_domain_are_left_out(text, wrt, note):
+    solved = matgrad.solve(text, wrt, check=False)
+    assert solved.has_none and solved.record()["solutions"] == []
+    assert "stationary point in the domain" in solved.text() and note in solved.text()
+
+
+@pytest.mark.parametrize(
+    ("text", "wrt", "solution", "provided"),
+    [
+        ("log(x - 1) + log(x - 2) - x", "x", "(5 + sqrt(5)) / 2", []),
+        ("-n log(s) - q/(2 s^2)", "s", "sqrt(q / n)", ["q / n > 0"]),
+        ("x: positive; (x - a)^2", "x", "a", ["a > 0"]),
+        ("a sqrt(x) - b x", "x", "a^2 / (4 b^2)", ["a / b > 0"]),
+        ("T: spd; S: symmetric; tr(S T) - logdet(T)", "T", "S^-1", ["S is positive definite"]),
+        ("p: simplex; ||p - softmax(z)||^2", "p", "softmax(z)", []),
+        ("r = ||x - a||; r^2", "x", "a", []),
+        ("||X||_F^2", "X", "0", []),
+        # No values that a search would try meet these.
+        ("x: positive; (x - log(a) + 500)^2", "x", "log(a) - 500", ["log(a) > 500"]),
+        ("x: positive; (x - sum(sigmoid(y)) + 30)^2", "x", "sum(sigmoid(y)) - 30", ["sum(sigmoid(y)) > 30"]),
+    ],
+)
+def test_a_solution_comes_with_its_conditions(text, wrt, solution, provided):
+    solved = matgrad.solve(text, wrt)
+    assert (solved.solution, solved.provided, solved.verdict.status) == (solution, provided, "pass")
+    assert all(proviso in solved.text() for proviso in provided)
+
+
+@pytest.mark.parametrize("text", ["y^2 + x - x", "sign(x) x^2", "sin(x)"])
+def test_finding_no_root_does_not_show_that_there_is_none(text):
+    assert not matgrad.solve(text, "x", check=False).has_none
+
+
+def test_special_values_may_give_stationary_points():
+    solved = matgrad.solve("x^3 + a^2 x", "x", check=False)
+    assert solved.has_none and solved.provided == ["a is not 0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_singular"),
+    [
+        ("X: 100 x 1000; ||X w - y||^2", True),
+        ("||[X, X] w - y||^2", True),
+        ("X: m x 4; Y: m x 4; ||[X, Y] w - y||^2", False),
+    ],
+)
+def test_a_singular_matrix_is_not_inverted(text, is_singular):
+    solved = matgrad.solve(text, "w", check=False)
+    assert (solved.solution is None, "is singular" in solved.text()) == (is_singular, is_singular)
+    assert not solved.has_none
+
+
+def test_a_kind_says_what_is_fixed():
+    solved = matgrad.solve("||X - U V^T||_F^2", ["U", "V"], check=False)["U"]
+    assert (solved.record()["kind"], solved.record()["fixed"]) == ("minimum with V fixed", ["V"])
+    assert solved.text() == "U = X V (V^T V)^-1  # a minimum with V fixed"
+
+
+def test_a_minimum_is_only_local_beside_a_jump():
+    assert matgrad.solve("(x - 1)^2 - 9 step(x - 3)", "x", check=False).kind == "local minimum"
 
 
 def test_scalars_under_a_sum_are_solved_together():

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from matgrad.calculus.deriver import Answer, short_form
-from matgrad.calculus.stationary import Root
+from matgrad.calculus.solving.domain import Domain
+from matgrad.calculus.solving.requirements import Need, Requirement, to_have_value
+from matgrad.calculus.solving.signs import NONNEGATIVE, POSITIVE
+from matgrad.calculus.solving.stationary import Root, Stationary
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
@@ -33,23 +37,26 @@ class _Unsuited(Exception):
     """Something that does not carry over between matgrad and SymPy."""
 
 
-def roots_by_components(gradients: Sequence[Answer], problem: Problem) -> list[tuple[Root, ...]] | None:
-    """Each variable's value at the real points where all these gradients vanish, if SymPy finds them."""
-    variables = [gradient.target.args[1] for gradient in gradients]
+def by_components(found: Sequence[Stationary], domain: Domain, problem: Problem) -> list[Stationary] | None:
+    """The same, with the points where all their gradients vanish together, if SymPy finds them."""
+    variables = [own.variable for own in found]
     counts = [variable.count.constant for variable in variables]
-    is_free = all(
-        v.op is ops.symbol and not v.free and not v.symbol.properties - {"positive"} for v in variables
-    )
+    is_free = all(v.op is ops.symbol and not v.free and not v.has(props.symmetric) for v in variables)
     if not is_free or None in counts or sum(filter(None, counts)) > MOST_UNKNOWNS:
         return None
     try:
-        return _System(gradients).solve(problem)
+        roots, complete_if = _System([own.gradient for own in found], domain).solve(problem)
     except _Unsuited:
         return None
+    return [
+        replace(own, roots=tuple(values), provided=(), is_complete=True, complete_if=complete_if)
+        for own, values in zip(found, roots, strict=True)
+    ]
 
 
 class _System:
-    def __init__(self, gradients: Sequence[Answer]) -> None:
+    def __init__(self, gradients: Sequence[Answer], domain: Domain) -> None:
+        self.domain = domain
         self.algebra = Algebra()
         self.variables = [gradient.target.args[1] for gradient in gradients]
         self.entries = [self.algebra(entry) for variable in self.variables for entry in _entries(variable)]
@@ -59,11 +66,10 @@ class _System:
         if any(node.op is ops.isum for node in postorder(self.equations)):
             # Multiplying out brings the unknowns out of the sums.
             self.equations = list(map(Expander(self.algebra, around=self.variables), self.equations))
-        expression = self.algebra(gradients[0].target.args[0])
-        self.positive = {node.args[0] for node in postorder([expression]) if node.op is fn.log}
         self.nodes: dict[Any, Node] = {}
 
-    def solve(self, problem: Problem) -> list[tuple[Root, ...]]:
+    def solve(self, problem: Problem) -> tuple[list[list[Root]], tuple[Requirement, ...]]:
+        """Each variable's roots, and what must hold for there to be no others."""
         opened = transform(
             self.equations, lambda node, args: args[0] if is_named(node) else with_args(node, args)
         )
@@ -88,22 +94,36 @@ class _System:
         except (NotImplementedError, TypeError):
             # SymPy raises the second when it cannot decide an inequality.
             raise _Unsuited from None
-        if not points or any(len(point) < len(unknowns) for point in points):
+        is_rational = all(equation.is_rational_function(*unknowns) for equation in equations)
+        has_parameters = bool(sympy.Matrix(equations).free_symbols - {*unknowns})
+        # Finding nothing is a proof only for these. A system may have roots for special parameters.
+        is_exhaustive = is_rational and (len(unknowns) == 1 or not has_parameters) and 0 not in equations
+        if not (points or is_exhaustive) or any(len(point) < len(unknowns) for point in points):
             raise _Unsuited
+        real = [point for point in points if not any(value.has(sympy.I) for value in point.values())]
         hessian = sympy.Matrix(equations).jacobian(unknowns)
         roots: list[list[Root]] = [[] for _ in self.variables]
-        for point in points:
-            values = iter([self._from_sympy(sympy.factor_terms(point[unknown])) for unknown in unknowns])
+        for point in real:
+            entries = [self._from_sympy(sympy.factor_terms(point[unknown])) for unknown in unknowns]
+            provided = [need for entry in entries for need in to_have_value(entry, self.algebra)]
+            radicals = _radicals(sympy, equations[0], point) if has_parameters else []
+            provided += [Requirement(self._from_sympy(value), Need.nonnegative) for value in radicals]
             kind = _kind(hessian.subs(point), is_global=not hessian.has(*unknowns))
+            values = iter(entries)
             for variable, found in zip(self.variables, roots, strict=True):
                 rows, columns = (range(size.constant or 0) for size in variable.shape)
-                found.append(
-                    Root(
-                        short_form(build.block([[next(values) for _ in columns] for _ in rows]), problem),
-                        kind,
-                    )
-                )
-        return [tuple(found) for found in roots]
+                value = short_form(build.block([[next(values) for _ in columns] for _ in rows]), problem)
+                found.append(Root(value, kind, provided=tuple(provided)))
+        assumed = _taken_for_nonzero(sympy, equations, unknowns, points) if has_parameters else []
+        return roots, self._nonzero(assumed, problem)
+
+    def _nonzero(self, values: list[Any], problem: Problem) -> tuple[Requirement, ...]:
+        signs = self.domain.signs
+        needs = (Requirement(self.algebra(self._from_sympy(value)), Need.nonzero) for value in values)
+        parts = dict.fromkeys(part for need in needs for part in signs.reduced(need))
+        return tuple(
+            part._replace(node=short_form(part.node, problem)) for part in parts if not signs.decide(part)
+        )
 
     def _to_sympy(self, sympy: Any) -> dict[Node, Any]:
         """Scalar arithmetic carries over. Whatever else is free of the unknowns is one symbol."""
@@ -120,12 +140,9 @@ class _System:
                     *args
                 )
             elif node.is_scalar and (node in self.entries or node not in moving):
-                is_positive = (
-                    node.op in (ops.size, fn.norm, fn.pi)
-                    or node in self.positive
-                    or self.algebra.has(node, props.positive)
-                )
-                converted[node] = sympy.Symbol(f"t{len(self.nodes)}", real=True, positive=is_positive or None)
+                signs = self.domain.signs.of(node)
+                known = {"positive": signs == POSITIVE or None, "nonnegative": signs <= NONNEGATIVE or None}
+                converted[node] = sympy.Symbol(f"t{len(self.nodes)}", real=True, **known)
                 self.nodes[converted[node]] = node
             elif node.is_scalar and node.op in (fn.exp, fn.log, fn.sqrt):
                 converted[node] = getattr(sympy, node.op.name)(*args)
@@ -155,6 +172,35 @@ class _System:
         raise _Unsuited
 
 
+def _taken_for_nonzero(sympy: Any, equations: list[Any], unknowns: list[Any], points: list[Any]) -> list[Any]:
+    """Where one of these is 0, there may be real roots that are not among the points."""
+    found = []
+    for equation in equations:
+        top = sympy.numer(sympy.together(equation))
+        if len(unknowns) == 1 and top.is_polynomial(*unknowns):
+            found.append(sympy.factor(sympy.Poly(top, *unknowns).LC()))
+        else:
+            found.append(sympy.factor_terms(top).as_independent(*unknowns, as_Add=False)[0])
+    for point in points:
+        found += [sympy.denom(value) for value in point.values()]
+        found += [sympy.im(value) for value in point.values() if value.has(sympy.I)][:1]
+    return found
+
+
+def _radicals(sympy: Any, equation: Any, point: dict[Any, Any]) -> list[Any]:
+    """The value that a radical must have at a root that was found by squaring, and so may be none."""
+    top = sympy.numer(sympy.together(equation))
+    powers = [power for power in top.atoms(sympy.Pow) if power.base.has(*point)]
+    radicals = [power for power in powers if power.exp.is_Rational and not power.exp.is_Integer]
+    if not radicals or sympy.simplify(top.subs(point)) == 0:
+        return []
+    unknown = sympy.Dummy()
+    values = sympy.solve(top.xreplace({radicals[0]: unknown}).subs(point), unknown)
+    if len(radicals) > 1 or len(values) != 1:
+        raise _Unsuited
+    return [sympy.factor(values[0])]
+
+
 def _is_tractable(sympy: Any, equations: list[Any], unknowns: list[Any]) -> bool:
     """Whether SymPy will soon find every root, and none needs more than square roots."""
     if not all(equation.is_rational_function(*unknowns) for equation in equations):
@@ -179,7 +225,18 @@ def _entries(matrix: Node) -> list[Node]:
     return [build.part(matrix, Pick(Size.of(r)), Pick(Size.of(c))) for r in rows for c in columns]
 
 
+def _has_root_of_sum(value: Any) -> bool:
+    from sympy import Pow
+
+    return any(
+        power.base.is_Add and not power.exp.is_Integer and power.free_symbols for power in value.atoms(Pow)
+    )
+
+
 def _kind(hessian: Any, is_global: bool) -> str:
+    if hessian.free_symbols and any(map(_has_root_of_sum, hessian)):
+        # SymPy can take minutes to simplify this, and seldom finds its sign.
+        return ""
     if hessian.is_positive_definite:
         return "minimum" if is_global else "local minimum"
     if hessian.is_negative_definite:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from matgrad.calculus import rules
 from matgrad.calculus.definite import assumptions_for_semidefinite
 from matgrad.calculus.deriver import Answer, Deriver
 from matgrad.calculus.jacobian import matrix_of
 from matgrad.calculus.reverse import is_instance
+from matgrad.calculus.solving.requirements import Need, Requirement, to_invert
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
@@ -42,6 +43,17 @@ class Root(NamedTuple):
     value: Node
     kind: str = ""
     assuming: tuple[Node, ...] = ()
+    # It is a real point of the domain for the values of the other symbols that meet these.
+    provided: tuple[Requirement, ...] = ()
+
+
+class Rejected(NamedTuple):
+    """A zero of the gradient's formula that is no solution, since it cannot meet all of `needs`."""
+
+    value: Node
+    needs: tuple[Requirement, ...]
+    # Their form shows it, or a search found no values that meet them, or they keep a point off a kink.
+    ground: Literal["proof", "search", "kink"]
 
 
 @dataclass(frozen=True)
@@ -52,9 +64,18 @@ class Stationary:
     # The two sides of an equation that holds at those points.
     condition: tuple[Node, Node]
     roots: tuple[Root, ...] = ()
-    # What a root inverts or divides by.
-    invertible: tuple[Node, ...] = ()
-    is_entrywise: bool = False
+    # What solving the equation inverted or divided by.
+    provided: tuple[Requirement, ...] = ()
+    # There is no stationary point beside the roots, given that and `complete_if`.
+    is_complete: bool = False
+    complete_if: tuple[Requirement, ...] = ()
+    rejected: tuple[Rejected, ...] = ()
+    # What a closed form would have to invert, but never can.
+    singular: tuple[Node, ...] = ()
+
+    @property
+    def variable(self) -> Node:
+        return self.gradient.target.args[1]
 
 
 def stationary(gradient: Answer, problem: Problem) -> Stationary:
@@ -88,7 +109,7 @@ class _Equation:
         if in_x is None or not (in_x := self._affine(in_x) or self._without_inverse(in_x)):
             return Stationary(self.gradient, self._balanced(equation))
         uses = [node for node in postorder([in_x]) if self.x in node.args]
-        if self.x.is_matrix and all(node.op is ops.transpose for node in uses):
+        if self.x.is_matrix and uses and all(node.op is ops.transpose for node in uses):
             in_x = self.algebra.transpose(in_x)
         linear, constant = self._sides(in_x)
         sandwich = self._merged(self._sandwiches(linear))
@@ -105,25 +126,29 @@ class _Equation:
             # (A - lambda I) x = 0 is asked for the sake of its eigenvectors, not of x = 0.
             return Stationary(self.gradient, self._balanced(equation))
         value = matmul(fn.inv(left), constant, fn.inv(right))
-        return self._result(sides, Root(value, *kind), [left, right])
+        return self._result(sides, Root(value, *kind), [to_invert(left), to_invert(right)])
 
     def _result(
-        self, sides: tuple[Node, Node], root: Root | None = None, divisors: list[Node] | None = None
+        self, sides: tuple[Node, Node], root: Root | None = None, divisors: Sequence[Requirement] = ()
     ) -> Stationary:
         if root is None:
             left, right = self._arrange(sides)
             return Stationary(self.gradient, (left, right))
-        bases = [as_power(factor)[0] for divisor in divisors or () for factor in factors_of(divisor)]
+        bases = [
+            Requirement(base, Need.nonzero if base.is_scalar else need)
+            for node, need in divisors
+            for base in _bases(node, need)
+        ]
         needed = [
-            base
-            for base in bases
+            Requirement(base, need)
+            for base, need in bases
             if base.op not in (ops.number, ops.eye, ops.ones)
-            and not self._never_zero(base)
-            and not self.algebra.has(base, props.spd)
+            and not (self._never_zero(base) if need is Need.nonzero else self.algebra.has(base, props.spd))
         ]
         value = self.shorten(self.algebra(root.value))
-        left, right, value, *needed = self._arrange([*sides, value, *needed])
-        return Stationary(self.gradient, (left, right), (root._replace(value=value),), tuple(needed))
+        left, right, value, *nodes = self._arrange([*sides, value, *(node for node, _ in needed)])
+        provided = tuple(need._replace(node=node) for need, node in zip(needed, nodes, strict=True))
+        return Stationary(self.gradient, (left, right), (root._replace(value=value),), provided, True)
 
     def _arrange(self, formulas: Sequence[Node]) -> list[Node]:
         # A solution restates its condition, which is no reason to name what they share.
@@ -226,9 +251,8 @@ class _Equation:
         weights = [factor for factor in factors_of(linear) if factor is not self.x]
         if len(weights) == len(factors_of(linear)):
             return self._result(sides)
-        return replace(
-            self._result(sides, Root(constant / self.algebra.mul(*weights)), weights), is_entrywise=True
-        )
+        divisors = [Requirement(weight, Need.nonzero) for weight in weights]
+        return self._result(sides, Root(constant / self.algebra.mul(*weights)), divisors)
 
     def _tidy_sides(self, left: Node, right: Node) -> tuple[Node, Node]:
         """Divides an equation by the coefficient and sign of its left side."""
@@ -266,6 +290,14 @@ class _Equation:
                 kind = "minimum" if signs[0] == signs[1] else "maximum"
                 proofs.append((kind, tuple(dict.fromkeys(needs[0] + needs[1]))))
         return min(proofs, key=lambda proof: len(proof[1]), default=("", ()))
+
+
+def _bases(divisor: Node, need: Need) -> list[Node]:
+    """The parts of a divisor that must each meet its need. `A .* B` is invertible only as a whole."""
+    if divisor.is_scalar or need is Need.nonzero:
+        return [as_power(factor)[0] for factor in factors_of(divisor)]
+    scalars, core = peel(divisor) if divisor.op is ops.mul else ([], divisor)
+    return [*(as_power(scalar)[0] for scalar in scalars), core]
 
 
 def _is_affine(root: Node, x: Node) -> bool:
