@@ -122,8 +122,8 @@ ALGEBRAIC = {
     "{}.^3": lambda xp, x: x**3,
     "1 ./ (1 + {}.^2)": lambda xp, x: 1 / (1 + x**2),
     "exp.({})": lambda xp, x: xp.exp(x),
-    "sin({})": lambda xp, x: xp.sin(x),
-    "cos({})": lambda xp, x: xp.cos(x),
+    "sin.({})": lambda xp, x: xp.sin(x),
+    "cos.({})": lambda xp, x: xp.cos(x),
 }
 ENTRYWISE = ALGEBRAIC | {
     "tanh({})": lambda xp, x: xp.tanh(x),
@@ -132,7 +132,7 @@ ENTRYWISE = ALGEBRAIC | {
     "1 ./ (1 + exp.(-{}))": lambda xp, x: 1 / (1 + xp.exp(-x)),
     "log.(1 + exp.({}))": lambda xp, x: xp.log(1 + xp.exp(x)),
     "log.(1 - sigmoid({}))": lambda xp, x: -xp.log(1 + xp.exp(x)),
-    "log.(cosh({}))": lambda xp, x: xp.log(xp.cosh(x)),
+    "log.(cosh.({}))": lambda xp, x: xp.log(xp.cosh(x)),
     "sqrt.(2 + {}.^2)": lambda xp, x: xp.sqrt(2 + x**2),
     "arctan({})": lambda xp, x: xp.arctan(x),
     "abs({} - 0.1)": lambda xp, x: abs(x - 0.1),
@@ -159,7 +159,7 @@ NORMS = {
     "||{} + 0.3||_1": lambda xp, x: _one(abs(x + 0.3).sum()),
     "||{} + 0.3||_3": lambda xp, x: _one((abs(x + 0.3) ** 3).sum() ** (1 / 3)),
     "log(sum(exp.({})))": lambda xp, x: _one(xp.log(xp.exp(x).sum())),
-    "prod(2 + sin({}))": lambda xp, x: _one((2 + xp.sin(x)).prod()),
+    "prod(2 + sin.({}))": lambda xp, x: _one((2 + xp.sin(x)).prod()),
 }
 # These take an argument in general position: no ties, and full rank.
 OF_GENERAL = {
@@ -432,12 +432,12 @@ class Generator:
         inner = self.shape()
         a, b = self.expression(inner, depth - 1), self.expression(inner, depth - 1)
         table = {
-            "sum(sin(kron({}, {})))": lambda xp, a, b: _one(xp.sin(_kron(xp, a, b)).sum()),
+            "sum(sin.(kron({}, {})))": lambda xp, a, b: _one(xp.sin(_kron(xp, a, b)).sum()),
             "||kron({0}, {1}) - kron({1}, {0}.^2)||^2": lambda xp, a, b: _one(
                 ((_kron(xp, a, b) - _kron(xp, b, a**2)) ** 2).sum()
             ),
             "vec({})^T sin(vec({}))": lambda xp, a, b: _vec(a).T @ xp.sin(_vec(b)),
-            "inner([{0}; {1}], sin([{1}; {0}]))": lambda xp, a, b: _one(
+            "inner([{0}; {1}], sin.([{1}; {0}]))": lambda xp, a, b: _one(
                 (a * xp.sin(b) + b * xp.sin(a)).sum()
             ),
         }

@@ -1,4 +1,4 @@
-"""Runs generated problems through every stage, against PyTorch's autograd.
+"""Runs generated problems through every stage, against PyTorch's autograd and 300-digit differences.
 
     python -m tests.soak [COUNT] [FIRST_SEED]
 
@@ -18,6 +18,7 @@ import torch
 import matgrad
 from matgrad import documents
 from matgrad.api.check import check_problem
+from tests import awkward
 from tests.generator import SIZES, Generator, as_inputs, in_layout
 
 FAULTS = (
@@ -28,6 +29,7 @@ FAULTS = (
     "false pass",
     "crash",
     "refused",
+    *awkward.FAULTS,
 )
 MUTATIONS = [
     (r" \+ ", " - "),
@@ -164,6 +166,7 @@ def outcomes(seed):
         yield "read back" if is_same else "wrong when read back", case, derivative
         outcome, formula = mutated_claim(case, derivative, chooser, at, expected)
         yield outcome, case, formula
+        yield from awkward.outcomes(seed)
     except matgrad.MatgradError as error:
         yield "no formula" if "no formula" in error.message else "refused", case, error.message
     except Exception:

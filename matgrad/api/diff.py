@@ -23,6 +23,7 @@ from matgrad.render.text import symbol_text, to_text, where
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 
 if TYPE_CHECKING:
+    from matgrad.calculus.computable import Computable
     from matgrad.calculus.derivation import Step
 
 Dimensions = tuple[int | str, ...]
@@ -125,6 +126,13 @@ class Derivative:
         """The names that `evaluate` and generated code take, the variable first."""
         return input_names([self])
 
+    @cached_property
+    def _computable(self) -> Computable:
+        from matgrad.calculus.computable import computable
+
+        with self.problem.blamed():
+            return computable([self.target], [self.graph], self.problem)[0]
+
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """The formula's value: a float or an array. Vectors are 1-D, and a family's index comes first.
 
@@ -135,7 +143,7 @@ class Derivative:
 
         problem, indices = self.problem, result_indices(self.target)
         return compute(
-            self.graph,
+            guarded(self._computable, values),
             problem.symbols,
             values,
             indices=indices,
@@ -272,6 +280,14 @@ class Derivatives(Mapping[str, Derivative]):
         return "\n\n".join(
             rf"$\nabla_{{{to_latex(d.variable)}}} = {d._repr_latex_()[1:]}" for d in self.values()
         )
+
+
+def guarded(formula: Computable, values: Mapping[str, Any]) -> Node:
+    """A value that only the test of the domain needs may be left out."""
+    from matgrad.numeric.inputs import plain_name
+
+    given = {plain_name(str(name)) for name in values} if formula.guards else set()
+    return formula.guarded(lambda symbol: plain_name(symbol.name) in given)
 
 
 def dimensions(sizes: Sequence[Size]) -> Dimensions:

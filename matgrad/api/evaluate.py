@@ -9,7 +9,8 @@ import numpy as np
 
 from matgrad import calculus
 from matgrad.api import request
-from matgrad.api.diff import differentiate
+from matgrad.api.diff import differentiate, guarded
+from matgrad.calculus.computable import computable
 from matgrad.data.computing import compute
 from matgrad.data.values import real_array
 from matgrad.expr import operations as ops
@@ -62,23 +63,19 @@ def evaluate_problem(
     problem: Problem, values: Mapping[str, Any], layout: Layout, seed: int | None
 ) -> Evaluation:
     formula, verdict = request.expression_of(problem), Verdict("unchecked")
-    is_derivative = has_pending(formula)
+    written = formula
     indices = result_indices(formula)
     with problem.blamed():
         if formula.op is ops.derivative and problem.variables in ((), formula.args[1:]):
             (derivative,) = differentiate(problem, None, layout, seed)
             formula, verdict = derivative.graph, derivative.verdict
-            indices = result_indices(derivative.target)
-        elif is_derivative:
+            written, indices = derivative.target, result_indices(derivative.target)
+        elif has_pending(formula):
             formula = calculus.short_form(formula, problem)
         else:
             calculus.require_symmetry(formula, problem)
+        (safe,) = computable([written], [formula], problem)
         value = compute(
-            formula,
-            problem.symbols,
-            values,
-            is_derivative=is_derivative,
-            indices=indices,
-            picked=problem.picked,
+            guarded(safe, values), problem.symbols, values, indices=indices, picked=problem.picked
         )
     return Evaluation(formula, value, verdict)

@@ -9,9 +9,11 @@ from itertools import count
 from matgrad import calculus
 from matgrad.api.request import unwrap
 from matgrad.calculus import Answer
+from matgrad.calculus.computable import computable
 from matgrad.codegen import Job, module
 from matgrad.errors import MatgradError
 from matgrad.expr import build
+from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import has_pending
@@ -52,23 +54,35 @@ def _first_order_job(
     function, order = unwrap(targets[0])
     # Beyond the second order, the module's function is the derivative before the last.
     function = function if order <= 2 else targets[0].args[0]
+    value = calculus.short_form(function, problem) if has_pending(function) else function
+    variables = tuple(target.args[1] for target in targets)
+    firsts = [build.derivative(function, target.args[1], target.layout) for target in targets]
     return Job(
         title=context.line(to_text(function), [function], ()),
         inputs=inputs,
         symbols=problem.symbols,
-        variables=tuple(target.args[1] for target in targets),
-        value=calculus.short_form(function, problem) if has_pending(function) else function,
-        gradients=gradients,
+        variables=variables,
+        layout=targets[0].layout,
+        value=_safe(problem, [function], [value], variables)[0],
+        gradients=_safe(problem, firsts, gradients),
         picked=picked_names(targets, problem.picked),
     )
 
 
 def _with_hessian(job: Job, problem: Problem, second: Answer) -> Job:
     function, variable = unwrap(second.target)[0], second.target.args[1]
-    job = replace(job, hessian=second.formula)
+    job = replace(job, hessian=_safe(problem, [second.target], [second.formula])[0])
     if not function.is_scalar or variable.free:
         return job
     names = ("v" if number == 0 else "direction" + "_" * (number - 1) for number in count())
     direction = Symbol(next(name for name in names if name not in problem.names), variable.shape)
-    product = calculus.hessian_product(function, variable, build.symbol(direction), problem)
-    return replace(job, hvp=product, direction=direction)
+    along = fn.inner(build.derivative(function, variable), build.symbol(direction))
+    product = build.derivative(along, variable)
+    (safe,) = _safe(problem, [product], [calculus.short_form(product, problem)])
+    return replace(job, hvp=safe, direction=direction)
+
+
+def _safe(
+    problem: Problem, written: Sequence[Node], formulas: Sequence[Node], variables: Sequence[Node] = ()
+) -> list[Node]:
+    return [formula.guarded() for formula in computable(written, formulas, problem, variables)]

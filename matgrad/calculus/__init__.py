@@ -1,5 +1,5 @@
 """Differentials, gradients, Jacobians, derivations and stationary points."""
 
-from matgrad.calculus.deriver import Answer, derive, hessian_product, require_symmetry, short_form
+from matgrad.calculus.deriver import Answer, derive, require_symmetry, short_form
 
-__all__ = ["Answer", "derive", "hessian_product", "require_symmetry", "short_form"]
+__all__ = ["Answer", "derive", "require_symmetry", "short_form"]

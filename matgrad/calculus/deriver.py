@@ -206,18 +206,26 @@ def _spare_definitions(nodes: list[Node], definitions: Sequence[Node]) -> list[N
     return [definition for definition in spare if definition in known]
 
 
-def derive(targets: Sequence[Node], problem: Problem | None = None) -> list[Answer]:
-    """Works out `derivative` nodes. Those of one expression share a pass, and so their names."""
-    deriver = Deriver(targets, problem)
+def _worked_together(deriver: Deriver) -> dict[Node, Node]:
     by_expression: dict[tuple[Node, Layout], list[Node]] = {}
-    for root in deriver.roots:
-        by_expression.setdefault((root.args[0], root.layout), []).append(root)
     formulas: dict[Node, Node] = {}
+    for root in deriver.roots:
+        if root.op is ops.derivative:
+            by_expression.setdefault((root.args[0], root.layout), []).append(root)
+        else:
+            formulas[root] = deriver.shorten(deriver.normal(deriver.work(root)))
     for (expression, layout), roots in by_expression.items():
         variables = [deriver.work(root.args[1]) for root in roots]
         formulas.update(
             zip(roots, deriver.derivatives(deriver.work(expression), variables, layout), strict=True)
         )
+    return formulas
+
+
+def derive(targets: Sequence[Node], problem: Problem | None = None) -> list[Answer]:
+    """Works out `derivative` nodes. Those of one expression share a pass, and so their names."""
+    deriver = Deriver(targets, problem)
+    formulas = _worked_together(deriver)
     answers = [_by_entry(deriver, t, formulas[root]) for t, root in zip(targets, deriver.roots, strict=True)]
     arranged = deriver.arrange([answer.formula for answer in answers])
     return [Answer(answer.target, formula) for answer, formula in zip(answers, arranged, strict=True)]
@@ -243,14 +251,13 @@ def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
     return Answer(by_entry, deriver.shorten(deriver.algebra(entry)))
 
 
-def hessian_product(expression: Node, variable: Node, direction: Node, problem: Problem) -> Node:
-    """The Hessian of a scalar times a direction, in the variable's shape and without the Hessian."""
-    deriver = Deriver([build.derivative(expression, variable)], problem)
-    (root,) = deriver.roots
-    return deriver.arrange(deriver.pull_back(deriver.work(root), direction, [deriver.work(root.args[1])]))[0]
+def formulas_of(roots: Sequence[Node], problem: Problem | None = None) -> list[Node]:
+    """Any graphs worked out, shortened and arranged for printing."""
+    deriver = Deriver(roots, problem)
+    formulas = _worked_together(deriver)
+    return deriver.arrange([formulas[root] for root in deriver.roots])
 
 
 def short_form(root: Node, problem: Problem | None = None) -> Node:
     """`root` worked out, shortened and arranged for printing."""
-    deriver = Deriver([root], problem)
-    return deriver.arrange([deriver.shorten(deriver.normal(deriver.work(deriver.roots[0])))])[0]
+    return formulas_of([root], problem)[0]

@@ -16,7 +16,7 @@ from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Pick, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.numeric.actions import Axis, Do
-from matgrad.numeric.inputs import dims_of, size_sources
+from matgrad.numeric.inputs import size_sources
 from matgrad.numeric.kernels import KERNELS
 from matgrad.numeric.program import Program
 from matgrad.numeric.steps import Action, Step
@@ -49,24 +49,30 @@ class Code(NamedTuple):
 
 
 class Body:
-    """`parameters` holds the Python name of each input. `functions` collects the functions called."""
+    """`parameters` holds the Python name of each input. Only the `arrays` are never Python numbers."""
 
     def __init__(
-        self, program: Program, library: Library, parameters: Mapping[str, str], symbols: Sequence[Symbol]
+        self,
+        program: Program,
+        library: Library,
+        parameters: Mapping[str, str],
+        symbols: Sequence[Symbol],
+        arrays: Sequence[Symbol],
     ) -> None:
         self.program, self.library, self.parameters = program, library, parameters
+        # The functions that it calls.
         self.functions: dict[str, None] = {}
         self._names = Names(parameters.values())
         self._defined = {step: self._names.claim(n) for step, n in program.names.items() if step.args}
-        arrays = {symbol.name for symbol in symbols}
-        self._sizes = {name: own for name, own in parameters.items() if name not in arrays}
+        known = {symbol.name for symbol in symbols}
+        self._sizes = {name: own for name, own in parameters.items() if name not in known}
         self._sources = size_sources(symbols, self._sizes)
         self._codes: dict[Step, Code] = {}
         self._preamble: list[str] = []
         self._statements: list[str] = []
         self._like = ""
         # Labels are whole numbers, so they are no model for the dtype of a new tensor.
-        self._reals = [symbol for symbol in symbols if not symbol.is_label]
+        self._reals = [symbol for symbol in symbols if symbol in arrays and not symbol.is_label]
 
     def lines(self, groups: Sequence[Sequence[str]]) -> list[str]:
         """The statements. `groups` name the results as they are returned, several in a group as a tuple."""
@@ -144,7 +150,7 @@ class Body:
         args = [self._codes[arg] for arg in step.args]
         match step.op:
             case Do.INPUT:
-                return Code(self.parameters[step.name], plain=step.rank == 0)
+                return Code(self.parameters[step.name], plain=not (step.rank or step.source in self._reals))
             case Do.NUMBER:
                 return Code(
                     self._number(step.value), UNARY if str(step.value)[0] == "-" else ATOM, plain=True
@@ -187,9 +193,12 @@ class Body:
                 yield (" : " if any(" " in end for end in ends) else ":").join(ends).strip()
 
     def _arguments(self, step: Step, args: list[Code]) -> list[str]:
-        # Counts, such as a matrix's power, stay Python numbers.
-        has_counts = step.op in (fn.matpow, fn.dmatpow, Do.PICK, Do.ONEHOT)
-        texts = [(arg if has_counts else self._tensor(arg)).text for arg in args]
+        # A position, or a matrix's power, stays a Python number.
+        has_counts = (
+            step.op.takes_numbers if isinstance(step.op, Function) else step.op in (Do.PICK, Do.ONEHOT)
+        )
+        first = int(step.op is not Do.ONEHOT)
+        texts = [(arg if has_counts and k >= first else self._tensor(arg)).text for k, arg in enumerate(args)]
         options = [self._options()] if self.library.strict and step.op in _NEW_ARRAYS else []
         match step.op:
             case Do.ONES | Do.ZEROS:
@@ -231,16 +240,12 @@ class Body:
         """The keywords that give a new tensor the dtype and device of the inputs."""
         if not self._like:
             self._like = self._names.claim("like")
-            arrays = [self.parameters[symbol.name] for symbol in self._reals if dims_of(symbol)]
-            model = arrays[0] if arrays else self._scalar_model()
-            self._preamble.append(f'{self._like} = {{"dtype": {model}.dtype, "device": {model}.device}}')
+            model = self.parameters[self._reals[0].name] if self._reals else ""
+            options = (
+                f'"dtype": {model}.dtype, "device": {model}.device' if model else '"dtype": torch.float64'
+            )
+            self._preamble.append(f"{self._like} = {{{options}}}")
         return f"**{self._like}"
-
-    def _scalar_model(self) -> str:
-        name, double = self._names.claim("model"), "torch.zeros((), dtype=torch.float64)"
-        first = self.parameters[self._reals[0].name] if self._reals else "None"
-        self._preamble.append(f"{name} = {first} if torch.is_tensor({first}) else {double}")
-        return name
 
     def _number(self, value: float) -> str:
         if value in (math.pi, math.inf, -math.inf):

@@ -41,7 +41,7 @@ def _translated(name: str, library: Library) -> str:
     edits = [edit for statement in definition.body for edit in _edits(statement, library)]
     for line, start, end, text in sorted(edits, reverse=True):
         lines[line - 1] = lines[line - 1][:start] + text + lines[line - 1][end:]
-    for parameter in definition.args.args:
+    for parameter in [*definition.args.args, *filter(None, [definition.args.vararg])]:
         parameter.annotation, parameter.arg = None, library.keywords.get(parameter.arg, parameter.arg)
     return "\n".join([f"def {name}({ast.unparse(definition.args)}):", *lines[1:]])
 

@@ -31,10 +31,10 @@ def _longest_bracket(line: str) -> list[int] | None:
         quoted ^= character == '"'
         if quoted:
             continue
-        if character in "([":
+        if character in "([{":
             depth += 1
             brackets += [[position]] * (depth == 1)
-        elif character in ")]," and depth:
+        elif character in ")]}," and depth:
             brackets[-1] += [position] * (depth == 1)
             depth -= character != ","
     return max(reversed(brackets), key=lambda bracket: bracket[-1] - bracket[0], default=None)

@@ -37,6 +37,7 @@ CALLS = {
 _COMMON = {
     *CALLS.values(),
     *("abs", "amax", "amin", "arange", "asarray", "exp", "heaviside", "inf", "log", "log1p", "maximum"),
+    *("cumsum", "linalg.inv", "linalg.LinAlgError", "nan", "sign", "sin", "zeros_like"),
     *("moveaxis", "ones_like", "pi", "prod", "sqrt", "squeeze", "tril", "triu", "where"),
     *(f"linalg.{name}" for name in ("det", "eigh", "eigvalsh", "matrix_power", "slogdet", "svd", "svdvals")),
 }
@@ -50,6 +51,8 @@ class Library:
     prefix: str
     imports: Mapping[str, str]
     arrays: str
+    # The source of a function that gives the keywords of `asarray` for the type that some values share.
+    float_type: str
     # Its own words for some names of NumPy, and its own keywords.
     names: Mapping[str, str]
     keywords: Mapping[str, str] = field(default_factory=dict)
@@ -107,6 +110,22 @@ def pick(x, position, axis):
     return jnp.take(x, unit.argmax(), axis=axis) * unit.sum()
 '''
 
+_FLOAT_TYPE = """\
+def float_type(values):
+    typed = [x for x in values if hasattr(x, "dtype")]
+    floats = [x for x in typed if {np}.issubdtype(x.dtype, {np}.inexact)]
+    types = [x.dtype for x in floats if x.ndim] or [x.dtype for x in floats]
+    return {{"dtype": {np}.result_type(*types or [float])}}
+"""
+_TORCH_FLOAT_TYPE = """\
+def float_type(values):
+    tensors = sorted(filter(torch.is_tensor, values), key=lambda x: -x.ndim)
+    floats = [x for x in tensors if x.is_floating_point()]
+    types = [x.dtype for x in floats if x.ndim] or [x.dtype for x in floats]
+    dtype = functools.reduce(torch.promote_types, types or [torch.float64])
+    return {"dtype": dtype, "device": tensors[0].device if tensors else None}
+"""
+
 LIBRARIES = {
     "numpy": Library(
         "numpy",
@@ -117,15 +136,18 @@ LIBRARIES = {
             "scipy.special": "import scipy.special",
         },
         "NumPy arrays",
+        _FLOAT_TYPE.format(np="np"),
         {"amax": "np.max", "amin": "np.min"},
     ),
     "torch": Library(
         "torch",
         "torch.",
         {"torch": "import torch"},
-        "tensors of one dtype, on one device",
+        "tensors on one device",
+        _TORCH_FLOAT_TYPE,
         {
             "array": "torch.stack",
+            "asarray": "torch.as_tensor",
             "concatenate": "torch.cat",
             "copy": "torch.clone",
             "kron": "kron",
@@ -147,6 +169,7 @@ LIBRARIES = {
         "jnp.",
         {"jax": "import jax", "jnp": "import jax.numpy as jnp"},
         "JAX arrays",
+        _FLOAT_TYPE.format(np="jnp"),
         {
             "amax": "jnp.max",
             "amin": "jnp.min",

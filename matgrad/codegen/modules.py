@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from matgrad.codegen import guards
 from matgrad.codegen.body import Body
 from matgrad.codegen.helpers import helper_sources
 from matgrad.codegen.identifiers import Names
@@ -13,9 +14,10 @@ from matgrad.codegen.layout import INDENT, docstring, wrapped
 from matgrad.codegen.libraries import LIBRARIES, Library
 from matgrad.errors import MatgradError
 from matgrad.expr import build
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Node, Symbol
-from matgrad.expr.walk import is_named, postorder
+from matgrad.expr.nodes import Layout, Node, Symbol
+from matgrad.expr.walk import is_named, postorder, symbols_in
 from matgrad.numeric.inputs import describe_input, function_names, result_indices
 from matgrad.numeric.program import Result, plan
 
@@ -37,6 +39,7 @@ class Job:
     hvp: Node | None = None
     direction: Symbol | None = None
     picked: Sequence[str] = ()
+    layout: Layout = "denominator"
 
 
 def module(library: str, job: Job) -> str:
@@ -54,23 +57,30 @@ class _Writer:
         self.parameters = {name: names.claim(name) for name in [*job.inputs, *(d.name for d in directions)]}
         by_name = {symbol.name: symbol for symbol in job.symbols}
         self.symbols = [by_name[name] for name in job.inputs if name in by_name]
+        # The exponent of a matrix stays a whole number, so that it can be a static argument.
+        roots = [root for root in (job.value, *job.gradients, job.hessian, job.hvp) if root is not None]
+        counts = symbols_in(node.args[1] for node in postorder(roots) if node.op in (fn.matpow, fn.dmatpow))
+        self.arrays = [symbol for symbol in (*self.symbols, *directions) if symbol not in counts]
+        self.generics = function_names(roots)
         self.called: dict[str, None] = {}
 
     def source(self) -> str:
         job = self.job
-        functions = [
-            self._function("value", [job.value], []),
-            self._function("grad", [], job.gradients),
-            self._function("value_and_grad", [job.value], job.gradients),
-        ]
+        functions = {
+            "value": self._function("value", [job.value], []),
+            "grad": self._function("grad", [], job.gradients),
+            "value_and_grad": self._function("value_and_grad", [job.value], job.gradients),
+        }
         if job.hessian is not None:
-            functions.append(self._function("hess", [], [job.hessian]))
+            functions["hess"] = self._function("hess", [], [job.hessian])
         if job.hvp is not None:
-            functions.append(self._function("hvp", [], [job.hvp], job.direction))
-        code = "\n\n".join([*functions, *helper_sources(self.called, self.library)])
+            functions["hvp"] = self._function("hvp", [], [job.hvp], job.direction)
+        arrays = {self.parameters[symbol.name]: symbol for symbol in self.arrays}
+        ending = guards.guards(self.library, arrays, list(functions))
+        code = "\n\n".join([*functions.values(), *helper_sources(self.called, self.library), *ending])
         needed = [line for word, line in self.library.imports.items() if re.search(rf"\b{word}\.", code)]
-        imports = "\n\n" + "\n".join(needed) if needed else ""
-        return f"{docstring(self._paragraphs())}{imports}\n\n\n{code}"
+        head = [docstring(self._paragraphs()), "\n".join(guards.IMPORTS), "\n".join(needed)]
+        return "\n\n".join(head) + f"\n\n\n{code}"
 
     def _function(
         self, name: str, values: Sequence[Node], derivatives: Sequence[Node], direction: Symbol | None = None
@@ -83,15 +93,15 @@ class _Writer:
         symbols = [*self.symbols, *([direction] if direction else [])]
         targets = [build.derivative(self.job.value, variable) for variable in self.job.variables]
         program = plan(
-            self.library.can_call,
-            [Result.of(value, result_indices(value)) for value in values],
-            [
+            [Result.of(value, result_indices(value)) for value in values]
+            + [
                 Result.of(graph, result_indices(target))
                 for graph, target in zip(derivatives, targets or derivatives, strict=False)
             ],
+            self.library.can_call,
             picked=self.job.picked,
         )
-        body = Body(program, self.library, parameters, symbols)
+        body = Body(program, self.library, parameters, symbols, self.arrays)
         gradients = [f"grad_{variable.name}" for variable in self.job.variables]
         groups = [["f"] * len(values), gradients if len(derivatives) > 1 else ["g"] * len(derivatives)]
         lines = body.lines([group for group in groups if group])
@@ -106,7 +116,8 @@ class _Writer:
         rows = self._descriptions()
         width = max(map(len, rows), default=0)
         table = "\n".join(f"{INDENT}{name:{width}}  {text}" for name, text in rows.items())
-        notes = [f"`grad` returns a tuple, in the order {by}."] * (len(job.gradients) > 1)
+        notes = [self._layout()] * bool(job.variables)
+        notes += [f"`grad` returns a tuple, in the order {by}."] * (len(job.gradients) > 1)
         if job.hvp is not None and job.direction:
             notes.append(
                 f"`hvp` is the Hessian times {self.parameters[job.direction.name]}, without forming it."
@@ -118,10 +129,20 @@ class _Writer:
             *(["\n".join(notes)] if notes else []),
         ]
 
+    def _layout(self) -> str:
+        job = self.job
+        if job.value.is_scalar:
+            turned = ", transposed" * (job.layout == "numerator")
+            return f"The layout is {job.layout}: a gradient has the shape of its variable{turned}."
+        rows, columns = ("variable", "value") if job.layout == "denominator" else ("value", "variable")
+        return (
+            f"The layout is {job.layout}: a Jacobian has a row for each entry of the {rows}, and a column "
+            f"for each entry of the {columns}. A matrix is counted column by column."
+        )
+
     def _descriptions(self) -> Mapping[str, str]:
         job = self.job
-        roots = [root for root in (job.value, *job.gradients, job.hessian, job.hvp) if root is not None]
-        known = dict.fromkeys(function_names(roots), "a function that acts on each entry")
+        known = dict.fromkeys(self.generics, "a function that acts on each entry")
         known |= dict.fromkeys(job.picked, "an index from 0; without it, results have an axis for it")
         for symbol in self.symbols:
             properties = [] if symbol.is_label else sorted(symbol.properties)

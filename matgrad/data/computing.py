@@ -21,7 +21,6 @@ def compute(
     symbols: Sequence[Symbol],
     values: Mapping[str, Any],
     *,
-    is_derivative: bool = True,
     indices: Sequence[Index] = (),
     picked: Collection[str] = (),
     spreadable: Collection[str] = (),
@@ -29,11 +28,11 @@ def compute(
     """A float, or an array whose leading axes are the free indices, these `indices` first.
 
     A `picked` index that has a value selects one position in place of its axis.
-    A derivative is a subgradient at a kink. Outside a function's domain the value is NaN.
+    Outside a function's domain the value is NaN.
     """
     result = Result.of(formula, indices)
     inputs, sizes = checked_inputs(result, symbols, values, picked, spreadable)
-    program = _program(result, is_derivative, tuple(sizes.items()), frozenset(inputs).intersection(picked))
+    program = _program(result, tuple(sizes.items()), frozenset(inputs).intersection(picked))
     try:
         with np.errstate(all="ignore"):
             (value,) = run(program, inputs, sizes)
@@ -46,8 +45,5 @@ def compute(
 
 # An optimiser evaluates one formula many times.
 @lru_cache(maxsize=64)
-def _program(
-    result: Result, is_derivative: bool, sizes: tuple[tuple[str, int], ...], picked: frozenset[str]
-) -> Program:
-    values, derivatives = ([], [result]) if is_derivative else ([result], [])
-    return plan(can_run, values, derivatives, dict(sizes), picked)
+def _program(result: Result, sizes: tuple[tuple[str, int], ...], picked: frozenset[str]) -> Program:
+    return plan([result], can_run, dict(sizes), picked)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.data.solving import inverse, solve
+from matgrad.expr import functions as fn
 from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.sizes import ONE
@@ -27,7 +29,9 @@ def run(program: Program, inputs: Mapping[str, Any], sizes: Sizes) -> list[Any]:
     values: dict[Step, Any] = {}
     for step in program.order:
         op, args = step.op, [values[arg] for arg in step.args]
-        if isinstance(op, Function):
+        if op is fn.inv:
+            values[step] = inverse(*args)
+        elif isinstance(op, Function):
             values[step] = op.value(*args, axis=step.axes) if step.axes else op.value(*args)
         elif op is Do.INPUT:
             values[step] = inputs[step.name]
@@ -54,7 +58,7 @@ PLAIN: dict[Do, Callable[..., Any]] = {
     Do.OUTER: np.outer,
     Do.KRON: np.kron,
     Do.CHAIN: lambda *matrices: np.linalg.multi_dot(matrices),
-    Do.SOLVE: np.linalg.solve,
+    Do.SOLVE: solve,
     Do.DIAG: np.diag,
     Do.DIAGONAL: np.diagonal,
     Do.TRACE: np.trace,

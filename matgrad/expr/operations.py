@@ -55,6 +55,9 @@ class Operation:
     requires: Literal["", "invertible", "symmetric", "spd"] = ""
 
     def __post_init__(self) -> None:
+        self.enter()
+
+    def enter(self) -> None:
         OPERATIONS[self.name] = self
 
     @property

@@ -20,8 +20,6 @@ class Do(Enum):
     POWER = auto()
     NEGATE = auto()
     LOGADDEXP = auto()
-    ZERO_TO_INF = auto()
-    KINK_POWER = auto()
     # A generic function, and its argument.
     APPLY = auto()
 

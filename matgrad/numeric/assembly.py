@@ -26,6 +26,7 @@ Axes = Mapping[Axis, Size]
 # A sum is distributed only if that brings the cost under this share.
 WORTH_DISTRIBUTING = 0.7
 MOST_MULTIPLIED_OUT = 16
+LONGEST_RATIO = 10**9
 
 
 class Assembler:
@@ -105,7 +106,7 @@ class Assembler:
     def _component(self, factors: Sequence[Factor], kept: Group) -> Operand:
         term = labelled.pattern({label: (label,) for label in kept}, *factors)
         axes: Axes = {label: label.size for label in kept}
-        options = [_distributed(term, k) for k, factor in enumerate(factors) if _is_open(factor, kept)]
+        options = [_distributed(term, k) for k, factor in enumerate(factors) if _is_open(factor)]
         if options and (len(factors) > 1 or len(kept) < len(factors[0].labels)):
             best = min([*options, _multiplied_out(term)], key=self._total_cost)
             if self._total_cost(best) < WORTH_DISTRIBUTING * self._cost(term):
@@ -144,14 +145,14 @@ class Assembler:
         return writing + sum(map(self._cost, summands))
 
 
-def _is_open(factor: Factor, kept: Group) -> bool:
+def _is_open(factor: Factor) -> bool:
     """Whether the factor is a sum that may be distributed."""
     total = factor.source
     if not isinstance(total, Sum) or len(total.terms) < 2:
         return False
     # Centring, as in the sum of x_i - mu, is done before a reduction, which would otherwise lose digits.
     centres = not all(term.varies_along(axis) for term in total.terms for axis in total.axes)
-    return not centres or len(kept) > 1 or any(term.has_delta for term in total.terms)
+    return not centres or any(term.has_delta for term in total.terms)
 
 
 def _is_gram(term: Term) -> bool:
@@ -185,7 +186,7 @@ def _multiplied_out(term: Term) -> list[Term]:
     waiting = [term]
     while waiting and len(done) + len(waiting) < MOST_MULTIPLIED_OUT:
         first = waiting.pop(0)
-        position = next((k for k, factor in enumerate(first.factors) if _is_open(factor, term.shown)), None)
+        position = next((k for k, factor in enumerate(first.factors) if _is_open(factor)), None)
         if position is None:
             done.append(first)
         else:
@@ -224,7 +225,7 @@ def _components(factors: Sequence[Factor]) -> list[list[Factor]]:
 def _split(coefficient: Fraction) -> tuple[Step, Step]:
     """A multiplier and a divisor: 2/3 is written so, and 0.35 as a decimal."""
     top, bottom = coefficient.as_integer_ratio()
-    if max(top, bottom) >= steps.LARGEST_EXACT_INTEGER or (top > 1 and 10**12 % bottom == 0):
+    if max(top, bottom) >= LONGEST_RATIO or (top > 1 and 10**12 % bottom == 0):
         return steps.number(coefficient), steps.number(1)
     return steps.number(top), steps.number(bottom)
 

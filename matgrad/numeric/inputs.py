@@ -31,6 +31,11 @@ def dims_of(symbol: Symbol) -> tuple[Size, ...]:
     return symbol.axes + (own[:-1] if symbol.is_label else own)
 
 
+def may_be_a_column(symbol: Symbol) -> bool:
+    """A capital is a vector because it was declared n x 1, so it may well come as a 2-D array."""
+    return len(dims_of(symbol)) == 1 and not (symbol.axes or symbol.is_label) and symbol.name[0].isupper()
+
+
 def classes_of(label: Symbol) -> Size:
     """How many values a label can take."""
     return label.shape[0] if label.shape[1] is ONE else label.shape[1]

@@ -1,4 +1,4 @@
-"""The actions that NumPy has no single call for. Generated modules copy them, as they do the table's."""
+"""The actions and internal functions that NumPy has no call for. Generated modules copy their source."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from matgrad.expr.kernels import Array, Axes
+from matgrad.expr.kernels import Array, Axes, adj
 from matgrad.numeric.actions import Do
 
 
@@ -38,6 +38,100 @@ def kink_power(x: Array, p: Array) -> Array:
     return np.where((x == 0) & (p < 0), np.inf, x) ** p
 
 
+def inf_where_zero(test: Array, x: Array) -> Array:
+    """A divisor that gives the subgradient 0 where `test` is 0."""
+    return np.where(test == 0, np.inf, x)
+
+
+def nan_if_negative(x: Array) -> Array:
+    """0 inside the domain of the expression, and NaN outside it."""
+    return np.where(x >= 0, np.zeros_like(x), np.nan)
+
+
+def midstep(x: Array) -> Array:
+    """The slope of max(x, 0). At 0 it is the mean of both sides."""
+    return (1 + np.sign(x)) / 2
+
+
+def or_else(x: Array, other: Array) -> Array:
+    return np.where(x == 0, other, x)
+
+
+def uneven(x: Array) -> Array:
+    """A fixed direction with no pattern, which breaks the ties at a kink."""
+    counts = np.cumsum(np.ones_like(np.ravel(x)), axis=0)
+    return (2 + np.sin(counts)).reshape(x.shape)
+
+
+def masked(exponents: Array, weights: Array) -> Array:
+    """An exponent counts for nothing where its weight is 0."""
+    return np.where(weights == 0, -np.inf, exponents)
+
+
+def if_small(x: Array, bound: Array, small: Array, large: Array) -> Array:
+    return np.where(np.abs(x) < bound, small, large)
+
+
+def polynomial(x: Array, *coefficients: Array) -> Array:
+    """From the lowest power up."""
+    total = np.zeros_like(x)
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def adjugate(a: Array) -> Array:
+    try:
+        return np.linalg.det(a)[..., None, None] * np.linalg.inv(a)
+    except np.linalg.LinAlgError:
+        return adj(a)
+
+
+def traced_adjugate(a: Array) -> Array:
+    singular = (np.linalg.det(a) == 0)[..., None, None]
+    regular = np.where(singular, np.tril(np.ones_like(a)), a)
+    product = np.linalg.det(regular)[..., None, None] * np.linalg.inv(regular)
+    return np.where(singular, adj(a), product)
+
+
+def dadjugate(a: Array, e: Array) -> Array:
+    """The derivative of the adjugate in the direction e, of a singular a too."""
+    u, s, vh = np.linalg.svd(a)
+    same = np.tril(np.triu(np.ones_like(a))) == 1
+    left_out = same[..., :, None, :] | same[..., None, :, :]
+    pairs = np.prod(np.where(left_out, 1.0, s[..., None, None, :]), axis=-1)
+    pairs, turned = np.where(same, 0.0, pairs), u.mT @ e @ vh.mT
+    diagonal = pairs @ np.sum(same * turned, axis=-1, keepdims=True)
+    signs = np.linalg.det(u @ vh)[..., None, None]
+    return signs * vh.mT @ (same * diagonal - pairs * turned) @ u.mT
+
+
+def others(x: Array) -> Array:
+    """For each entry, the product of all the others."""
+    product, zeros = nonzero_others(x)
+    return np.where(zeros == 0, product, 0.0)
+
+
+def dothers(x: Array, e: Array) -> Array:
+    """The derivative of `others` in the direction e."""
+    product, zeros = nonzero_others(x)
+    ratios, at_zeros = sum_of_others(e / zero_to_inf(x)), sum_of_others(e * (x == 0))
+    moved = np.where(zeros == 0, ratios, at_zeros)
+    return np.where(zeros < 2, product * moved, 0.0)
+
+
+def nonzero_others(x: Array) -> Array:
+    """The product of the other entries that are not 0, and how many are 0."""
+    factors = np.where(x == 0, 1.0, x)
+    product = np.prod(np.prod(factors, axis=-1), axis=-1)[..., None, None]
+    return product / factors, sum_of_others(np.where(x == 0, 1, 0))
+
+
+def sum_of_others(x: Array) -> Array:
+    """For each entry, the sum of all the others."""
+    return np.sum(x, axis=(-2, -1), keepdims=True) - x
+
+
 def gram(x: Array, weights: Array) -> Array:
     """x^T diag(weights) x, for one matrix x."""
     if weights.min() >= 0:
@@ -54,8 +148,6 @@ def logabsdet(a: Array) -> Array:
 KERNELS: dict[Do, Callable[..., Array]] = {
     Do.ONEHOT: onehot,
     Do.PICK: pick,
-    Do.ZERO_TO_INF: zero_to_inf,
-    Do.KINK_POWER: kink_power,
     Do.GRAM: gram,
     Do.LOGABSDET: logabsdet,
 }

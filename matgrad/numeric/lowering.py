@@ -23,7 +23,7 @@ from matgrad.expr.walk import free_indices, postorder
 from matgrad.numeric import labelled, stable, steps
 from matgrad.numeric.actions import Do
 from matgrad.numeric.assembly import Assembler, Axes
-from matgrad.numeric.inputs import classes_of, dims_of
+from matgrad.numeric.inputs import classes_of, dims_of, may_be_a_column
 from matgrad.numeric.labelled import COLUMNS, ROWS, Axis, Factor, Sum, Term
 from matgrad.numeric.steps import Step
 
@@ -46,17 +46,15 @@ def _all_axes(node: Node) -> dict[Axis, Size]:
 
 
 class Lowering:
-    """Lowers formulas that share their work. `guarded` holds the powers that are 0 at a kink."""
+    """Lowers formulas that share their work."""
 
     def __init__(
         self,
         assembler: Assembler,
         users: Counter[Node],
-        guarded: set[Node],
         can_call: Callable[[Function], bool],
     ) -> None:
-        self.can_call = can_call
-        self.assembler, self.users, self.guarded = assembler, users, guarded
+        self.assembler, self.users, self.can_call = assembler, users, can_call
         self.terms: dict[Node, Term] = {}
         self.names: dict[Step, str] = {}
 
@@ -96,8 +94,7 @@ class Lowering:
             classes = classes_of(symbol)
             array = steps.make(Do.ONEHOT, [array], [*array.dims, classes])
             array = steps.reshaped(array, symbol.axes + axes_of(symbol.shape))
-        elif node.is_column and not indices and symbol.name[0].isupper():
-            # A capital is a vector because it was declared n x 1, so it may well come as a 2-D array.
+        elif may_be_a_column(symbol):
             array = steps.make(Do.FLATTEN, [array], array.dims)
         term = labelled.of_array(array, axes)
         for position, index in enumerate(indices):
@@ -137,12 +134,9 @@ class Lowering:
         axes, value = axes_of_node(node), exponent.coefficient
         array, power = self._arrays(node, [base, exponent])
         if exponent.factors or exponent.has_delta:
-            op = Do.KINK_POWER if node in self.guarded else Do.POWER
-            return _of_broadcast(steps.entrywise(op, array, power), axes)
+            return _of_broadcast(steps.entrywise(Do.POWER, array, power), axes)
         if value == -1 and base.coefficient and not base.factors and not base.has_delta:
             return base._replace(coefficient=1 / base.coefficient)
-        if value < 0 and node in self.guarded:
-            array = steps.entrywise(Do.ZERO_TO_INF, array)
         if abs(value) == Fraction(1, 2):
             array = steps.entrywise(fn.sqrt, array)
         elif abs(value) != 1:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from matgrad.expr import functions as fn
-from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node
 from matgrad.expr.sizes import ONE
@@ -73,46 +72,25 @@ class Result(NamedTuple):
 
 
 def plan(
+    results: Sequence[Result],
     can_call: Callable[[Function], bool],
-    values: Sequence[Result] = (),
-    derivatives: Sequence[Result] = (),
     sizes: Mapping[str, int] | None = None,
     picked: Collection[str] = (),
 ) -> Program:
-    """One program for these formulas. The `derivatives` are subgradients at a kink.
+    """One program for these formulas. A function is expanded unless the target `can_call` it.
 
-    A function is expanded unless the target `can_call` it. The `picked` indices are inputs, which each
-    select one position of a result.
+    The `picked` indices are inputs, which each select one position of a result.
     """
     lengths = defaultdict(lambda: TYPICAL_SIZE, sizes or {})
     # A difference of sizes, such as m - n, is not empty.
     assembler = Assembler(lambda size: float(size.at(lengths) if size.at(lengths) > 0 else TYPICAL_SIZE))
-    roots = [result.formula for result in (*values, *derivatives)]
+    roots = [result.formula for result in results]
     users = Counter([*roots, *(arg for node in postorder(roots) for arg in node.args)])
-    results: list[Step] = []
-    names: dict[Step, str] = {}
-    for formulas, guarded in ((values, set()), (derivatives, _powers_of_kinks(roots[len(values) :]))):
-        lowering = Lowering(assembler, users, guarded, can_call)
-        results += [_picked(_owned(lowering.result(*own)), own.indices, picked) for own in formulas]
-        names |= lowering.names
-    program = Program(tuple(results), names).rewritten(_written_selector)
+    lowering = Lowering(assembler, users, can_call)
+    arrays = [_picked(_owned(lowering.result(*result)), result.indices, picked) for result in results]
+    program = Program(tuple(arrays), lowering.names).rewritten(_written_selector)
     program = _with_solves(_commuted(_with_turned_products(program)))
     return program if sizes is not None else _with_chains(program)
-
-
-def _powers_of_kinks(roots: Sequence[Node]) -> set[Node]:
-    """The powers whose base is 0 only where a norm or an absolute value is."""
-    kinked: set[Node] = set()
-    for node in postorder(roots):
-        if node.op in (ops.mul, ops.matmul):
-            varying = [arg for arg in node.args if arg.op not in (ops.number, ops.size, ops.ones)]
-            if varying and kinked.issuperset(varying):
-                kinked.add(node)
-        elif (isinstance(node.op, Function) and node.op.is_length) or (
-            node.op in (ops.named, ops.transpose, ops.part, ops.power, fn.sqrt) and node.args[0] in kinked
-        ):
-            kinked.add(node)
-    return {node for node in kinked if node.op is ops.power}
 
 
 def _owned(result: Step) -> Step:

@@ -38,6 +38,17 @@ def _stable_log(x: Step, depth: int) -> Step | None:
         return _log_softmax(first, x.axes)
     if x.op is Do.SUM and first.op is fn.exp:
         return steps.along(fn.logsumexp, first.args[0], x.axes)
+    if x.op is fn.cosh:
+        return _log_cosh(first)
+    if x.op is Do.SUBTRACT and first.is_number(1) and (z := _squared_tanh(x.args[1])):
+        return steps.times(steps.number(-2), _log_cosh(z))
+    if x.op is fn.sinh:
+        rest = steps.entrywise(fn.expm1, steps.times(steps.number(-2), first))
+        return steps.entrywise(Do.ADD, first, log(steps.over(rest, steps.number(-2))))
+    if x.op is fn.prod:
+        sign = x.with_args([steps.entrywise(fn.sign, first)])
+        total = steps.along(Do.SUM, log(steps.entrywise(fn.absolute, first)), x.axes)
+        return steps.entrywise(Do.ADD, total, steps.entrywise(fn.log, sign))
     if x.op is fn.det:
         return steps.make(fn.logdet, x.args, x.dims)
     if x.op is fn.absolute and first.op is fn.det:
@@ -56,6 +67,17 @@ def _stable_log(x: Step, depth: int) -> Step | None:
     if x.op is Do.POWER and _is_positive(first, depth):
         return steps.times(x.args[1], _stable_log(first, depth - 1) or steps.entrywise(fn.log, first))
     return _log_of_product(x, depth) if x.op in (Do.MULTIPLY, Do.DIVIDE) else None
+
+
+def _log_cosh(x: Step) -> Step:
+    both = steps.entrywise(Do.LOGADDEXP, x, steps.negative(x))
+    return steps.entrywise(Do.SUBTRACT, both, steps.entrywise(fn.log, steps.number(2)))
+
+
+def _squared_tanh(x: Step) -> Step | None:
+    """The z of tanh(z)^2."""
+    is_square = x.op is Do.POWER and x.args[1].is_number(2) and x.args[0].op is fn.tanh
+    return x.args[0].args[0] if is_square else None
 
 
 def _log_of_product(x: Step, depth: int) -> Step | None:
@@ -82,7 +104,7 @@ def _is_positive(x: Step, depth: int) -> bool:
         return depth > 0 and all(_is_positive(arg, depth - 1) for arg in x.args)
     if x.op in (Do.POWER, fn.sqrt, Do.SUM, *_REARRANGING):
         return depth > 0 and _is_positive(x.args[0], depth - 1)
-    return x.op in (Do.SIZE, fn.exp, fn.sigmoid, fn.softmax)
+    return x.op in (Do.SIZE, fn.exp, fn.sigmoid, fn.softmax, fn.cosh)
 
 
 def log1p(x: Step) -> Step:

@@ -56,7 +56,7 @@ sqrt = _shorthand(
 log1p = _shorthand(
     "log1p", "log(1 + x)", np.log1p, lambda x: log(1 + x), domain=(-1, inf), calls=everywhere("log1p")
 )
-_shorthand("expm1", "exp(x) - 1", np.expm1, lambda x: exp(x) - 1, calls=everywhere("expm1"))
+expm1 = _shorthand("expm1", "exp(x) - 1", np.expm1, lambda x: exp(x) - 1, calls=everywhere("expm1"))
 _shorthand(
     "log2",
     "logarithm to base 2",
@@ -196,12 +196,12 @@ tanh = _smooth(
     "tanh", "hyperbolic tangent", np.tanh, lambda x, y: 1 - y**2, parity=-1, calls=everywhere("tanh")
 )
 
-_shorthand("cot", "cotangent", lambda x: 1 / np.tan(x), lambda x: cos(x) / sin(x))
+cot = _shorthand("cot", "cotangent", lambda x: 1 / np.tan(x), lambda x: cos(x) / sin(x))
 _shorthand("sec", "secant", lambda x: 1 / np.cos(x), lambda x: 1 / cos(x))
-_shorthand("csc", "cosecant", lambda x: 1 / np.sin(x), lambda x: 1 / sin(x))
-_shorthand("coth", "hyperbolic cotangent", lambda x: 1 / np.tanh(x), lambda x: 1 / tanh(x))
+csc = _shorthand("csc", "cosecant", lambda x: 1 / np.sin(x), lambda x: 1 / sin(x))
+coth = _shorthand("coth", "hyperbolic cotangent", lambda x: 1 / np.tanh(x), lambda x: 1 / tanh(x))
 _shorthand("sech", "hyperbolic secant", lambda x: 1 / np.cosh(x), lambda x: 1 / cosh(x))
-_shorthand("csch", "hyperbolic cosecant", lambda x: 1 / np.sinh(x), lambda x: 1 / sinh(x))
+csch = _shorthand("csch", "hyperbolic cosecant", lambda x: 1 / np.sinh(x), lambda x: 1 / sinh(x))
 
 
 def _inverse(of: str, slope: Rule, **more: Any) -> Function:

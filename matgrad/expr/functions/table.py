@@ -7,7 +7,6 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any, NoReturn
 
-from matgrad.expr import kernels
 from matgrad.expr.nodes import Node, ShapeError, common_shape, make, spread
 from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, Shape, Size, describe
@@ -37,6 +36,8 @@ class Function(Operation):
     # What each library calls it. For one that is not listed, generated code copies the value if that is a
     # kernel, or else uses the expansion, or else is refused.
     calls: Mapping[str, str] = field(default_factory=dict)
+    # In code, an argument that is a number stays a number of the language, as a count must.
+    takes_numbers: bool = False
     # Acts on each row of a matrix, and on a column vector as a whole.
     rowwise: bool = False
     # The function that does to each row of a matrix what this one does to a vector.
@@ -65,10 +66,13 @@ class Function(Operation):
     is_length: bool = False
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        FUNCTIONS[self.name] = self
+        self.enter()
         if self.adjoints:
             object.__setattr__(self, "linear", tuple(k for k, rule in enumerate(self.adjoints) if rule))
+
+    def enter(self) -> None:
+        super().enter()
+        FUNCTIONS[self.name] = self
 
     @cached_property
     def takes(self) -> tuple[tuple[str, str], ...]:
@@ -96,7 +100,7 @@ class Function(Operation):
 
     @property
     def has_kernel(self) -> bool:
-        return getattr(self.routine, "__module__", "") == kernels.__name__
+        return getattr(self.routine, "__module__", "").endswith(".kernels")
 
     def __call__(self, *args: Node) -> Node:
         if self.entrywise:

@@ -1,0 +1,55 @@
+"""A formula may have a value where its expression has none, as `1 / x` has beside `log(x)`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+from matgrad.calculus.computable import internal
+from matgrad.calculus.computable.scene import Scene
+from matgrad.calculus.definite import assumptions_for_semidefinite
+from matgrad.expr import build
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Node, number
+from matgrad.expr.walk import free_indices
+from matgrad.simplify.normal.algebra import Algebra
+
+
+def guards(scene: Scene) -> list[Node]:
+    """Scalars that are NaN outside the domain. Its edge is left to the formula, as it may be an underflow."""
+    if not scene.order or not any(node.op.domain or node.op.requires == "spd" for node in scene.nodes):
+        return []
+    limited = (node for node in scene.expression_parts if node.op.domain or node.op.requires == "spd")
+    margins = (margin for node in limited if scene.moves(node) for margin in _margins(scene.algebra, node))
+    return list(map(unless_negative, dict.fromkeys(margins)))
+
+
+def unless_negative(margin: Node) -> Node:
+    guard = internal.nan_if_negative(margin if margin.is_scalar else fn.smallest(margin))
+    for index in free_indices(guard):
+        guard = build.isum(index, guard)
+    return guard
+
+
+def _margins(algebra: Algebra, node: Node) -> Iterator[Node]:
+    """What is negative, or NaN, outside the domain of one operation."""
+    argument = node.args[0]
+    if not node.op.entrywise:
+        if assumptions_for_semidefinite(algebra, argument) != []:
+            yield fn.absolute(node) if node.op.domain else fn.eigmin(argument)
+        return
+    assert node.op.domain
+    for sign, bound in zip((1, -1), node.op.domain, strict=True):
+        if math.isfinite(bound) and not _is_nonnegative(
+            algebra, margin := algebra(sign * (argument - Fraction(bound)))
+        ):
+            yield margin
+
+
+def _is_nonnegative(algebra: Algebra, node: Node) -> bool:
+    """`1 - p` is, if `p` is a probability."""
+    rest = algebra.meaning(algebra(1 - algebra.meaning(node)))
+    base = algebra.meaning(rest.args[0]) if rest.op is ops.power and rest.args[1] is number(2) else rest
+    return algebra.is_nonnegative(node) or rest.op in (fn.sigmoid, fn.softmax) or base.op is fn.tanh

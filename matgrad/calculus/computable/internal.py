@@ -1,0 +1,82 @@
+"""Functions that only computable formulas have. They are not in the table, so nobody can type them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from matgrad.expr import functions as fn
+from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Node, number
+from matgrad.numeric import kernels
+
+
+class Internal(Function):
+    def enter(self) -> None:
+        pass
+
+
+def entrywise(kernel: Callable[..., Any], **facts: Any) -> Function:
+    return Internal(kernel.__name__, "", "m n -> m n", kernel, entrywise=True, **facts)
+
+
+def _same(name: str, **facts: Any) -> Function:
+    return Internal(name, "", "m n -> m n", lambda x: x, entrywise=True, expansion=lambda x: x, **facts)
+
+
+# Its argument, which is not differentiated.
+fixed = _same("fixed", flat=True)
+# Its argument, which is not multiplied out.
+kept = _same("kept", slopes=(lambda x, y: number(1),), parity=-1)
+
+# The second argument never moves.
+masked = entrywise(kernels.masked, slopes=(lambda x, weights, y: number(1),))
+midstep = entrywise(kernels.midstep)
+or_else = entrywise(kernels.or_else)
+uneven = entrywise(kernels.uneven)
+zero_to_inf = entrywise(kernels.zero_to_inf)
+inf_where_zero = entrywise(kernels.inf_where_zero)
+kink_power = entrywise(kernels.kink_power)
+nan_if_negative = entrywise(kernels.nan_if_negative)
+polynomial = entrywise(kernels.polynomial, takes_numbers=True)
+if_small = entrywise(kernels.if_small, takes_numbers=True)
+
+
+def _det_differential(_: Node, x: Node, dx: Node) -> Node:
+    return fn.trace(adjugate(x) @ dx)
+
+
+# These are `det`, `adj` and `prod`, with derivatives that divide by nothing.
+det = Internal("det", "", "n n -> 1 1", fn.det.value, expansion=fn.det, differentials=(_det_differential,))
+adjugate: Function = Internal(
+    "adjugate",
+    "",
+    "n n -> n n",
+    kernels.adjugate,
+    # Code that is traced cannot try one way first.
+    calls=dict.fromkeys(("torch", "jax"), kernels.traced_adjugate.__name__),
+    differentials=(lambda y, x, dx: dadjugate(x, dx),),
+    transposes=True,
+)
+dadjugate: Function = Internal(
+    "dadjugate",
+    "",
+    "n n, n n -> n n",
+    kernels.dadjugate,
+    adjoints=(None, lambda g, x, e: dadjugate(x.T, g)),
+    transposes=True,
+)
+prod = Internal(
+    "prod",
+    "",
+    "m n -> 1 1",
+    fn.prod.value,
+    expansion=fn.prod,
+    differentials=(lambda y, x, dx: fn.inner(others(x), dx),),
+)
+others: Function = Internal(
+    "others", "", "m n -> m n", kernels.others, differentials=(lambda y, x, dx: dothers(x, dx),)
+)
+dothers: Function = Internal(
+    "dothers", "", "m n, m n -> m n", kernels.dothers, adjoints=(None, lambda g, x, e: dothers(x, g))
+)

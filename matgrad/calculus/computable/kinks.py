@@ -1,0 +1,127 @@
+"""The value of a formula where the argument of a `step` or `sign` is 0: the mean of two opposite sides.
+
+Each side is the derivative of a smooth piece. So the mean is the derivative where there is one, as for
+`relu(x) - relu(-x)`, and otherwise a true subgradient. Where the formula is affine in a step, that is 1/2.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from fractions import Fraction
+
+from matgrad.calculus import rules
+from matgrad.calculus.computable import internal
+from matgrad.calculus.computable.scene import Scene
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Node
+from matgrad.expr.walk import postorder, transform, with_args
+
+
+def settled(scene: Scene) -> list[Node]:
+    order = postorder(scene.formulas) if scene.order else []
+    jumps = {node for node in order if _is_jump(node) and scene.moves(node)}
+    kinks = [node for node in scene.expression_parts if _is_kink(node) and scene.moves(node)] if jumps else []
+    if not jumps or _is_alone(scene, kinks):
+        return scene.formulas
+    has_jumps = any(map(_is_jump, kinks))
+    if has_jumps or scene.order > 1 or not _have_own_variables(scene, set(kinks)):
+        with suppress(rules.NoRule):
+            return _averaged(scene, jumps, _entangled(order, jumps, has_jumps))
+    return _averaged(scene, jumps, set())
+
+
+def _is_jump(node: Node) -> bool:
+    return node.op in (fn.step, fn.sign)
+
+
+def _is_kink(node: Node) -> bool:
+    return isinstance(node.op, Function) and node.op.entrywise and bool(node.op.kink)
+
+
+def _is_alone(scene: Scene, kinks: list[Node]) -> bool:
+    """Whether `step(0) = 0` gives a subgradient: the one kink is of the variable's entries, or summed."""
+    if len(kinks) != 1 or scene.order > 1 or _is_jump(kinks[0]):
+        return False
+    leaves = postorder(kinks, lambda node: not node.op.entrywise)
+    moving = [node for node in leaves if not node.op.entrywise and scene.moves(node)]
+    users = (node for node in scene.expression_parts if kinks[0] in scene.inside(node))
+    is_summed = all(user.op in (fn.total, ops.isum) for user in users)
+    return is_summed or (len(moving) == 1 and scene.is_variable(moving[0]))
+
+
+def _have_own_variables(scene: Scene, kinks: set[Node]) -> bool:
+    """Whether each kink above another has a variable that moves it alone, as the layers of a network do."""
+    every: dict[Node, frozenset[str]] = {}
+    kinked: dict[Node, frozenset[str]] = {}
+    for node in scene.expression_parts:
+        args, own = scene.inside(node), frozenset([node.name] if scene.is_variable(node) else ())
+        every[node], below = own.union(*map(every.__getitem__, args)), own - own
+        below = below.union(*map(kinked.__getitem__, args))
+        if node in kinks and below == every[node]:
+            return False
+        kinked[node] = every[node] if node in kinks else below
+    return True
+
+
+def _entangled(order: list[Node], jumps: set[Node], are_written: bool) -> set[Node]:
+    """The nodes that are not affine in the jumps under them.
+
+    A jump that the user wrote is one too: if its argument stays 0, its value must stay as it is.
+    """
+    jumping, found = set(jumps), set(jumps if are_written else ())
+    for node in order:
+        positions = [position for position, arg in enumerate(node.args) if arg in jumping]
+        if positions:
+            jumping.add(node)
+            if not (node.op.additive or (len(positions) == 1 and positions[0] in node.op.linear)):
+                found.add(node)
+    return found
+
+
+def _averaged(scene: Scene, jumps: set[Node], entangled: set[Node]) -> list[Node]:
+    ahead, behind = (_Side(scene, sign) for sign in (1, -1))
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        if node in entangled:
+            return (ahead(node) + behind(node)) / 2
+        return internal.midstep(*args) if node in jumps and node.op is fn.step else with_args(node, args)
+
+    return transform(scene.formulas, rule, entangled.__contains__)
+
+
+class _Side:
+    """Graphs just after the variables have started to move in one fixed direction."""
+
+    def __init__(self, scene: Scene, sign: int) -> None:
+        self.scene, self.sign = scene, sign
+        self._values: dict[Node, Node] = {}
+        self._changes: dict[Node, Node | None] = {}
+
+    def __call__(self, root: Node) -> Node:
+        for node in postorder([root], self._values.__contains__):
+            if node not in self._values:
+                args = [self._values[arg] for arg in node.args]
+                change = self._change(node.args[0]) if _is_jump(node) else None
+                self._values[node] = with_args(node, [internal.or_else(args[0], change)] if change else args)
+        return self._values[root]
+
+    def _change(self, root: Node) -> Node | None:
+        for node in postorder([root], lambda node: node in self._changes or self.scene.is_variable(node)):
+            if node not in self._changes:
+                if self.scene.is_variable(node):
+                    change: Node | None = self._direction(node)
+                else:
+                    change = rules.combine(node, [self._changes[arg] for arg in node.args])
+                self._changes[node] = change and self(change)
+                if settled := self._changes[node]:
+                    self._values[settled] = settled
+        return self._changes[root]
+
+    def _direction(self, variable: Node) -> Node:
+        """Variables move at different speeds, so that their differences move too."""
+        speed = Fraction(3 + sorted(self.scene.algebra.moving).index(variable.name), 3)
+        direction = self.sign * speed * internal.uneven(variable)
+        return fn.sym(direction) if variable.has(props.symmetric) else direction

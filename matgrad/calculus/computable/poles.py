@@ -1,0 +1,212 @@
+"""Divisions by a length that is 0: `x / ||x||` is 0 there as a gradient, and a pole as an expression.
+
+A length is a norm, an absolute value, a sum of squares or the like. Its negative powers count as 0, and its
+logarithm too, only where counting orders of vanishing shows that the result is the limit or a subgradient.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from matgrad.calculus.computable import internal
+from matgrad.calculus.computable.domains import unless_negative
+from matgrad.calculus.computable.scene import Scene, is_reciprocal
+from matgrad.calculus.definite import assumptions_for_semidefinite
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Node, mul, number
+from matgrad.expr.walk import free_indices, is_named, postorder, rename_indices, with_args
+from matgrad.simplify.normal.parts import factors_of, is_integer, is_zero, primitive
+from matgrad.simplify.normal.selections import delta
+
+DEEPEST_SEARCH = 12
+# A logarithm grows more slowly than any power.
+_OF_LOGARITHM = -1e-6
+
+
+def settled(scene: Scene, formulas: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+    """The formulas, and the guards of powers whose order only the data can tell."""
+    settler = _Settler(scene)
+    for node in postorder(formulas):
+        settler.done[node] = settler.settled(node)
+    return [settler.done[formula] for formula in formulas], settler.guards
+
+
+class _Settler:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.done: dict[Node, Node] = {}
+        self.guards: list[Node] = []
+        self._tests: dict[Node, Node | None] = {}
+
+    def settled(self, node: Node) -> Node:
+        args = [self.done[arg] for arg in node.args]
+        if is_reciprocal(node):
+            args[0] = self._divisor(node.args[0], DEEPEST_SEARCH)
+        elif node.op is fn.log and self._test(node.args[0]) is node.args[0]:
+            args[0] = internal.or_else(args[0], number(1))
+        elif _is_symbolic_power(node):
+            factors = [factor for factor in factors_of(node.args[0]) if not is_reciprocal(factor)]
+            if factors and all(self._test(factor) is factor for factor in factors):
+                return internal.kink_power(*args)
+        return with_args(node, args)
+
+    def _divisor(self, node: Node, depth: int) -> Node:
+        """With each harmless length among its factors infinite where it was 0."""
+        done, base = self.done[node], node.args[0] if _is_symbolic_power(node) else node
+        if depth and base is node and _is_factored(node):
+            count = 1 if node.op is ops.power else len(node.args)
+            inner = [self._divisor(arg, depth - 1) for arg in node.args[:count]]
+            is_opened = is_named(node) and inner[0] is not done.args[0]
+            return inner[0] if is_opened else with_args(node, [*inner, *node.args[count:]])
+        test = self._test(base)
+        if test is None:
+            return done
+        return internal.zero_to_inf(done) if test is base else internal.inf_where_zero(test, done)
+
+    def _test(self, node: Node) -> Node | None:
+        """What is 0 where this node is a harmless length of 0. Mostly that is the node itself."""
+        if node not in self._tests:
+            self._tests[node] = self._find_test(node) if node.args else None
+        return self._tests[node]
+
+    def _find_test(self, node: Node) -> Node | None:
+        scene = self.scene
+        length = primitive(scene.algebra.meaning(scene.normal(node)))[1]
+        witness = _witness(scene, length, DEEPEST_SEARCH)
+        if witness is None or (scene.order and not scene.moves(length)):
+            return None
+        if not _is_harmless(scene, length):
+            return _same_member(scene, length) if scene.order else None
+        self.guards += _guards(scene, length)
+        return node if witness is length else witness
+
+
+def _is_symbolic_power(node: Node) -> bool:
+    return node.op is ops.power and node.args[1].op is not ops.number
+
+
+def _is_factored(node: Node) -> bool:
+    """Whether it is infinite where one of its arguments is."""
+    is_repeated = node.op is ops.matmul and sum(arg.op is not ops.ones for arg in node.args) == 1
+    is_raised = node.op is fn.sqrt or (node.op is ops.power and not is_reciprocal(node))
+    return is_repeated or is_raised or node.op in (ops.mul, ops.named, ops.transpose, ops.part)
+
+
+def _is_length(node: Node) -> bool:
+    return node.op is fn.relu or (isinstance(node.op, Function) and node.op.is_length)
+
+
+def _witness(scene: Scene, node: Node, depth: int) -> Node | None:
+    """If a normal form is a length, one that is 0 only at a minimum of it: itself, less doubtful weights."""
+    algebra, meant = scene.algebra, scene.algebra.meaning(node)
+    is_square = meant.op is ops.power and is_integer(meant.args[1]) and meant.args[1].value % 2 == 0
+    if not depth or is_reciprocal(meant):
+        return None
+    if _is_length(meant) or is_square:
+        return node
+    if meant.op is ops.matmul and meant.is_scalar and meant.args[0] is algebra.transpose(meant.args[-1]):
+        middle = algebra.matmul(*meant.args[1:-1])
+        return node if assumptions_for_semidefinite(algebra, middle) == [] else fn.norm(meant.args[-1])
+    args = meant.args[:1] if meant.op is ops.power else meant.args
+    found = (
+        [_witness(scene, arg, depth - 1) for arg in args]
+        if meant.op.keeps_nonnegative or args != meant.args
+        else []
+    )
+    lengths = [witness for witness in found if witness]
+    weights = [arg for arg, witness in zip(args, found, strict=False) if not witness]
+    if not lengths or (weights and meant.op is ops.add) or any(map(scene.moves, weights)):
+        return None
+    if all(w in (None, arg) for arg, w in zip(args, found, strict=True)) and all(
+        map(algebra.is_nonnegative, weights)
+    ):
+        return node
+    if weights and meant.op is ops.matmul:
+        return fn.total(lengths[0]) if meant.is_scalar and len(lengths) == 1 else None
+    return mul(*lengths) if weights or meant.op is ops.power else with_args(meant, lengths)
+
+
+def _same_member(scene: Scene, length: Node) -> Node | None:
+    """`||x_i - x_j||` is 0 for i = j whatever the variables are, so those terms have no derivative to add."""
+    indices = free_indices(length)
+    if len(indices) != 2 or indices[0].size is not indices[1].size:
+        return None
+    opened = scene.algebra.map(length, scene.algebra.meaning)
+    is_distance = is_zero(scene.algebra(rename_indices(opened, {indices[1]: indices[0]})))
+    return 1 - delta(*indices) if is_distance else None
+
+
+class _Orders(NamedTuple):
+    """As a length goes to 0: the least order of all terms, and of those that divide by it."""
+
+    every: float
+    dividing: float = math.inf
+
+
+def _is_harmless(scene: Scene, length: Node) -> bool:
+    """A first derivative is bounded if the expression's own quotients vanish faster than the length."""
+    if scene.order == 1 or (scene.order and length.op is fn.relu):
+        parts = scene.expression_parts
+        # The formula may also divide by what the expression does not show, as that of `atan2` does.
+        is_written = length in parts or any(n.op is fn.pnorm and length.args == n.args[:1] for n in parts)
+        return is_written and _least_order(scene, scene.expressions, length, symbolic=_Orders(0)) > 1
+    users = [node for node in scene.expression_parts if length in scene.inside(node)]
+    if scene.order and users and all(map(_is_symbolic_power, users)):
+        # Their guards decide.
+        return _least_order(scene, scene.expressions, length, symbolic=_Orders(0)) == math.inf
+    return 0 < _least_order(scene, scene.formulas, length, symbolic=_Orders(-math.inf, -math.inf)) < math.inf
+
+
+def _least_order(scene: Scene, roots: Sequence[Node], length: Node, symbolic: _Orders) -> float:
+    """Of the terms that divide by the length. A function that is 0 at 0 counts for nothing, to be safe."""
+    is_smooth = not any(map(_is_length, postorder([length], is_named)))
+    known = {length: _Orders(2 if is_smooth else 1)}
+    inside = primitive(scene.algebra.meaning(length.args[0]))[1] if _is_length(length) else None
+    if inside and length.op is not fn.relu:
+        known |= dict.fromkeys([inside, primitive(scene.algebra.transpose(inside))[1]], _Orders(1))
+    orders: dict[Node, _Orders] = {}
+    for node in scene.parts(roots):
+        args = [orders[arg] for arg in scene.inside(node)]
+        every, dividing = (
+            min(column, default=math.inf) for column in zip(*args or [_Orders(0)], strict=True)
+        )
+        is_summed = (node.op is ops.isum and node.index in length.free) or (
+            not length.is_scalar and not (node.op.entrywise or is_named(node))
+        )
+        if found := known.get(primitive(node)[1] if node.op is ops.add else node):
+            orders[node] = found
+        elif node.op is ops.power and args[0].every:
+            orders[node] = (
+                symbolic if _is_symbolic_power(node) else _raised(args[0], float(node.args[1].value))
+            )
+        elif node.op in (fn.log, fn.sign) and args[0].every > 0:
+            orders[node] = _Orders(*[_OF_LOGARITHM if node.op is fn.log else 0] * 2)
+        elif node.op.additive:
+            orders[node] = _Orders(every, dividing)
+        elif node.op.linear and all(k in node.op.linear for k in range(len(args))):
+            total = sum(arg.every for arg in args)
+            least = min(arg.dividing + total - arg.every if arg.every > -math.inf else total for arg in args)
+            orders[node] = _Orders(min(total, 0) if is_summed else total, least)
+        else:
+            orders[node] = _Orders(0, dividing) if every >= 0 else _Orders(-math.inf, -math.inf)
+    return min(orders[scene.normal(root)].dividing for root in roots)
+
+
+def _raised(base: _Orders, exponent: float) -> _Orders:
+    every = base.every * exponent
+    return _Orders(every, every if exponent < 0 else base.dividing - base.every + every)
+
+
+def _guards(scene: Scene, length: Node) -> list[Node]:
+    """At 0, `||x||^p` has a subgradient if p is not negative, and a higher derivative if p reaches its order."""
+    powers = (node for node in scene.expression_parts if _is_symbolic_power(node) and node.args[0] is length)
+    margins = (scene.algebra(node.args[1] - scene.order * (scene.order > 1)) for node in powers)
+    return [
+        unless_negative(fn.maximum(margin, fn.sign(length) - 1))
+        for margin in margins
+        if not scene.algebra.is_nonnegative(margin)
+    ]

@@ -1,0 +1,82 @@
+"""What the passes know of the graphs that they work on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from matgrad.calculus.naming import Namer
+from matgrad.calculus.reverse import is_instance
+from matgrad.expr import operations as ops
+from matgrad.expr.nodes import Node
+from matgrad.expr.walk import postorder, transform, with_args
+from matgrad.simplify.normal.algebra import Algebra
+
+HEAVIEST_PIECE = 120
+
+
+class Scene:
+    def __init__(self, written: Sequence[Node], formulas: Sequence[Node], variables: Sequence[Node]) -> None:
+        self.written, self.formulas = list(written), list(formulas)
+        self.nodes = postorder(written)
+        by = [node.args[1] for node in self.nodes if node.op is ops.derivative]
+        self.variables = list(dict.fromkeys([*variables, *by]))
+        self.algebra = Algebra(self.variables)
+        self._name = Namer()
+        self._normal: dict[Node, Node] = {}
+        self._moves: dict[Node, bool] = {}
+        orders: dict[Node, int] = {}
+        for node in self.nodes:
+            orders[node] = node.op.pending + max([orders[arg] for arg in node.args], default=0)
+        # How often the innermost expressions are differentiated, and those as they are written.
+        self.order = max(orders[root] for root in written)
+        self.expressions = [n.args[0] for n in self.nodes if n.op.pending and orders[n] == 1] or self.written
+
+    def normal(self, node: Node) -> Node:
+        """Deep pieces get provisional names, as the algebra recurses."""
+        if node not in self._normal:
+            for part in postorder([node], self._normal.__contains__):
+                if part not in self._normal:
+                    built = self.algebra(with_args(part, [self._normal[arg] for arg in part.args]))
+                    is_heavy = built.weight > HEAVIEST_PIECE
+                    self._normal[part] = self.algebra(self._name(built)) if is_heavy else built
+        return self._normal[node]
+
+    def inside(self, node: Node) -> tuple[Node, ...]:
+        """The arguments of a normal form. A name has the normal form of its body."""
+        return (self.algebra.body(node),) if node.op is ops.named else node.args
+
+    def parts(self, roots: Iterable[Node]) -> list[Node]:
+        """The normal forms of these graphs and all that they hold, in postorder."""
+        return postorder(map(self.normal, roots), arguments=self.inside)
+
+    @cached_property
+    def expression_parts(self) -> list[Node]:
+        return self.parts(self.expressions)
+
+    def is_variable(self, node: Node) -> bool:
+        return is_instance(node, self.algebra.moving)
+
+    def moves(self, node: Node) -> bool:
+        if node not in self._moves:
+            for part in postorder([node], self._moves.__contains__):
+                self._moves[part] = self.is_variable(part) or any(self._moves[arg] for arg in part.args)
+        return self._moves[node]
+
+    def rewritten(self, roots: Sequence[Node], rule: Callable[[Node], Node | None]) -> list[Node]:
+        """Offers `rule` each node that holds no derivative, from the leaves up."""
+        waiting: set[Node] = set()
+
+        def rebuild(node: Node, args: list[Node]) -> Node:
+            rebuilt = with_args(node, args)
+            if node.op.pending or not waiting.isdisjoint(node.args):
+                waiting.add(node)
+                return rebuilt
+            return rule(rebuilt) or rebuilt
+
+        return transform(roots, rebuild)
+
+
+def is_reciprocal(node: Node) -> bool:
+    """Whether it is a power by a negative number."""
+    return node.op is ops.power and node.args[1].op is ops.number and node.args[1].value < 0
