@@ -6,8 +6,10 @@ imported only once such a file turns up.
 
 from __future__ import annotations
 
+import codecs
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,11 @@ if TYPE_CHECKING:
 
 # A test is named after its claim, cut to this length.
 _LONGEST_NAME = 100
+# A line with `==` or with an equation for a derivative, but no comment or condition of another language.
+_CLAIM = re.compile(
+    r"(?!\W*(?:if|elif|else|while|for|return|assert)\b|\s*(?://|/\*|\(\*|--)|.*(?::-|&&))[^#%\"]*?"
+    r"(?:[^=]==\s*[^=\s]|\s==\s*$|(?:\b(?:grad|hess|jacobian)\(|[∂∇]|\\(?:partial|nabla)).*[^:]=)"
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -46,18 +53,38 @@ class ClaimsFile(pytest.File):
         layout = self.config.getini("matgrad_layout")
         if layout not in ("denominator", "numerator", "mixed"):
             raise self.CollectError(f"unknown matgrad_layout {layout!r}")
+        # An error of collection would stop the project's other tests, so a file's faults are tests too.
         try:
             found = list(read_lines(lines_of(self.path), layout=layout))
         except MatgradError as error:
-            raise self.CollectError(error.message) from None
+            found = [error]
         claims = [each for each in found if isinstance(each, MatgradError) or each.is_claim]
-        if not claims:
-            raise self.CollectError(f"{self.nodeid} has no claim such as `a == b`")
+        if not (self.session.isinitpath(self.path) or _is_mostly_claims(found) or _spells_a_claim(self.path)):
+            pytest.skip(f"{self.nodeid} has no claim for matgrad, such as `a == b`", allow_module_level=True)
+        claims = claims or [MatgradError("the file has no claim such as `a == b`")]
         seen: Counter[str] = Counter()
         for claim in claims:
             name = _name_of(claim)
             seen[name] += 1
             yield Claim.from_parent(self, name=name + f" ({seen[name]})" * (seen[name] > 1), claim=claim)
+
+
+def _is_mostly_claims(found: Sequence[Problem | MatgradError]) -> bool:
+    """Other languages use `.mg` too, and a few of their lines read as claims, as `CONST N = 10` does."""
+    read = [each for each in found if not isinstance(each, MatgradError)]
+    count = sum(problem.is_claim for problem in read)
+    return count > 0 and (len(read) == len(found) or 2 * count >= len(found))
+
+
+def _spells_a_claim(path: Path) -> bool:
+    """Whether a file was meant for matgrad, however many of its lines are bad."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return True
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_wide else "utf-8", errors="replace")
+    return "\0" not in text and any(map(_CLAIM.match, text.splitlines()))
 
 
 def _name_of(claim: Problem | MatgradError) -> str:

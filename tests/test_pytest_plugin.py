@@ -49,13 +49,40 @@ def test_each_claim_is_a_test(tmp_path):
         assert words in done.stdout
 
 
-def test_options_and_a_file_without_claims(tmp_path):
-    (tmp_path / "layout.mg").write_text("grad(A x, x) == A\ntr(B) == 0\n", encoding="utf-8")
-    (tmp_path / "empty.mg").write_text("# nothing\n", encoding="utf-8")
-    options = ["-o", "matgrad_layout=numerator", "--matgrad-seed=3", "--continue-on-collection-errors"]
-    output = run_pytest(tmp_path, *options, "-k", "grad").stdout
-    assert "empty.mg has no claim" in output
-    assert "1 passed, 1 deselected, 1 error" in output
+MODULA = """GENERIC MODULE Stack(Elem);
+(* ====== *)
+CONST N = 10;
+PROCEDURE Push(VAR s: T; x: Elem.T) =
+  BEGIN
+    IF s.n = N THEN RETURN END;
+  END Push;
+END Stack.
+"""
+
+
+def test_options_and_files_of_other_kinds(tmp_path):
+    files = {
+        "layout": (b"grad(A x, x) == A\n", "passed"),
+        "equation": (b"tr(A B) = tr(B A)\n", "passed"),
+        "empty": (b"# nothing\n", "skipped"),
+        "modula": (MODULA.encode(), "skipped"),
+        "datalog": (b"same(X, Y) :- item(X), item(Y), X == Y.\n", "skipped"),
+        "binary": (b"\x89\0\xff\na == b\n", "skipped"),
+        "bad": (b"grad(x^T x, x == 2 x\n", "failure"),
+        "latin1": ("# gr\u00fcn\nx + x == 2 x\n".encode("latin-1"), "failure"),
+        "wide": ("x + x == 2 x\n".encode("utf-16"), "failure"),
+        "../named": (b"# nothing\n", "failure"),
+    }
+    (tmp_path / "found").mkdir()
+    for name, (content, _) in files.items():
+        (tmp_path / "found" / f"{name}.mg").write_bytes(content)
+    options = ["-o", "matgrad_layout=numerator", "--matgrad-seed=3", "--junitxml=report.xml"]
+    assert run_pytest(tmp_path, *options, "named.mg", "found").returncode == 1
+    outcomes = {
+        (case.get("classname") or case.get("name")).split(".")[-2]: case[0].tag if len(case) else "passed"
+        for case in ElementTree.parse(tmp_path / "report.xml").iter("testcase")
+    }
+    assert outcomes == {name.split("/")[-1]: outcome for name, (_, outcome) in files.items()}
 
 
 def test_nothing_heavy_is_imported_without_such_a_file():
