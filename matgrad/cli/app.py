@@ -16,6 +16,7 @@ from matgrad.cli.diff import Format, diff
 from matgrad.cli.evaluate import evaluate
 from matgrad.cli.functions import functions
 from matgrad.cli.options import SHIELD
+from matgrad.cli.session import ending_on_lost_output
 from matgrad.cli.solve import solve
 
 EXAMPLES = """Examples:
@@ -26,7 +27,7 @@ EXAMPLES = """Examples:
   matgrad solve "||X w - y||^2" --wrt w
   matgrad eval "grad(x^T x, x)" --let "x=[1, 2, 3]"
 
-Exit status: 0 passed, 1 failed, 2 bad input, 3 undecided.
+Exit status: 0 passed, 1 failed, 2 bad input or a full disk, 3 undecided.
 """
 # What people try in place of an option.
 ADVICE = {f"--{form}": f"--format {form}" for form in get_args(Format)} | {"--hessian": "--order 2"}
@@ -70,7 +71,7 @@ for name, command in COMMANDS.items():
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"matgrad {matgrad.__version__}")
+        print(f"matgrad {matgrad.__version__}", flush=True)
         raise typer.Exit
 
 
@@ -92,5 +93,6 @@ def run() -> None:
     # Typer prepares the options of every command that it knows, on each run.
     if named := [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]:
         app.registered_commands = named
-    # Without this, Windows takes `A*x` for a file pattern.
-    app(prog_name="matgrad", windows_expand_args=False)
+    with ending_on_lost_output():
+        # Without this, Windows takes `A*x` for a file pattern.
+        app(prog_name="matgrad", windows_expand_args=False)

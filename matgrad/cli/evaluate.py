@@ -28,12 +28,13 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME=VALUE",
-            help="A number, a list, or a .npy, .npz, .csv or .tsv file. "
-            "An .npz file with no name gives all its arrays. Repeatable.",
+            help="A number, a constant such as pi/4 or eye(3), a list, or a .csv, .tsv, .txt, .dat, .mat, "
+            ".npy or .npz file. A .mat or .npz file with no name gives all its arrays. Repeatable.",
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the result to a .npy, .csv or .tsv file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the result to a .npy, .csv, .tsv, .txt or .dat file."),
     ] = None,
     shape: options.Shapes = None,
     layout: options.Layout = "denominator",
@@ -52,7 +53,7 @@ def evaluate(
       matgrad eval "hess(logsumexp(A x), x)" --let data.npz --output hessian.npy
     """
     from matgrad.api.evaluate import evaluate_problem, shapes_of
-    from matgrad.data import files
+    from matgrad.data import files, saving
 
     held: list[tuple[Problem, Evaluation]] = []
 
@@ -61,6 +62,8 @@ def evaluate(
             _require_used(given.typed, problem)
         if held:
             raise problem.error("--output holds one result, but the input has several problems")
+        with problem.blamed():
+            given.require_settled(problem.symbols)
         result = evaluate_problem(problem, given.values, layout, seed if check else None)
         status = result.verdict.status
         if status in ("fail", "undecided"):
@@ -78,13 +81,13 @@ def evaluate(
 
     with running(form) as run:
         if output:
-            files.check_destination(output)
-        given = files.read_values(let or ())
+            saving.check_destination(output)
+        given = files.read_values(let or (), dialect)
         data = shapes_of(given.values)
         run.each(inputs, handle, shapes=shape or (), layout=layout, dialect=dialect, data=data)
         if output and held and not (run.counts["error"] or run.counts["fail"]):
-            files.save(output, held[0][1].value)
-            _print(run, *held[0], output)
+            with saving.saving(output, held[0][1].value):
+                _print(run, *held[0], output)
 
 
 def _require_used(typed: Sequence[str], problem: Problem) -> None:
@@ -123,7 +126,7 @@ def _print(run: Run, problem: Problem, result: Evaluation, saved: Path | None) -
             "assumed": problem.assumed,
         }
         value = {"output": str(saved)} if saved else {"value": array.tolist()}
-        status = "undecided" if result.verdict.status == "undecided" else "pass"
+        status = result.verdict.status
         run.record({"line": problem.line, "status": status, **formula, "shape": list(array.shape), **value})
     elif not saved:
         run.text(_as_text(array))
@@ -152,8 +155,7 @@ def _table(problem: Problem, result: Evaluation, array: Any, saved: Path | None)
         table.add_row("  where", tables.equations(names))
     if problem.assumed:
         table.add_row("Assumed", Text("\n".join(problem.assumed)))
-    if result.verdict.status != "unchecked":
-        table.add_row("Check", tables.status_line(result.verdict))
+    table.add_row("Check", tables.status_line(result.verdict))
     table.add_section()
     table.add_row("Shape", Text(in_words([str(length) for length in array.shape])))
     if saved:

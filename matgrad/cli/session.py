@@ -10,9 +10,9 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
@@ -140,12 +140,29 @@ def running(form: str) -> Iterator[Run]:
         with run.reporting():
             yield run
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon(sys.stdout)
         raise typer.Exit(CLOSED_PIPE) from None
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
     raise typer.Exit(next((code for status, code in _EXIT_STATUSES.items() if run.counts[status]), 0))
+
+
+@contextmanager
+def ending_on_lost_output() -> Iterator[None]:
+    """A full disk is an error. Python's own exit status would be 1, which scripts take for a false claim."""
+    try:
+        yield
+    except OSError as error:
+        with suppress(OSError):
+            print(f"error: the output is incomplete: {error.strerror or error}", file=sys.stderr, flush=True)
+        _abandon(sys.stdout)
+        _abandon(sys.stderr)
+        raise SystemExit(_EXIT_STATUSES["error"]) from None
+
+
+def _abandon(stream: TextIO) -> None:
+    """Python flushes the stream once more as it exits, and would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _handle(handle: Callable[[Problem], None], problem: Problem) -> None:

@@ -28,6 +28,10 @@ from matgrad.numeric.program import Result
 
 # Properties must hold to this relative error, which data saved with six digits meets.
 TOLERANCE = 1e-5
+# Data that was rounded to this many decimals may be off by as much as that rounding explains...
+ROUNDED_DECIMALS = range(4, 9)
+# ...but by no more than this relative error, however many entries add to it.
+MOST_ROUNDING = 1e-2
 
 
 def checked_inputs(
@@ -84,6 +88,20 @@ def checked_inputs(
         _check_positions(index.name, "an index", position.reshape(()), index.size.at(sizes))
         inputs[index.name] = int(position.item())
     return inputs | {name: _function(name, given[name]) for name in functions}, sizes
+
+
+def shapes_fit(symbols: Sequence[Symbol], values: Mapping[str, Any]) -> bool:
+    """Whether the values that are given agree on every size."""
+    axis_names = [name for symbol in symbols for dim in dims_of(symbol) for name in sorted(dim.names)]
+    given = _by_name([*(symbol.name for symbol in symbols), *axis_names], values)
+    try:
+        arrays = {
+            symbol: _array(symbol, given.pop(symbol.name)) for symbol in symbols if symbol.name in given
+        }
+        _sizes(arrays, {name: _count(name, value) for name, value in given.items()})
+    except MatgradError:
+        return False
+    return True
 
 
 def _by_name(names: Sequence[str], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -196,8 +214,37 @@ def _function(name: str, function: Any) -> Callable[[Array], Array]:
     return checked
 
 
-def _close(found: Array, due: Array) -> bool:
-    return bool(np.abs(found - due).max() <= TOLERANCE * np.abs(found).max())
+def _close(found: Array, due: Array | float, explained: Callable[[], Array | float] = lambda: 0) -> bool:
+    """`explained` gives the difference that rounding may have made to each entry."""
+    difference, scale = np.abs(found - due), np.abs(found).max()
+    if difference.max() <= TOLERANCE * scale:
+        return True
+    return bool((difference <= np.minimum(TOLERANCE * scale + explained(), MOST_ROUNDING * scale)).all())
+
+
+def _rounding(a: Array) -> Array:
+    """How far each entry may be from the number that it was rounded from: half of its last decimal."""
+    error = np.zeros(a.shape)
+    for decimals in reversed(ROUNDED_DECIMALS):
+        # The slack is for decimals that were stored as float32.
+        error[np.isclose(a.round(decimals), a, rtol=1e-7, atol=0)] = 0.5 * 10.0**-decimals
+    return error
+
+
+def _plus_transpose(a: Array) -> Array:
+    return a + a.mT
+
+
+def _is_symmetric(a: Array) -> bool:
+    return _close(a, a.mT, lambda: _plus_transpose(_rounding(a)))
+
+
+def _is_orthonormal(a: Array) -> bool:
+    return _close(a.mT @ a, np.eye(a.shape[-1]), lambda: _plus_transpose(np.abs(a).mT @ _rounding(a)))
+
+
+def _sums_to_one(a: Array) -> bool:
+    return _close(a.sum(-1), 1, lambda: _rounding(a).sum(-1))
 
 
 def _is_positive_definite(a: Array) -> bool:
@@ -208,13 +255,14 @@ def _is_positive_definite(a: Array) -> bool:
     return True
 
 
-_SYMMETRIC = ("it differs from its transpose", lambda a: _close(a, a.mT))
-_SUMS_TO_ONE = ("its entries (of a matrix, each row's) do not sum to 1", lambda a: _close(a.sum(-1), 1))
+_ROUNDED = f" (rounded data needs {ROUNDED_DECIMALS[0]} decimals)"
+_SYMMETRIC = ("it differs from its transpose", _is_symmetric)
+_SUMS_TO_ONE = (f"its entries (of a matrix, each row's) do not sum to 1{_ROUNDED}", _sums_to_one)
 _TESTS: dict[str, list[tuple[str, Callable[[Array], Any]]]] = {
     "symmetric": [_SYMMETRIC],
     "spd": [_SYMMETRIC, ("it is not positive definite", _is_positive_definite)],
     "diagonal": [("it is not 0 off the diagonal", lambda a: _close(a, np.tril(np.triu(a))))],
-    "orthogonal": [("its columns are not orthonormal", lambda a: _close(a.mT @ a, np.eye(a.shape[-1])))],
+    "orthogonal": [(f"its columns are not orthonormal{_ROUNDED}", _is_orthonormal)],
     "positive": [("it has an entry that is not above 0", lambda a: (a > 0).all())],
     "simplex": [_SUMS_TO_ONE],
     "onehot": [_SUMS_TO_ONE],
