@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from matgrad import calculus, documents
+from matgrad.calculus.computable import computable
 from matgrad.data.computing import compute
 from matgrad.data.values import real_array
 from matgrad.errors import MatgradError
@@ -97,7 +98,8 @@ def _constant(text: str, dialect: DialectName | None) -> float | Array:
             "give a number, a constant such as pi/4 or eye(3), a list such as [1, 2] or [1 2; 3 4], or a file"
         )
     calculus.require_symmetry(formula, problem)
-    value = compute(formula, (), {}, is_derivative=False)
+    (safe,) = computable([formula], [formula], problem)
+    value = compute(safe.guarded(lambda symbol: True), (), {})
     if not np.isfinite(value).all():
         raise MatgradError(f"{text} is not a finite real number")
     return value
