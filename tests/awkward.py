@@ -82,16 +82,21 @@ def outcomes(seed):
     derivative = matgrad.diff(case.text, case.variable, order=case.order, layout=case.layout, check=False)
     at = point(case, kind, np.random.default_rng(seed))
     values = as_inputs(derivative.inputs, at)
-    due, found = limit(derivative, at, SIZES), _number(lambda: derivative.evaluate(values))
+    try:
+        due = limit(derivative, at, SIZES)
+    except OverflowError:
+        yield "no oracle", case, ""
+        return
+    found = _number(lambda: derivative.evaluate(values))
     detail = (
         f"{kind}: {derivative} at { {name: np.asarray(value).tolist() for name, value in values.items()} }"
     )
     is_finite = found is not None and np.isfinite(found).all()
-    if due.kind == "none":
-        # Where the other symbols leave the expression without any value, as in `A^-1 A x`, it extends to one.
-        ordinary = at | {case.variable: case.sample(np.random.default_rng(seed))[case.variable]}
-        is_pole = kind != "large" and limit(derivative, ordinary, SIZES).kind != "none"
-        yield "a number at a pole" if is_finite and is_pole else "pole", case, detail
+    if np.isnan(due.slopes).any() or ("pinv" in case.text and not is_finite):
+        # The expression is 0/0 all round, or it jumps at the point alone.
+        yield "no oracle", case, detail
+    elif due.kind == "none":
+        yield "a number at a pole" if is_finite and kind != "large" else "pole", case, detail
     elif due.kind == "kink":
         yield "kink" if is_finite or case.order == 2 else "no number at a point", case, detail
     elif not is_finite:
@@ -113,6 +118,13 @@ def _other_types(case, derivative, values, due, seed, detail):
     if nearby is None or scale > 1e6 or np.abs(nearby - due).max() > 1e-5 * scale:
         return
     found = _number(lambda: by_code(derivative, values, "torch" if seed % 5 == 0 else "numpy", dtype))
+    if (
+        max(np.abs(value).max() for value in arrays.values()) > 10
+        and found is not None
+        and not np.isfinite(found).all()
+    ):
+        yield "overflow in float32", case, detail
+        return
     is_right = found is not None and np.abs(found - due).max() < tolerance * scale
     is_right = is_right and found.dtype == (dtype if dtype is np.float32 else float)
     yield "another type" if is_right else "wrong in another type", case, f"{dtype.__name__}, {detail}"

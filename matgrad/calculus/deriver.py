@@ -79,7 +79,11 @@ class Deriver:
                 if argument not in _without_pending([argument]) or argument.is_scalar:
                     continue
                 if not self.algebra.is_symmetric(self.algebra(argument)):
-                    advice = "declare its symbols symmetric, or write sym(...)"
+                    advice = "declare its symbols symmetric"
+                    if argument.op is ops.matmul and len(argument.args) == 2:
+                        advice = (
+                            "for S T, both positive definite, sqrtm(S) T sqrtm(S) has the same eigenvalues"
+                        )
                     raise self.error(f"{node.op} needs a symmetric matrix: {advice}", node)
 
     def work(self, root: Node) -> Node:

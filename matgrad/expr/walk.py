@@ -37,7 +37,7 @@ def postorder(
         for node in rest:
             if node not in seen:
                 seen.add(node)
-                if node.args and not (stop and stop(node)):
+                if (node.args or arguments) and not (stop and stop(node)):
                     stack.append((node, iter(arguments(node) if arguments else node.args)))
                     break
                 order.append(node)

@@ -60,7 +60,7 @@ def or_else(x: Array, other: Array) -> Array:
 def uneven(x: Array) -> Array:
     """A fixed direction with no pattern, which breaks the ties at a kink."""
     counts = np.cumsum(np.ones_like(np.ravel(x)), axis=0)
-    return (2 + np.sin(counts)).reshape(x.shape)
+    return (2 + np.sin(counts**2)).reshape(x.shape)
 
 
 def masked(exponents: Array, weights: Array) -> Array:

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import sympy
 from hypothesis import given, settings
 
@@ -71,3 +72,9 @@ def test_derivatives_match_sympy_on_explicit_matrices(case):
     found = derivative.evaluate(as_inputs(derivative.inputs, at))
     expected = in_layout(case, numbers, is_scalar=len(values) == 1)
     np.testing.assert_allclose(np.squeeze(found), np.squeeze(expected), rtol=1e-8, atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_awkward_points_and_types(seed):
+    awkward = pytest.importorskip("tests.awkward", exc_type=ImportError)
+    assert not [found for found in awkward.outcomes(seed) if found[0] in awkward.FAULTS]

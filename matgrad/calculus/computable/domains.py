@@ -19,11 +19,15 @@ from matgrad.simplify.normal.algebra import Algebra
 
 def guards(scene: Scene) -> list[Node]:
     """Scalars that are NaN outside the domain. Its edge is left to the formula, as it may be an underflow."""
-    if not scene.order or not any(node.op.domain or node.op.requires == "spd" for node in scene.nodes):
+    if not scene.order or not any(map(_is_limited, scene.nodes)):
         return []
-    limited = (node for node in scene.expression_parts if node.op.domain or node.op.requires == "spd")
-    margins = (margin for node in limited if scene.moves(node) for margin in _margins(scene.algebra, node))
+    limited = filter(_is_limited, scene.expression_parts)
+    margins = (margin for node in limited if scene.moves(node) for margin in _margins(scene, node))
     return list(map(unless_negative, dict.fromkeys(margins)))
+
+
+def _is_limited(node: Node) -> bool:
+    return bool(node.op.domain) or node.op.requires == "spd" or node.op is fn.pinv
 
 
 def unless_negative(margin: Node) -> Node:
@@ -33,9 +37,14 @@ def unless_negative(margin: Node) -> Node:
     return guard
 
 
-def _margins(algebra: Algebra, node: Node) -> Iterator[Node]:
+def _margins(scene: Scene, node: Node) -> Iterator[Node]:
     """What is negative, or NaN, outside the domain of one operation."""
-    argument = node.args[0]
+    algebra, argument = scene.algebra, node.args[0]
+    if node.op is fn.pinv:
+        # It jumps where the rank is lower than nearby.
+        rank = fn.trace(node @ argument)
+        yield rank - scene.nudged(rank) + Fraction(1, 2)
+        return
     if not node.op.entrywise:
         if assumptions_for_semidefinite(algebra, argument) != []:
             yield fn.absolute(node) if node.op.domain else fn.eigmin(argument)

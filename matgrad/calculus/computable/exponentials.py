@@ -13,11 +13,12 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, add, matmul, mul, number, ones, spread
 from matgrad.expr.sizes import ONE
-from matgrad.expr.walk import postorder, with_args
-from matgrad.simplify.normal.parts import factors_of, is_uniform
+from matgrad.expr.walk import postorder, substitute, with_args
+from matgrad.simplify.normal.parts import chain_of, factors_of
 from matgrad.simplify.normal.products import one_plus_exp
 
 DEEPEST_SEARCH = 8
+_ARITHMETIC = (ops.mul, ops.add, ops.power, ops.transpose, ops.part, ops.matmul, ops.isum, fn.total)
 
 
 class Scaled(NamedTuple):
@@ -30,34 +31,44 @@ class Scaled(NamedTuple):
 
 
 def rewritten(scene: Scene, roots: Sequence[Node]) -> list[Node]:
-    if not any(node.op in (fn.exp, fn.softmax) for node in scene.nodes):
+    if not any(node.op in (fn.exp, fn.softmax, fn.sigmoid) for node in scene.nodes):
         return list(roots)
     scaler = _Scaler(scene)
-    at_risk = [node for node in scene.parts(scene.formulas) if node.op is fn.log or is_reciprocal(node)]
+
+    def taken_apart(node: Node) -> Scaled | None:
+        found = _probability(scene, node) or scaler(node)
+        return found if found and found.is_shifted else None
+
     # The formula may have lost its quotients, as that of a cross-entropy does.
-    if not any((found := scaler(node.args[0])) and found.is_shifted for node in at_risk):
+    at_risk = [node for node in scene.formula_parts if node.op is fn.log or is_reciprocal(node)]
+    if not any(taken_apart(node.args[0]) for node in at_risk):
         return list(roots)
 
-    def rule(written: Node) -> Node | None:
+    def logarithm(written: Node) -> Node | None:
+        node = scene.normal(written)
+        found = taken_apart(node.args[0]) if node.op is fn.log else None
+        return found and found.exponent + fn.log(found.rest)
+
+    def quotient(written: Node) -> Node | None:
         node = scene.normal(written)
         is_quotient = written.op is ops.mul and any(map(is_reciprocal, factors_of(node)))
-        found = scaler(node.args[0]) if node.op is fn.log else scaler(node) if is_quotient else None
-        if not (found and found.is_shifted):
-            return None
-        return (
-            found.exponent + fn.log(found.rest) if node.op is fn.log else fn.exp(found.exponent) * found.rest
-        )
+        found = taken_apart(node) if is_quotient else None
+        return found and fn.exp(found.exponent) * found.rest
 
-    return _outermost_first(scene, roots, rule)
+    # The logarithm of a quotient is taken apart whole, since the quotient alone may underflow.
+    return scene.rewritten(scene.rewritten(roots, logarithm), quotient)
 
 
-def _outermost_first(scene: Scene, roots: Sequence[Node], rule: Callable[[Node], Node | None]) -> list[Node]:
-    """The logarithm of a quotient is taken apart whole, since the quotient alone may underflow."""
-
-    def logarithms(node: Node) -> Node | None:
-        return rule(node) if node.op is not ops.mul else None
-
-    return scene.rewritten(scene.rewritten(roots, logarithms), lambda n: rule(n) if n.op is ops.mul else None)
+def _probability(scene: Scene, node: Node) -> Scaled | None:
+    """`1 - sigmoid(z)` is 0 in floats from z = 37 on."""
+    if node.op is not ops.add or not scene.order:
+        return None
+    rest = scene.algebra.meaning(scene.algebra(1 - node))
+    chance, *others = [factor for factor in chain_of(rest) if factor.op is not ops.ones] or [rest]
+    is_repeated = scene.algebra(substitute(rest, {chance: ones(chance.shape)})) is ones(node.shape)
+    if others or chance.op is not fn.sigmoid or not is_repeated:
+        return None
+    return Scaled(substitute(rest, {chance: -fn.softplus(*chance.args)}), ones(node.shape), True)
 
 
 class _Scaler:
@@ -79,16 +90,7 @@ class _Scaler:
             return None if is_done else Scaled(node.args[0], ones(node.shape))
         if node.op is fn.softmax:
             return Scaled(fn.logsoftmax(node.args[0]), ones(node.shape))
-        if node.op not in (
-            ops.mul,
-            ops.add,
-            ops.power,
-            ops.transpose,
-            ops.part,
-            ops.matmul,
-            ops.isum,
-            fn.total,
-        ):
+        if node.op not in _ARITHMETIC:
             return None
         found = [self(arg, depth) for arg in node.args]
         if not any(found):
@@ -103,7 +105,7 @@ class _Scaler:
                 return Scaled(node.args[1] * first.exponent, first.rest ** node.args[1], is_shifted)
             case ops.transpose | ops.part:
                 return Scaled(with_args(node, [first.exponent]), with_args(node, [first.rest]), is_shifted)
-            case ops.add if not one_plus_exp(node):
+            case ops.add if not one_plus_exp(node) and (all(found) or self._may_overflow(node)):
                 top = internal.fixed(reduce(fn.maximum, [self._masked(p.exponent, p.rest) for p in parts]))
                 return Scaled(top, add(*(self._shifted(part, top) for part in parts)), True)
             case fn.total:
@@ -114,6 +116,11 @@ class _Scaler:
             case ops.matmul:
                 return self._product(node, found)
         return None
+
+    def _may_overflow(self, node: Node) -> bool:
+        """A softmax cannot, and where it underflows, the other terms of a sum take over."""
+        parts = postorder([node], lambda n: n.op not in (*_ARITHMETIC, ops.named), self.scene.inside)
+        return any(part.op is fn.exp for part in parts)
 
     def _product(self, node: Node, found: Sequence[Scaled | None]) -> Scaled | None:
         """With the exponentials at one end, each entry of a matrix product is a weighted sum along a row."""
@@ -154,15 +161,13 @@ class _Scaler:
         return Scaled(top, total(self._shifted(terms, across)), terms.is_shifted or not is_plain)
 
     def _shifted(self, term: Scaled, top: Node) -> Node:
-        """A weight that moves has a derivative even where it is 0, so its exponential is not masked."""
-        exponent = term.exponent - top
-        is_needed = self.scene.order and self.scene.moves(term.rest)
-        return term.rest * fn.exp(exponent if is_needed else self._masked(exponent, term.rest))
+        return term.rest * fn.exp(self._masked(term.exponent - top, term.rest))
 
     def _masked(self, exponent: Node, weights: Node) -> Node:
-        """An exponent whose weight is 0 counts for nothing, however large it is."""
-        weights = self.algebra(weights)
-        factors = factors_of(weights)
-        if all(f.op in (ops.number, ops.ones) or f.op.positive or is_reciprocal(f) for f in factors):
-            return exponent
-        return exponent if is_uniform(weights) and not weights.free else internal.masked(exponent, weights)
+        """An exponent whose weight is 0 counts for nothing, unless there is a derivative by that weight."""
+        scene, doubtful = self.scene, []
+        for factor in factors_of(self.algebra(weights)):
+            is_sure = factor.op in (ops.number, ops.ones) or factor.op.positive or is_reciprocal(factor)
+            if not (is_sure or (scene.order and scene.moves(factor))):
+                doubtful.append(factor)
+        return internal.masked(exponent, mul(*doubtful)) if doubtful else exponent

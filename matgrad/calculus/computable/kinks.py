@@ -6,15 +6,14 @@ Each side is the derivative of a smooth piece. So the mean is the derivative whe
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
-from fractions import Fraction
 
 from matgrad.calculus import rules
 from matgrad.calculus.computable import internal
 from matgrad.calculus.computable.scene import Scene
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr import properties as props
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import postorder, transform, with_args
@@ -28,8 +27,10 @@ def settled(scene: Scene) -> list[Node]:
         return scene.formulas
     has_jumps = any(map(_is_jump, kinks))
     if has_jumps or scene.order > 1 or not _have_own_variables(scene, set(kinks)):
+        # A jump that the user wrote must keep its value where its argument stays 0.
+        unsure = {jump for jump in jumps if has_jumps or _may_only_touch(scene, jump)}
         with suppress(rules.NoRule):
-            return _averaged(scene, jumps, _entangled(order, jumps, has_jumps))
+            return _averaged(scene, jumps, _entangled(order, jumps, unsure))
     return _averaged(scene, jumps, set())
 
 
@@ -47,8 +48,7 @@ def _is_alone(scene: Scene, kinks: list[Node]) -> bool:
         return False
     leaves = postorder(kinks, lambda node: not node.op.entrywise)
     moving = [node for node in leaves if not node.op.entrywise and scene.moves(node)]
-    users = (node for node in scene.expression_parts if kinks[0] in scene.inside(node))
-    is_summed = all(user.op in (fn.total, ops.isum) for user in users)
+    is_summed = all(user.op in (fn.total, ops.isum) for user in scene.expression_parts[kinks[0]])
     return is_summed or (len(moving) == 1 and scene.is_variable(moving[0]))
 
 
@@ -66,17 +66,24 @@ def _have_own_variables(scene: Scene, kinks: set[Node]) -> bool:
     return True
 
 
-def _entangled(order: list[Node], jumps: set[Node], are_written: bool) -> set[Node]:
-    """The nodes that are not affine in the jumps under them.
+def _may_only_touch(scene: Scene, jump: Node) -> bool:
+    """An argument such as `1 - cos(x)` leaves 0 at second order, which matters to a second derivative."""
+    parts = postorder(jump.args) if scene.order > 1 else []
+    return any(scene.moves(node) and not (_is_kink(node) or _is_affine(node, scene.moves)) for node in parts)
 
-    A jump that the user wrote is one too: if its argument stays 0, its value must stay as it is.
-    """
-    jumping, found = set(jumps), set(jumps if are_written else ())
+
+def _is_affine(node: Node, varies: Callable[[Node], bool]) -> bool:
+    positions = [position for position, arg in enumerate(node.args) if varies(arg)]
+    return node.op.additive or (len(positions) <= 1 and all(k in node.op.linear for k in positions))
+
+
+def _entangled(order: list[Node], jumps: set[Node], unsure: set[Node]) -> set[Node]:
+    """The nodes that are not affine in the jumps under them, and the jumps for which 1/2 may not do."""
+    jumping, found = set(jumps), set(unsure)
     for node in order:
-        positions = [position for position, arg in enumerate(node.args) if arg in jumping]
-        if positions:
+        if not jumping.isdisjoint(node.args):
             jumping.add(node)
-            if not (node.op.additive or (len(positions) == 1 and positions[0] in node.op.linear)):
+            if not _is_affine(node, jumping.__contains__):
                 found.add(node)
     return found
 
@@ -104,24 +111,24 @@ class _Side:
         for node in postorder([root], self._values.__contains__):
             if node not in self._values:
                 args = [self._values[arg] for arg in node.args]
-                change = self._change(node.args[0]) if _is_jump(node) else None
-                self._values[node] = with_args(node, [internal.or_else(args[0], change)] if change else args)
+                if change := self._change(node.args[0]) if _is_jump(node) else None:
+                    later = (
+                        self.scene.nudged(node.args[0], self.sign)
+                        if _may_only_touch(self.scene, node)
+                        else None
+                    )
+                    args = [internal.or_else(args[0], internal.or_else(change, later) if later else change)]
+                self._values[node] = with_args(node, args)
         return self._values[root]
 
     def _change(self, root: Node) -> Node | None:
         for node in postorder([root], lambda node: node in self._changes or self.scene.is_variable(node)):
             if node not in self._changes:
                 if self.scene.is_variable(node):
-                    change: Node | None = self._direction(node)
+                    change: Node | None = self.sign * self.scene.direction(node)
                 else:
                     change = rules.combine(node, [self._changes[arg] for arg in node.args])
                 self._changes[node] = change and self(change)
                 if settled := self._changes[node]:
                     self._values[settled] = settled
         return self._changes[root]
-
-    def _direction(self, variable: Node) -> Node:
-        """Variables move at different speeds, so that their differences move too."""
-        speed = Fraction(3 + sorted(self.scene.algebra.moving).index(variable.name), 3)
-        direction = self.sign * speed * internal.uneven(variable)
-        return fn.sym(direction) if variable.has(props.symmetric) else direction

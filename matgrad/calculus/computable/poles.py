@@ -8,23 +8,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 from matgrad.calculus.computable import internal
 from matgrad.calculus.computable.domains import unless_negative
-from matgrad.calculus.computable.scene import Scene, is_reciprocal
+from matgrad.calculus.computable.scene import Scene, is_reciprocal, is_symbolic_power
+from matgrad.calculus.computable.vanishing import CONSTANT, UNBOUNDED, is_length, least_order
 from matgrad.calculus.definite import assumptions_for_semidefinite
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, mul, number
 from matgrad.expr.walk import free_indices, is_named, postorder, rename_indices, with_args
 from matgrad.simplify.normal.parts import factors_of, is_integer, is_zero, primitive
 from matgrad.simplify.normal.selections import delta
 
 DEEPEST_SEARCH = 12
-# A logarithm grows more slowly than any power.
-_OF_LOGARITHM = -1e-6
 
 
 def settled(scene: Scene, formulas: Sequence[Node]) -> tuple[list[Node], list[Node]]:
@@ -46,17 +44,29 @@ class _Settler:
         args = [self.done[arg] for arg in node.args]
         if is_reciprocal(node):
             args[0] = self._divisor(node.args[0], DEEPEST_SEARCH)
-        elif node.op is fn.log and self._test(node.args[0]) is node.args[0]:
+        elif node.op is fn.log and (self._is_of_a_power(node) or self._test(node.args[0]) is node.args[0]):
             args[0] = internal.or_else(args[0], number(1))
-        elif _is_symbolic_power(node):
+        elif is_symbolic_power(node):
             factors = [factor for factor in factors_of(node.args[0]) if not is_reciprocal(factor)]
             if factors and all(self._test(factor) is factor for factor in factors):
                 return internal.kink_power(*args)
         return with_args(node, args)
 
+    def _is_of_a_power(self, logarithm: Node) -> bool:
+        """The `log(x)` of `x^p log(x)`, by p. That is 0 at 0, or else `x^p` is not finite."""
+        normal = self.scene.normal(logarithm)
+        return (
+            bool(normal.args) and normal.args[0] in self._bases and normal not in self.scene.expression_parts
+        )
+
+    @cached_property
+    def _bases(self) -> set[Node]:
+        parts = self.scene.expression_parts if self.scene.order else ()
+        return {node.args[0] for node in parts if is_symbolic_power(node)}
+
     def _divisor(self, node: Node, depth: int) -> Node:
         """With each harmless length among its factors infinite where it was 0."""
-        done, base = self.done[node], node.args[0] if _is_symbolic_power(node) else node
+        done, base = self.done[node], node.args[0] if is_symbolic_power(node) else node
         if depth and base is node and _is_factored(node):
             count = 1 if node.op is ops.power else len(node.args)
             inner = [self._divisor(arg, depth - 1) for arg in node.args[:count]]
@@ -85,19 +95,11 @@ class _Settler:
         return node if witness is length else witness
 
 
-def _is_symbolic_power(node: Node) -> bool:
-    return node.op is ops.power and node.args[1].op is not ops.number
-
-
 def _is_factored(node: Node) -> bool:
     """Whether it is infinite where one of its arguments is."""
     is_repeated = node.op is ops.matmul and sum(arg.op is not ops.ones for arg in node.args) == 1
     is_raised = node.op is fn.sqrt or (node.op is ops.power and not is_reciprocal(node))
     return is_repeated or is_raised or node.op in (ops.mul, ops.named, ops.transpose, ops.part)
-
-
-def _is_length(node: Node) -> bool:
-    return node.op is fn.relu or (isinstance(node.op, Function) and node.op.is_length)
 
 
 def _witness(scene: Scene, node: Node, depth: int) -> Node | None:
@@ -106,7 +108,7 @@ def _witness(scene: Scene, node: Node, depth: int) -> Node | None:
     is_square = meant.op is ops.power and is_integer(meant.args[1]) and meant.args[1].value % 2 == 0
     if not depth or is_reciprocal(meant):
         return None
-    if _is_length(meant) or is_square:
+    if is_length(meant) or is_square:
         return node
     if meant.op is ops.matmul and meant.is_scalar and meant.args[0] is algebra.transpose(meant.args[-1]):
         middle = algebra.matmul(*meant.args[1:-1])
@@ -140,70 +142,24 @@ def _same_member(scene: Scene, length: Node) -> Node | None:
     return 1 - delta(*indices) if is_distance else None
 
 
-class _Orders(NamedTuple):
-    """As a length goes to 0: the least order of all terms, and of those that divide by it."""
-
-    every: float
-    dividing: float = math.inf
-
-
 def _is_harmless(scene: Scene, length: Node) -> bool:
     """A first derivative is bounded if the expression's own quotients vanish faster than the length."""
+    parts = scene.expression_parts
     if scene.order == 1 or (scene.order and length.op is fn.relu):
-        parts = scene.expression_parts
         # The formula may also divide by what the expression does not show, as that of `atan2` does.
-        is_written = length in parts or any(n.op is fn.pnorm and length.args == n.args[:1] for n in parts)
-        return is_written and _least_order(scene, scene.expressions, length, symbolic=_Orders(0)) > 1
-    users = [node for node in scene.expression_parts if length in scene.inside(node)]
-    if scene.order and users and all(map(_is_symbolic_power, users)):
+        is_in_a_norm = any(user.op is fn.pnorm for user in parts.get(length.args[0], ()))
+        return (length in parts or is_in_a_norm) and least_order(scene, parts, length, CONSTANT) > 1
+    if scene.order and parts.get(length) and all(map(is_symbolic_power, parts[length])):
         # Their guards decide.
-        return _least_order(scene, scene.expressions, length, symbolic=_Orders(0)) == math.inf
-    return 0 < _least_order(scene, scene.formulas, length, symbolic=_Orders(-math.inf, -math.inf)) < math.inf
-
-
-def _least_order(scene: Scene, roots: Sequence[Node], length: Node, symbolic: _Orders) -> float:
-    """Of the terms that divide by the length. A function that is 0 at 0 counts for nothing, to be safe."""
-    is_smooth = not any(map(_is_length, postorder([length], is_named)))
-    known = {length: _Orders(2 if is_smooth else 1)}
-    inside = primitive(scene.algebra.meaning(length.args[0]))[1] if _is_length(length) else None
-    if inside and length.op is not fn.relu:
-        known |= dict.fromkeys([inside, primitive(scene.algebra.transpose(inside))[1]], _Orders(1))
-    orders: dict[Node, _Orders] = {}
-    for node in scene.parts(roots):
-        args = [orders[arg] for arg in scene.inside(node)]
-        every, dividing = (
-            min(column, default=math.inf) for column in zip(*args or [_Orders(0)], strict=True)
-        )
-        is_summed = (node.op is ops.isum and node.index in length.free) or (
-            not length.is_scalar and not (node.op.entrywise or is_named(node))
-        )
-        if found := known.get(primitive(node)[1] if node.op is ops.add else node):
-            orders[node] = found
-        elif node.op is ops.power and args[0].every:
-            orders[node] = (
-                symbolic if _is_symbolic_power(node) else _raised(args[0], float(node.args[1].value))
-            )
-        elif node.op in (fn.log, fn.sign) and args[0].every > 0:
-            orders[node] = _Orders(*[_OF_LOGARITHM if node.op is fn.log else 0] * 2)
-        elif node.op.additive:
-            orders[node] = _Orders(every, dividing)
-        elif node.op.linear and all(k in node.op.linear for k in range(len(args))):
-            total = sum(arg.every for arg in args)
-            least = min(arg.dividing + total - arg.every if arg.every > -math.inf else total for arg in args)
-            orders[node] = _Orders(min(total, 0) if is_summed else total, least)
-        else:
-            orders[node] = _Orders(0, dividing) if every >= 0 else _Orders(-math.inf, -math.inf)
-    return min(orders[scene.normal(root)].dividing for root in roots)
-
-
-def _raised(base: _Orders, exponent: float) -> _Orders:
-    every = base.every * exponent
-    return _Orders(every, every if exponent < 0 else base.dividing - base.every + every)
+        return least_order(scene, parts, length, CONSTANT) == math.inf
+    return 0 < least_order(scene, scene.formula_parts, length, UNBOUNDED) < math.inf
 
 
 def _guards(scene: Scene, length: Node) -> list[Node]:
-    """At 0, `||x||^p` has a subgradient if p is not negative, and a higher derivative if p reaches its order."""
-    powers = (node for node in scene.expression_parts if _is_symbolic_power(node) and node.args[0] is length)
+    """At 0, `||x||^p` has a subgradient unless p is negative, and a higher derivative of up to order p."""
+    powers = (
+        n for n in scene.expression_parts.get(length, ()) if is_symbolic_power(n) and n.args[0] is length
+    )
     margins = (scene.algebra(node.args[1] - scene.order * (scene.order > 1)) for node in powers)
     return [
         unless_negative(fn.maximum(margin, fn.sign(length) - 1))

@@ -12,7 +12,7 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from matgrad.calculus.computable.scene import Scene, is_reciprocal
+from matgrad.calculus.computable.scene import Scene, is_reciprocal, is_symbolic_power
 from matgrad.calculus.computable.series import U, regular_part, series_of, value_at
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
@@ -89,7 +89,7 @@ class _Mender:
 
     def own_argument(self, node: Node) -> Node | None:
         """`x` of `exp(x)` and `sqrt(1 + x)`, and `p log(x)` of `x^p` by `p`."""
-        if node.op is ops.power and node.args[1].op is not ops.number:
+        if is_symbolic_power(node):
             base, exponent = node.args
             return self.scene.algebra(exponent * fn.log(base)) if self.scene.moves(exponent) else None
         if node.op is ops.power or node.op is fn.log:
@@ -164,10 +164,9 @@ class _Sorter:
             blocks: dict[Node, list[Node]] = {}
             for position, arg in enumerate(node.args):
                 for function, rest in () if is_zero(arg) else self.terms(arg):
-                    count, core = split(self.algebra(function))
-                    blocks.setdefault(core, [zeros(item.shape) for item in node.args])[position] += (
-                        count * rest
-                    )
+                    multiple, core = split(self.algebra(function))
+                    items = blocks.setdefault(core, [zeros(item.shape) for item in node.args])
+                    items[position] += multiple * rest
             yield from ((function, with_args(node, items)) for function, items in blocks.items())
         elif is_linear:
             choices = [self.terms(a) if k in node.op.linear else [(UNIT, a)] for k, a in enumerate(node.args)]
@@ -188,7 +187,7 @@ class _Sorter:
             u, function = self.mender.made[node]
             argument = self._function(u)
             return argument and substitute(function, {U: argument})
-        if node.op is ops.power and node.args[1].op is not ops.number:
+        if is_symbolic_power(node):
             exponent = self.mender.own_argument(node)
             argument = exponent and self._function(exponent)
             return argument and fn.exp(argument)

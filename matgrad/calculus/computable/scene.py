@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 from functools import cached_property
 
+from matgrad.calculus.computable import internal
 from matgrad.calculus.naming import Namer
 from matgrad.calculus.reverse import is_instance
+from matgrad.expr import build
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Node
+from matgrad.expr import properties as props
+from matgrad.expr.nodes import Node, number
 from matgrad.expr.walk import postorder, transform, with_args
 from matgrad.simplify.normal.algebra import Algebra
 
 HEAVIEST_PIECE = 120
+NUDGE = Fraction(1, 1000)
+
+
+# The normal forms of some graphs and all that they hold, in postorder, each with its users.
+Parts = dict[Node, list[Node]]
 
 
 class Scene:
@@ -24,6 +34,7 @@ class Scene:
         self.algebra = Algebra(self.variables)
         self._name = Namer()
         self._normal: dict[Node, Node] = {}
+        self._nudged: dict[int, dict[Node, Node]] = {1: {}, -1: {}}
         self._moves: dict[Node, bool] = {}
         orders: dict[Node, int] = {}
         for node in self.nodes:
@@ -46,13 +57,21 @@ class Scene:
         """The arguments of a normal form. A name has the normal form of its body."""
         return (self.algebra.body(node),) if node.op is ops.named else node.args
 
-    def parts(self, roots: Iterable[Node]) -> list[Node]:
-        """The normal forms of these graphs and all that they hold, in postorder."""
-        return postorder(map(self.normal, roots), arguments=self.inside)
+    def parts(self, roots: Iterable[Node]) -> Parts:
+        found: Parts = {}
+        for node in postorder(map(self.normal, roots), arguments=self.inside):
+            found[node] = []
+            for arg in self.inside(node):
+                found[arg].append(node)
+        return found
 
     @cached_property
-    def expression_parts(self) -> list[Node]:
+    def expression_parts(self) -> Parts:
         return self.parts(self.expressions)
+
+    @cached_property
+    def formula_parts(self) -> Parts:
+        return self.parts(self.formulas)
 
     def is_variable(self, node: Node) -> bool:
         return is_instance(node, self.algebra.moving)
@@ -62,6 +81,25 @@ class Scene:
             for part in postorder([node], self._moves.__contains__):
                 self._moves[part] = self.is_variable(part) or any(self._moves[arg] for arg in part.args)
         return self._moves[node]
+
+    def direction(self, variable: Node) -> Node:
+        """One with no pattern. Variables move at different speeds, so that their differences move too."""
+        speed = Fraction(3 + sorted(self.algebra.moving).index(variable.name), 3)
+        direction = speed * internal.uneven(variable)
+        if variable.has(props.diagonal):
+            return direction * build.eye(variable.shape[0])
+        return fn.sym(direction) if variable.has(props.symmetric) else direction
+
+    def nudged(self, root: Node, sign: int = 1) -> Node:
+        """Its value after a small step of the variables."""
+        moved = self._nudged[sign]
+        for node in postorder([root], lambda node: node in moved or self.is_variable(node)):
+            if self.is_variable(node):
+                step = sign * NUDGE * internal.or_else(fn.absolute(node), number(1))
+                moved.setdefault(node, node + step * self.direction(node))
+            elif node not in moved:
+                moved[node] = with_args(node, [moved[arg] for arg in node.args])
+        return moved[root]
 
     def rewritten(self, roots: Sequence[Node], rule: Callable[[Node], Node | None]) -> list[Node]:
         """Offers `rule` each node that holds no derivative, from the leaves up."""
@@ -80,3 +118,7 @@ class Scene:
 def is_reciprocal(node: Node) -> bool:
     """Whether it is a power by a negative number."""
     return node.op is ops.power and node.args[1].op is ops.number and node.args[1].value < 0
+
+
+def is_symbolic_power(node: Node) -> bool:
+    return node.op is ops.power and node.args[1].op is not ops.number

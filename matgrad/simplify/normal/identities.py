@@ -146,7 +146,7 @@ def _abs(algebra: Algebra, node: Node, x: Node) -> Node | None:
 
 
 def _sign(algebra: Algebra, node: Node, x: Node) -> Node | None:
-    if algebra.has(x, props.positive) or (x.is_real and (x.op.positive or x.op in (fn.norm, fn.rownorm))):
+    if algebra.has(x, props.positive) or x.op.positive:
         return ones(x.shape)
     common, core = primitive(x)
     return fn.sign(core) if common > 0 and common != 1 else None

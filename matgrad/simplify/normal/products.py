@@ -145,6 +145,9 @@ def _with_sum(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None
 def _with_sign(algebra: Algebra, base: Node, powers: Powers) -> list[Node] | None:
     """Writes x^a abs(x)^b sign(x)^c with at most one abs or sign."""
     x = base.args[0]
+    if base.op is fn.sign and x in powers and algebra.is_nonnegative(x):
+        del powers[base]
+        return [UNIT]
     group = (x, fn.absolute(x), fn.sign(x))
     a, b, c = exponents = [_whole(powers, member) for member in group]
     if sum(map(bool, exponents)) < 2 or not x.is_real:

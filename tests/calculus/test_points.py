@@ -1,0 +1,108 @@
+"""Numbers at the points where a textbook's formula is 0/0, overflows, or should have no value."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import matgrad
+from matgrad.data.values import checked_inputs
+from matgrad.numeric.program import Result
+from tests.codegen.generated import LIBRARIES, call, load
+from tests.limits import along, limit
+
+_, *BLOCKS = (Path(__file__).parent / "points.txt").read_text(encoding="utf-8").strip().split("\n\n")
+CASES = [
+    pytest.param(problem, int(order), list(map(json.loads, points)), id=f"{problem} {order}")
+    for head, *points in map(str.splitlines, BLOCKS)
+    for problem, orders in [head.split(" --order ")]
+    for order in orders.split()
+]
+
+
+@cache
+def derivative_of(problem, order):
+    return matgrad.diff(*problem.split(" --wrt "), order=order, check=False)
+
+
+def number_or_nan(compute, *args):
+    try:
+        with np.errstate(all="ignore"):
+            return compute(*args)
+    except (matgrad.MatgradError, np.linalg.LinAlgError):
+        return np.nan
+
+
+@pytest.mark.parametrize(("problem", "order", "points"), CASES)
+def test_a_number_is_the_derivative_or_a_subgradient_or_is_none(problem, order, points):
+    d = derivative_of(problem, order)
+    for values in points:
+        due = limit(d, values, checked_inputs(Result.of(d.of), d.problem.symbols, values)[1])
+        found = number_or_nan(d.evaluate, values)
+        if due.kind == "none":
+            assert not np.isfinite(found).all(), values
+        elif due.kind == "smooth":
+            scale = max(np.abs(due.slopes).max(), 1e-3)
+            np.testing.assert_allclose(along(d, found, due.directions), due.slopes[0], 0, 1e-9 * scale)
+        elif order == 1:
+            slope = along(d, found, due.directions)
+            assert ((due.slopes.min(axis=0) <= slope + 1e-9) & (slope - 1e-9 <= due.slopes.max(axis=0))).all()
+
+
+# Between them, they call every kernel that only such points need.
+IN_CODE = [
+    ("sin(norm(w)/2) w/norm(w)", "w", 1, {"w": [0.0, 0.0]}),
+    ("sum(relu(relu(x)) - relu(relu(-x)))", "x", 1, {"x": [0.0, 1.0]}),
+    ("sum(relu(x) - relu(-x) + log(x + 1)) + sqrt(x^T A x)", "x", 1, {"x": [0.0, 0.0], "A": np.eye(2)}),
+    ("det(X)", "X", 1, {"X": [[1.0, 2.0], [2.0, 4.0]]}),
+    ("det(X)", "X", 2, {"X": [[1.0, 2.0], [2.0, 4.0]]}),
+    ("prod(x)", "x", 2, {"x": [0.0, 2.0, 3.0]}),
+    ("log(c^T exp(z)) + ||z||_p", "z", 1, {"z": [800.0, 0.0], "c": [0.0, 1.0], "p": 0.5}),
+    ("sum(log(x))", "x", 1, {"x": [-1.0, 2.0]}),
+]
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize(("text", "wrt", "order", "values"), IN_CODE)
+def test_generated_code_gives_the_same(text, wrt, order, values, library):
+    d = derivative_of(f"{text} --wrt {wrt}", order)
+    function = load(d.code(library))["hess" if order == 2 else "grad"]
+    found = call(library, function, [values[name] for name in d.inputs])
+    np.testing.assert_allclose(found, d.evaluate(values), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "due"),
+    [
+        ("sin(x)/x", 0, 1),
+        ("log(cosh(x))", 800, 800 - np.log(2)),
+        ("log(sinh(x))", 800, 800 - np.log(2)),
+        ("log(1 - tanh(x)^2)", 400, np.log(4) - 800),
+        ("log(prod(x))", [1e200, -1e200, -1], 400 * np.log(10)),
+        ("log([1, 3] exp(x))", [800, 800], 800 + np.log(4)),
+        ("grad(relu(x), x)", 0, 0),
+        ("grad(sum(max(0, 1 - [1, 2; 3, 4] x)), x)", [1, 0], [0, 0]),
+        ("grad(relu(x) + relu(2 x), x)", 0, 1.5),
+        ("[1e20, 0; 1, 1e-20]^-1 x", [1, 0], [1e-20, -1]),
+    ],
+)
+def test_values(text, x, due):
+    np.testing.assert_allclose(matgrad.evaluate(text, {"x": x}), due, rtol=1e-12)
+
+
+@pytest.mark.parametrize("text", ["A^-1 b", "A^-1 A^-T A^-1", "grad(logdet(A), A)"])
+def test_a_matrix_that_is_singular_but_for_rounding_is_refused(text):
+    values = {"A": np.arange(1, 10).reshape(3, 3) / 10, "b": [1, 0, 0]}
+    with pytest.raises(matgrad.MatgradError, match="singular"):
+        matgrad.evaluate(text, values)
+
+
+def test_a_value_that_only_the_domain_needs_may_be_left_out():
+    d = matgrad.diff("log(a x)", "x")
+    assert d.evaluate({"x": 2}) == 0.5 and np.isnan(d.evaluate({"x": 2, "a": -1}))
+
+
+def test_the_sign_of_a_norm_is_zero_at_zero():
+    assert matgrad.evaluate("grad(sign(||x||) t, t)", {"x": [0, 0], "t": 1}) == 0
