@@ -11,6 +11,7 @@ from operator import length_hint
 
 from matgrad.documents.expected import with_expected
 from matgrad.documents.lines import sources, whole_sources
+from matgrad.documents.requests import Requests
 from matgrad.errors import MatgradError
 from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
@@ -24,7 +25,7 @@ from matgrad.notation.parse.lines.sorting import read_line
 from matgrad.notation.parse.names import whole_name
 from matgrad.notation.parse.operators import parse
 from matgrad.notation.parse.problem import parse_problem
-from matgrad.notation.reading import Options, Reading, Request, read_problem
+from matgrad.notation.reading import Options, Reading, read_problem
 from matgrad.notation.resolve.indices import letters_in
 from matgrad.notation.resolve.resolver import name_of
 from matgrad.notation.resolve.table import Data, written
@@ -256,7 +257,7 @@ def _problems(
     expect: str | None,
     unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
-    shared = Context()
+    shared, requests = Context(), Requests(options, expect)
     unmentioned: dict[Definition, int] = {}
     # While no line has been a problem, the definitions may turn out to be the problems.
     waiting: list[Line] | None = []
@@ -267,12 +268,13 @@ def _problems(
                 line = read_line(source, shared)
                 if line.goal is None:
                     shared = shared.after(line)
+                    requests.note(line)
                     unmentioned |= dict.fromkeys(line.definitions, source.line)
                     if waiting is not None:
                         waiting.append(line)
                     continue
                 waiting = None
-                result = _problem(shared, line, line.goal, options, expect)
+                result = _problem(shared, line, line.goal, requests)
                 for definition in result.mentioned:
                     unmentioned.pop(definition, None)
         except MatgradError as failure:
@@ -283,14 +285,14 @@ def _problems(
                 waiting = None
         yield result
     if waiting:
-        yield from _definitions_as_problems(waiting, shared, options, expect)
+        yield from _definitions_as_problems(waiting, shared, requests)
     elif unused:
         for definition, number in unmentioned.items():
             unused(number, definition.name.text)
 
 
 def _definitions_as_problems(
-    lines: Sequence[Line], shared: Context, options: Options, expect: str | None
+    lines: Sequence[Line], shared: Context, requests: Requests
 ) -> Iterator[Problem | MatgradError]:
     """With no problem line, each definition that nothing else uses is a problem."""
     definitions = [
@@ -298,7 +300,7 @@ def _definitions_as_problems(
     ]
     try:
         with room_to_recurse():
-            used = _used_names(shared, [definition for _, definition in definitions], options)
+            used = _used_names(shared, [definition for _, definition in definitions], requests.options)
     except MatgradError as failure:
         yield failure
         return
@@ -315,7 +317,7 @@ def _definitions_as_problems(
         )
         try:
             with room_to_recurse():
-                result = _problem(_without(context, definition), line, goal, options, expect)
+                result = _problem(_without(context, definition), line, goal, requests)
         except MatgradError as failure:
             yield failure
         else:
@@ -348,9 +350,9 @@ def _used_names(context: Context, definitions: Sequence[Definition], options: Op
     return used
 
 
-def _problem(shared: Context, line: Line, goal: Goal, options: Options, expect: str | None) -> Reading:
+def _problem(shared: Context, line: Line, goal: Goal, requests: Requests) -> Reading:
     try:
-        return _problem_or_claim(shared, line, goal, options, expect)
+        return _problem_or_claim(shared, line, goal, requests)
     except MatgradError as failure:
         heads = [d.head for d in shared.declarations.values()] + [d.head for d in shared.definitions.values()]
         if all(head.source != Source(failure.text, failure.first_line) for head in heads):
@@ -368,11 +370,10 @@ def _is_title(tokens: Tokens, variables: Sequence[Tree]) -> bool:
     return bool(variables) and words.isdisjoint(pieces) and words.isdisjoint(token.text for token in tokens)
 
 
-def _problem_or_claim(
-    shared: Context, line: Line, goal: Goal, options: Options, expect: str | None
-) -> Reading:
+def _problem_or_claim(shared: Context, line: Line, goal: Goal, requests: Requests) -> Reading:
+    options, expect = requests.options, requests.expect
     if options.has_titles and goal.is_equation and _is_title(goal.sides[0], options.variables):
         goal = goal._replace(sides=goal.sides[1:])
-    request = Request(shared, line, goal, options)
+    request = requests.of(shared, line, goal)
     problem = read_problem(request)
     return problem if expect is None else read_problem(with_expected(request, problem, expect))

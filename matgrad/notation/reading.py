@@ -30,7 +30,7 @@ from matgrad.notation.survey.vocabulary import Vocabulary
 from matgrad.notation.tree import Order, Tree, like
 
 # Unused definitions are built so that answers can use their names, unless a file has more than this.
-_MOST_SPARE_DEFINITIONS = 50
+MOST_SPARE_DEFINITIONS = 50
 _MOST_ALTERNATIVES = 12
 
 
@@ -52,6 +52,8 @@ class Request(NamedTuple):
     goal: Goal
     options: Options
     letters: Mapping[str, Size] = {}
+    # Names of the file that matgrad's own must avoid, though `shared` may leave them out.
+    taken: frozenset[str] = frozenset()
 
     @property
     def context(self) -> Context:
@@ -113,7 +115,7 @@ def read_problem(request: Request) -> Reading:
         variables=built.variables,
         symbols=symbols,
         definitions=(*own.values(), *spare),
-        names=resolved.names | sizes | {symbol.name for symbol in symbols},
+        names=resolved.names | request.taken | sizes | {symbol.name for symbol in symbols},
         spans=spans,
         misfit=built.misfit,
         deciding_position=resolved.deciding,
@@ -225,7 +227,7 @@ def _refuse_repeated_indices(built: Built, place: Place) -> None:
 
 def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list[Definition]:
     definitions = context.definitions.values()
-    spare = definitions if len(definitions) <= _MOST_SPARE_DEFINITIONS else line.definitions
+    spare = definitions if len(definitions) <= MOST_SPARE_DEFINITIONS else line.definitions
     return [d for d in spare if d not in own and d.parameters is None and not d.alias]
 
 

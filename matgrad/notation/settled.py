@@ -20,6 +20,7 @@ from matgrad.notation.resolve.resolver import resolve_formulas
 from matgrad.notation.resolve.table import written
 from matgrad.notation.statements import Definition
 from matgrad.notation.survey.problem import survey
+from matgrad.notation.survey.reach import Reach
 from matgrad.notation.survey.vocabulary import Vocabulary
 
 
@@ -73,11 +74,13 @@ def spare_definitions(
     usable = {key: d for key, d in written_in.definitions.items() if key not in keys} if spare else {}
     context = context._replace(definitions=usable, imports=written_in.imports)
     nodes: dict[Node, None] = {}
+    reach = Reach(usable.values())
     for definition in spare:
         with suppress(MatgradError):
-            found = survey(context, [], [definition], start=Vocabulary(indices=indices))
+            near = reach.narrowed(context, [definition.body], (), [definition.name])
+            found = survey(near, [], [definition], start=Vocabulary(indices=indices))
             resolved = resolve_formulas(
-                parse_problem([], found)._replace(sides=(definition.head,)), context, [()]
+                parse_problem([], found)._replace(sides=(definition.head,)), near, [()]
             )
             shaper = _shaper(resolved, context)
             shaping.node_of(shaping.shape(shaper, resolved.sides[0]))
