@@ -34,7 +34,6 @@ def test_an_unknown_parameter_is_an_error():
 
 
 def test_several_results():
-    assert checked(lambda w, X, y: (0.0, right(y, w, X)))
     assert checked(lambda w, X, y: (right(y, w, X), 2 * (y - X @ w)), wrt=["w", "y"])
     assert checked(lambda w, X, y: (right(y, w, X), 2 * (X @ w - y)), wrt=["w", "y"]).hint.kind == "sign"
     assert checked(lambda X: 2 * X.T @ X, text=f"hess({SQUARES}, w)", wrt=None)
@@ -107,6 +106,55 @@ def test_careless_but_right_code_passes():
         return X.T @ ((h - y) / (h * (1 - h)) * h * (1 - h))
 
     assert checked(logistic, "X: m x n; y: m; sum(softplus(X w)) - y^T X w")
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def in_batches(size, combine):
+    def gradient(w, X, y):
+        return combine([right(y[k : k + size], w, X[k : k + size]) for k in range(0, len(y), size)])
+
+    return gradient
+
+
+SOFTPLUS = "sum(softplus(x))"
+
+
+@pytest.mark.parametrize(
+    ("status", "text", "wrt", "function"),
+    [
+        ("pass", "x^T x", "x", lambda x: (x @ x, 2 * x)),
+        ("pass", "x^T x", "x", lambda x: (None, 2 * x)),
+        ("fail", "x^T x", "x", lambda x: (x @ x / 2, 2 * x)),
+        ("pass", "t^3", "t", lambda t: (t**3, 3 * t**2)),
+        ("fail", "t^3", "t", lambda t: (0.0, 3 * t**2)),
+        ("pass", "sum_i ||x_i||^2", "x_i", lambda x: (np.sum(x**2), 2 * x)),
+        ("pass", SQUARES, "w", in_batches(32, sum)),
+        ("fail", SQUARES, "w", in_batches(32, lambda parts: parts[-1])),
+        ("fail", SQUARES, "w", in_batches(1024, lambda parts: parts[0])),
+        ("fail", "X: 60000 x 20; " + SQUARES, "w", in_batches(128, lambda parts: parts[0])),
+        ("fail", SOFTPLUS, "x", lambda x: np.where(x > 20, x, sigmoid(x))),
+        ("fail", SOFTPLUS, "x", lambda x: np.where(x > 500, 0, sigmoid(x))),
+        ("fail", SOFTPLUS, "x", lambda x: np.where(x > 20, np.nan, sigmoid(x))),
+        ("fail", SOFTPLUS, "x", lambda x: sigmoid(np.clip(x, -12, 12))),
+        ("fail", "x^T x", "x", lambda x: np.clip(2 * x, -1000, 1000)),
+        ("pass", SOFTPLUS, "x", lambda x: (np.sum(np.log(1 + np.exp(x))), np.exp(x) / (1 + np.exp(x)))),
+        ("pass", "sum(tanh(x))", "x", lambda x: 1 - np.tanh(x.astype(np.float32)) ** 2),
+        ("pass", "prod(x)", "x", lambda x: np.prod(x) / x),
+    ],
+)
+def test_values_large_sizes_and_far_points(status, text, wrt, function, monkeypatch):
+    monkeypatch.setattr("matgrad.verify.claims.own_functions.find_hint", lambda mistake: None)
+    result = checked(function, text, wrt)
+    assert result.status == status, result.report()
+
+
+def test_a_wrong_value_is_named():
+    result = checked(lambda x: (x @ x / 2, 2 * x), "x^T x", "x")
+    assert "the derivative is right, but the value" in result.reason
+    assert result.hint.message.startswith("its value is 1/2 times")
 
 
 @pytest.mark.parametrize("rows", [100, 60000])

@@ -15,6 +15,7 @@ from matgrad.expr.sizes import Size
 from matgrad.verify import verify_derivatives, verify_equal
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.precise import Digits
+from matgrad.verify.arithmetic.rescaling import stepped
 from matgrad.verify.arithmetic.rounding import Program
 from matgrad.verify.points.sampling import Wave
 
@@ -35,6 +36,27 @@ def test_the_one_wrong_gradient_among_many_is_found(activation, factor):
     pairs = [(derivative.target, derivative.graph) for derivative in network(activation, 8).values()]
     pairs[0] = (pairs[0][0], factor * pairs[0][1])
     assert [verdict.status for verdict in verify_derivatives(pairs, 0)] == ["fail"] + ["pass"] * 7
+
+
+@pytest.mark.parametrize(
+    ("factor", "status"), [(1, "pass"), (0, "fail"), (Fraction(100_001, 100_000), "fail")]
+)
+def test_a_gradient_that_vanishes_beyond_all_digits(factor, status, monkeypatch):
+    # With no digits for depth, 24 such links stand for the thousand that no number of digits would do for.
+    monkeypatch.setattr("matgrad.verify.judge.outcome._MOST_FOR_DEPTH", 0)
+    lines = [f"s{k + 1} = 1 + 1e-9 sin(s{k})" for k in range(24)]
+    derivative = matgrad.diff("; ".join(["s0: scalar", *lines, "s24"]), "s0", check=False)
+    assert verify_derivatives([(derivative.target, factor * derivative.graph)], 0)[0].status == status
+
+
+def test_a_step_that_a_chain_stretches_stays_small():
+    node, arithmetic = build.symbol(Symbol("t", (Size.of(1), Size.of(1)))), Digits(80)
+    for _ in range(60):
+        node = FUNCTIONS["sin"](10 * node)
+    with arithmetic.active():
+        point = Point({}, {"t": arithmetic.lift(np.array([0, 1e-27]).reshape(2, 1, 1, 1))})
+        value, factor = stepped(Program([node]), point, arithmetic, {"t": arithmetic.lift(np.ones(1))}, 1e-27)
+        assert float((value[1] * factor).item()) == pytest.approx(1e33)
 
 
 @pytest.mark.parametrize("layout", ["denominator", "numerator", "mixed"])

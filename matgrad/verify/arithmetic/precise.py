@@ -116,6 +116,9 @@ def _signed_logdet(stack: Array) -> tuple[Array, Array]:
 
 
 def _pseudo_inverse(matrix: Any) -> Any:
+    if matrix.rows < matrix.cols:
+        # mpmath's work grows with the square of the number of columns.
+        return _pseudo_inverse(matrix.T).T
     left, values, right = mpmath.svd_r(matrix)
     floor = max(values) * mpmath.sqrt(mpmath.eps)
     return right.T * mpmath.diag([1 / value if value > floor else 0 for value in values]) * left.T
@@ -166,8 +169,9 @@ class Digits:
         """`lost` more digits are carried, for a slope that is that much smaller than its values."""
         self.digits = digits + lost
         self.resolution = mpmath.mpf(10) ** -digits
+        self.last_digit = mpmath.mpf(10) ** -self.digits
         with self.active():
-            self.jitter = 1 + self.lift(UNITS[:2, :211]) * mpmath.mpf(10) ** -self.digits
+            self.jitter = 1 + self.lift(UNITS[:2, :211]) * self.last_digit
 
     def active(self) -> AbstractContextManager[Any]:
         context: AbstractContextManager[Any] = mpmath.workdps(self.digits + 1)

@@ -39,6 +39,8 @@ UNITS = 4 * Draws(0).away_from_zero(4, 4099) * np.array([[0], [1], [1], [1]])
 class Arithmetic(Protocol):
     # The relative error of results, once the digits that are known to be lost are left out.
     resolution: Any
+    # The relative error of one operation.
+    last_digit: Any
     # A row of factors for the plain value, and one for each replica.
     jitter: Array
     # Errors are taken to be at most this many times their estimates.
@@ -51,6 +53,7 @@ class Arithmetic(Protocol):
 
 class Floats:
     resolution: Any = float(np.finfo(float).eps)
+    last_digit: Any = resolution
     jitter: Array = 1 + UNITS * resolution
     margin = 20.0
 
@@ -78,13 +81,10 @@ class Program:
         self._exact = self.whole | _constants(exponents)
 
     def plain(self, point: Point, arithmetic: Arithmetic = FLOATS) -> dict[Node, Array]:
-        """The values alone. A function of symmetric matrices takes the symmetric part of any other."""
+        """The values alone."""
         values: dict[Node, Array] = {}
         for node in self.order:
-            args = [values[arg] for arg in node.args]
-            if node.op.needs_symmetry:
-                args[0] = (args[0] + args[0].mT) / 2
-            values[node] = arithmetic.apply(node, args, point)
+            values[node] = applied(node, [values[arg] for arg in node.args], point, arithmetic)
         return values
 
     def replicated(self, point: Point, arithmetic: Arithmetic) -> dict[Node, Array]:
@@ -102,6 +102,13 @@ class Program:
                     value = _void_where_unmet(node, args[0], value)
             values[node] = value
         return values
+
+
+def applied(node: Node, args: list[Array], point: Point, arithmetic: Arithmetic) -> Array:
+    """A function of symmetric matrices takes the symmetric part of any other."""
+    if node.op.needs_symmetry:
+        args[0] = (args[0] + args[0].mT) / 2
+    return arithmetic.apply(node, args, point)
 
 
 def may_factorise(node: Node) -> bool:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import importlib
 import inspect
+import math
 import runpy
 import sys
+import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +29,12 @@ from matgrad.verify.arithmetic.rounding import dimensions
 from matgrad.verify.points.sampling import Space, as_input
 
 # The relative error allowed to code that computes in each precision.
-SLACK = {"float64": 1e-10, "float32": 2e-5}
+_SLACK = {"float64": 1e-10, "float32": 2e-5}
 # Python reserves `lambda`, so people spell it otherwise.
 _ALIASES = dict.fromkeys(("lam", "lamb", "lambd", "lamda", "lmbd", "lmbda", "lmda"), "lambda")
 _HIGHEST_ORDER = 3
+# Python raises where NumPy only reports.
+_FAULTS = {OverflowError: "overflow", MemoryError: "overflow", ZeroDivisionError: "divide by zero"}
 
 
 def load_function(spec: str) -> Callable[..., Any]:
@@ -98,6 +103,28 @@ class External:
         self.precision = "float64"
         self.mutated: dict[str, None] = {}
         self.errors: dict[str, None] = {}
+        # The faults that NumPy reported, by the coordinates of the point.
+        self._faults: dict[bytes, set[str]] = {}
+        self.seconds, self.reports_faults = 0.0, True
+        # Whether it has returned a value beside the derivative, and whether that is what is compared.
+        self.has_value = self.wants_value = False
+
+    @property
+    def slack(self) -> float:
+        return _SLACK[self.precision]
+
+    @property
+    def resolution(self) -> float:
+        return float(np.finfo(self.precision).eps)
+
+    def faults_at(self, coordinates: Array) -> Collection[str]:
+        return self._faults.get(coordinates.tobytes(), ())
+
+    def for_value(self, indices: Sequence[str]) -> External:
+        """The same function, with the first of `(value, gradient)` compared."""
+        other = copy.copy(self)
+        other.wants_value, other.indices, other.errors = True, indices, {}
+        return other
 
     def _matched(self, parameters: Sequence[inspect.Parameter], names: Sequence[str]) -> dict[str, str]:
         """The name in the problem of each parameter that gets an argument."""
@@ -115,27 +142,30 @@ class External:
                 raise MatgradError(f"{self.name} takes {parameter.name}, which is none of the names {known}")
         return takes
 
-    def symbol_like(self, node: Node) -> tuple[Node, dict[Symbol, Callable[[Space, Array], Array]]]:
-        """A node for the function's result, in the shape of `node`, and what computes it."""
+    def symbol_like(self, node: Node) -> Node:
+        """A node for the function's result, in the shape of `node`."""
         indices = free_indices(node)
         symbol = Symbol(f"{self.name}(...)", node.shape, axes=tuple(index.size for index in indices))
-        result = build.symbol(symbol, *indices)
-        return result, {symbol: lambda space, coordinates: self._results(result, space, coordinates)}
+        return build.symbol(symbol, *indices)
 
-    def _results(self, like: Node, space: Space, coordinates: Array) -> Array:
+    def results(self, like: Node, space: Space, coordinates: Array) -> Array:
         results = np.full((1, len(coordinates), *dimensions(like, space.sizes)), np.nan)
         taken = [name for name in self.indices if name in self.takes.values()]
         order = self.axes(like, [*taken, *(name for name in self.indices if name not in taken)])
+        self.seconds = math.inf
         for row, own in enumerate(coordinates):
+            faults, began = self._faults.setdefault(own.tobytes(), set()), time.perf_counter()
             arguments, result = _arguments(space, own), np.moveaxis(results[0, row], order, range(len(order)))
             for positions in np.ndindex(result.shape[: len(taken)]):
                 try:
-                    returned = self._call(arguments | dict(zip(taken, positions, strict=True)))
+                    returned = self._call(arguments | dict(zip(taken, positions, strict=True)), faults)
                 except (Exception, SystemExit) as error:
                     self.errors[_describe(error)] = None
+                    faults |= {fault for kind, fault in _FAULTS.items() if isinstance(error, kind)}
                 else:
                     full = result.shape[len(taken) :]
                     result[positions] = self._as_array(returned, like, full, space).reshape(full)
+            self.seconds = min(self.seconds, time.perf_counter() - began)
         return results
 
     @staticmethod
@@ -144,14 +174,18 @@ class External:
         own = [index.name for index in free_indices(node)]
         return [own.index(name) for name in indices]
 
-    def _call(self, available: Mapping[str, Any]) -> Any:
+    def _call(self, available: Mapping[str, Any], faults: set[str]) -> Any:
         given = {parameter: available[name] for parameter, name in self.takes.items()}
         copies = {
             key: value.copy() if isinstance(value, np.ndarray) else value for key, value in given.items()
         }
         keywords = {key: value for key, value in copies.items() if key not in self.positional}
         # Standard output carries the results, so what the function prints must go elsewhere.
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stdout(sys.stderr),
+            np.errstate(all="call", call=lambda fault, _: faults.add(fault)),
+        ):
             returned = self.function(*(copies[key] for key in self.positional), **keywords)
         for key, value in given.items():
             if isinstance(value, np.ndarray) and not np.array_equal(value, copies[key], equal_nan=True):
@@ -159,7 +193,9 @@ class External:
         return returned
 
     def _as_array(self, returned: Any, like: Node, full: tuple[int, ...], space: Space) -> Array:
-        returned = self._chosen(returned)
+        expected = full[: len(full) - 2 + len(axes_of(like.shape))]
+        returned = self._chosen(returned, expected)
+        self.reports_faults &= isinstance(returned, np.ndarray | np.generic | float | int | list | tuple)
         try:
             value = np.asarray(returned.detach() if hasattr(returned, "detach") else returned)
         except (TypeError, ValueError):
@@ -169,7 +205,6 @@ class External:
             raise WrongResult(
                 f"{self.name} returned {'None' if returned is None else what}, not real numbers"
             )
-        expected = full[: len(full) - 2 + len(axes_of(like.shape))]
         is_flat_row = like.shape[0] is ONE and value.shape == full[:-2] + full[-1:]
         if value.shape != expected and not is_flat_row:
             at = ", ".join(f"{name} = {size}" for name, size in space.sizes.items() if not name.isdigit())
@@ -179,11 +214,14 @@ class External:
             self.precision = "float32"
         return value
 
-    def _chosen(self, returned: Any) -> Any:
+    def _chosen(self, returned: Any, expected: tuple[int, ...]) -> Any:
         if self.outputs == 1:
             # SciPy's optimisers take functions that return the value and the gradient.
             is_pair = isinstance(returned, tuple) and len(returned) == 2 and np.ndim(returned[0]) == 0
-            return returned[1] if is_pair and np.ndim(returned[1]) else returned
+            if not is_pair or (expected and not np.ndim(returned[1])):
+                return returned
+            self.has_value |= returned[0] is not None
+            return returned[0 if self.wants_value else 1]
         if not isinstance(returned, tuple | list) or len(returned) != self.outputs:
             raise WrongResult(f"{self.name} should return a tuple of {self.outputs}, one for each variable")
         return returned[self.output]

@@ -79,7 +79,7 @@ class Fitter:
         )
         explorer, found, choices = Explorer(trial, self.seed), [], 0
         with np.errstate(all="ignore"):
-            for batch in explorer.batches():
+            for batch in itertools.chain(explorer.batches(), explorer.batches_past_comparisons()):
                 estimates = [batch.estimate(node) for node in nodes]
                 if len({value.shape for value, _ in estimates}) > 1:
                     return []

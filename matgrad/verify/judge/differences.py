@@ -10,8 +10,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from matgrad.expr import properties as props
+from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
+from matgrad.verify.arithmetic.rescaling import stepped
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, Program, flat, is_finite, or_zero
 from matgrad.verify.judge.directions import Slope, moved
 from matgrad.verify.judge.trial import Batch, Reading
@@ -29,6 +31,7 @@ class Differences:
 
     refinable = True
     slack = 0.0
+    code = None
 
     def __init__(self, slopes: Sequence[Slope]) -> None:
         self.slopes, self.count = slopes, len(slopes)
@@ -49,10 +52,12 @@ class Differences:
         estimates = [batch.estimate(slope.predicted) for slope in self.slopes]
         predicted, rounding = (np.stack(arrays, axis=1) for arrays in zip(*estimates, strict=True))
         magnitudes = or_zero(np.where(abs(predicted) > rounding, abs(predicted), 0)).max(axis=2)
-        speeds = _balanced(np.stack([_speed(slope, batch) for slope in self.slopes], axis=1), magnitudes)
-        centre, centre_error = batch.estimate(self.expression)
-        measure = _extrapolated if batch.arithmetic is FLOATS else _from_one_step
-        measured, error = measure(functools.partial(self._values, batch, speeds), centre, centre_error, batch)
+        natural = np.stack([_speed(slope, batch) for slope in self.slopes], axis=1)
+        speeds, noise = _balanced(natural, magnitudes), batch.estimate(self.expression)[1]
+        if batch.arithmetic is FLOATS:
+            measured, error = self._extrapolated(batch, speeds, noise)
+        else:
+            measured, error = self._from_one_step(batch, natural, speeds / natural, noise)
         weights = speeds[..., None]
         tolerance = error + (weights * rounding).sum(axis=1)
         # In units of the fastest slope, so that a lone one reads as the formula's own number.
@@ -60,13 +65,45 @@ class Differences:
         claimed = (weights * predicted).sum(axis=1)
         return Reading(measured / unit, claimed / unit, tolerance / unit, speeds * magnitudes / unit)
 
-    def _values(self, batch: Batch, speeds: Array, steps: Array) -> Array:
-        """The expression after each of these steps, with the axes (steps, points, entries)."""
+    def _after(self, batch: Batch, speeds: Array, steps: Array) -> Point:
+        """The points after each of these steps, which become the first axis."""
         elapsed = batch.arithmetic.lift(steps[:, None, None] * speeds)
         times = {time.name: elapsed[:, :, k, None, None] for k, time in enumerate(self.times)}
-        point = dataclasses.replace(batch.point, values={**batch.point.values, **times})
-        value = self.program.plain(point, batch.arithmetic)[self.moved]
-        return flat(self.moved, value, point.sizes, (len(steps), len(batch)))
+        return dataclasses.replace(batch.point, values={**batch.point.values, **times})
+
+    def _extrapolated(self, batch: Batch, speeds: Array, noise: Array) -> tuple[Array, Array]:
+        """Central differences with two rounds of Richardson extrapolation, at the step of least error.
+
+        A step that crosses a kink or leaves the domain has a large error, and so is passed over.
+        """
+        point, steps = self._after(batch, speeds, np.concatenate([_STEPS, -_STEPS])), _STEPS[:, None, None]
+        values = flat(
+            self.moved, self.program.plain(point)[self.moved], point.sizes, (2 * len(steps), len(batch))
+        )
+        slopes = (values[: len(steps)] - values[len(steps) :]) / (2 * steps)
+        for order in (2, 4):
+            slopes = slopes[1:] + (slopes[1:] - slopes[:-1]) / (_RATIO**order - 1)
+        errors = _TRUNCATION_MARGIN * abs(slopes[1:] - slopes[:-1]) + noise / steps[3:]
+        errors = np.where(np.isfinite(errors), errors, np.inf)
+        best = errors.argmin(axis=0)[None]
+        return np.take_along_axis(slopes[1:], best, axis=0)[0], errors.min(axis=0)
+
+    def _from_one_step(self, batch: Batch, speeds: Array, shares: Array, noise: Array) -> tuple[Array, Array]:
+        """With many digits one tiny step is enough. The one-sided slopes bound its error, even on a kink.
+
+        Each variable moves at this share of its speed.
+        """
+        arithmetic = batch.arithmetic
+        step = arithmetic.resolution ** (1 / 3)
+        point = self._after(batch, speeds, np.array([0, step, -step]))
+        factors = {time.name: arithmetic.lift(shares[:, k]) for k, time in enumerate(self.times)}
+        value, factor = stepped(self.program, point, arithmetic, factors, step)
+        centre, ahead, behind = flat(self.moved, value, point.sizes, (3, len(batch)))
+        per_step = np.asarray(factor).reshape(-1, 1) / step
+        # Where a step was scaled, the rounding of earlier layers was scaled along with it.
+        scaled = (per_step != 1 / step) * abs(ahead - behind).max(axis=1, keepdims=True) * step**0.5
+        error = (abs(ahead + behind - 2 * centre) + noise + scaled) * per_step
+        return (ahead - behind) / 2 * per_step, np.where(is_finite(error), error, math.inf)
 
 
 def _drawn(symbol: Symbol, space: Space, points: int) -> Array:
@@ -95,30 +132,3 @@ def _balanced(speeds: Array, magnitudes: Array) -> Array:
     rates = np.where(magnitudes > 0, speeds * magnitudes, math.inf)
     slowest = rates.min(axis=1, keepdims=True)
     return np.where(magnitudes > 0, slowest / np.where(magnitudes > 0, magnitudes, 1), speeds)
-
-
-def _extrapolated(
-    values_after: functools.partial[Array], _: Array, noise: Array, __: Batch
-) -> tuple[Array, Array]:
-    """Central differences with two rounds of Richardson extrapolation, at the step of least error.
-
-    A step that crosses a kink or leaves the domain has a large error, and so is passed over.
-    """
-    values, steps = values_after(np.concatenate([_STEPS, -_STEPS])), _STEPS[:, None, None]
-    slopes = (values[: len(steps)] - values[len(steps) :]) / (2 * steps)
-    for order in (2, 4):
-        slopes = slopes[1:] + (slopes[1:] - slopes[:-1]) / (_RATIO**order - 1)
-    errors = _TRUNCATION_MARGIN * abs(slopes[1:] - slopes[:-1]) + noise / steps[3:]
-    errors = np.where(np.isfinite(errors), errors, np.inf)
-    best = errors.argmin(axis=0)[None]
-    return np.take_along_axis(slopes[1:], best, axis=0)[0], errors.min(axis=0)
-
-
-def _from_one_step(
-    values_after: functools.partial[Array], centre: Array, noise: Array, batch: Batch
-) -> tuple[Array, Array]:
-    """With many digits one tiny step is enough. The two one-sided slopes bound its error, even on a kink."""
-    step = batch.arithmetic.resolution ** (1 / 3)
-    ahead, behind = values_after(np.array([step, -step]))
-    error = (abs(ahead + behind - 2 * centre) + noise) / step
-    return (ahead - behind) / (2 * step), np.where(is_finite(error), error, math.inf)

@@ -1,4 +1,4 @@
-"""Points on the edge of a domain, where a right formula may have no value."""
+"""Points where a right formula may disagree: on the edge of a domain, or lost in chaos."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ import math
 import numpy as np
 
 from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.arithmetic.rounding import Program
 from matgrad.verify.judge.trial import Batch
 from matgrad.verify.points.steering import domain_bound
+
+_LONG_CHAIN = 16
+# A value that rounding changes by this fraction no longer follows its inputs.
+_ADRIFT = 1e-6
 
 
 def at_zero(domain: Program, batch: Batch) -> Array:
@@ -45,6 +50,16 @@ def within_rounding_of_a_bound(whole: Program, batch: Batch) -> Array:
         level, error = levels.estimate(bound.node)
         distance = np.minimum(abs(level - bound.low), abs(level - bound.high))
         found |= ((distance <= error) & (error > 0)).any(axis=1)
+    return found
+
+
+def chaotic(whole: Program, batch: Batch) -> Array:
+    """Where a long chain of definitions has blown rounding up until even its error is unknown."""
+    steps = [node for node in whole.order if node.op is ops.named]
+    found = np.zeros(len(batch), dtype=bool)
+    for node in steps if len(steps) > _LONG_CHAIN else ():
+        value, error = batch.estimate(node)
+        found |= (error > batch.arithmetic.margin * _ADRIFT * (1 + abs(value))).any(axis=1)
     return found
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -16,16 +17,24 @@ from matgrad.expr.walk import postorder, symbols_in
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, Program, flat, is_finite
 from matgrad.verify.judge.coverage import Coverage
-from matgrad.verify.judge.trial import Batch, Trial
+from matgrad.verify.judge.excuses import ORDINARY, extremes
+from matgrad.verify.judge.trial import Batch, Code, Trial
+from matgrad.verify.points.comparisons import Sizes
+from matgrad.verify.points.further_sizes import FurtherSizes
 from matgrad.verify.points.sampling import Space, landmarks_in
-from matgrad.verify.points.size_choices import MOST_WORK, Cost, cost_of, size_choices
+from matgrad.verify.points.size_choices import SMALL, SizeChoices
 from matgrad.verify.points.steering import Bound, Steering, domain_bound
+from matgrad.verify.points.work import MOST_WORK, Cost, cost_of
 
 # The most points in one search for remote places, and the most steps that a search takes.
 _REMOTE_POINTS = 20
 _STEPS = 24
-# Up to this magnitude, `1 - tanh(x)^2` and its like keep half their digits.
-_ORDINARY = 10
+# Points at a choice of large sizes.
+_FEW_POINTS = 4
+# Code is run at an ordinary point times each of these, to find where it changes its ways.
+_FAR_SCALES = 1.6 ** np.arange(4, 18)
+# Code is not run at a size where one call is expected to take longer than this.
+_MOST_SECONDS = 0.25
 
 
 class Explorer:
@@ -43,6 +52,8 @@ class Explorer:
         self.symbols: list[Symbol] = [symbol for symbol in symbols if symbol not in supplied]
         self.generics = list(dict.fromkeys(node.generic for node in order if node.op is ops.generic))
         self.landmarks = landmarks_in(order)
+        self.sizes = SizeChoices(self.program.order)
+        self.further = FurtherSizes(self.sizes)
         # Three choices of sizes, or two batches if there is nothing to choose.
         self.choices_needed = 3
         self.least_cost: Cost | None = None
@@ -50,19 +61,56 @@ class Explorer:
 
     def batches(self) -> Iterator[Batch]:
         """Points at one choice of sizes after another."""
-        for attempt, (sizes, cost) in enumerate(size_choices(self.program.order, self.seed)):
+        for attempt, (sizes, cost) in enumerate(self.sizes.usual(self.seed)):
             self.least_cost = min(cost, self.least_cost or cost)
             if not sizes:
                 self.choices_needed = 2
             if cost.total > MOST_WORK or (not sizes and attempt > 3):
                 continue
-            space = Space(self.symbols, self.generics, sizes, cost, self.draws, bounded=attempt % 3 == 1)
-            coordinates = space.draw(max(2, 2 * MOST_WORK // cost.total), self.landmarks)
-            batch = self.batch(space, self._into_domain(space, coordinates, attempt), FLOATS)
+            batch = self._batch_at(sizes, attempt, cost=cost)
             yield batch
             if not self._is_visited:
                 self._assume_symmetry(batch)
                 self._avoid_overflow(batch)
+
+    def batches_past_comparisons(self) -> Iterator[Batch]:
+        """Points at sizes on the sides of comparisons that the usual ones have not been on."""
+        for sizes in self.further.past_comparisons():
+            is_small = max(sizes.values()) <= 2 * SMALL
+            yield self._batch_at(sizes, len(self.further.defined), MOST_WORK if is_small else _FEW_POINTS)
+        if len(self.further.defined) < self.choices_needed:
+            for sizes in self.further.like_the_last():
+                yield self._batch_at(sizes, len(self.further.defined))
+
+    def large_batches(self) -> Iterator[Batch]:
+        """A few points at sizes that cannot be taken for each other, and at large ones."""
+        for sizes in itertools.chain(self.further.told_apart(), self.further.large()):
+            yield self._batch_at(sizes, 0, _FEW_POINTS)
+
+    def batches_for_code(self, code: Code, batch: Batch, usable: Array) -> Iterator[Batch]:
+        """Code has thresholds that no graph shows, so each size and the values grow step by step."""
+        start = batch.coordinates[usable.argmax()]
+        directions = np.array([start, -start, abs(start), -abs(start)]) / abs(start).max(initial=1e-300)
+        far = (_FAR_SCALES[:, None, None] * directions).reshape(4 * len(_FAR_SCALES), len(start))
+        every = 1 + len(far) * batch.space.cost.total // (2 * MOST_WORK)
+        yield self.batch(batch.space, far[:: every | 1], FLOATS)
+        for ladder in self.further.ladders():
+            before = math.inf
+            for sizes in ladder:
+                yield self._batch_at(sizes, 0, 2, scale=max(sizes.values()) ** -0.25)
+                if code.seconds**2 > _MOST_SECONDS * min(before, _MOST_SECONDS):
+                    break
+                before = max(code.seconds, 1e-5)
+
+    def _batch_at(
+        self, sizes: Sizes, attempt: int, most: int = MOST_WORK, cost: Cost | None = None, scale: float = 1
+    ) -> Batch:
+        cost = cost or cost_of(self.program.order, sizes)
+        space = Space(self.symbols, self.generics, sizes, cost, self.draws, bounded=attempt % 3 == 1)
+        coordinates = scale * space.draw(max(2, min(most, 2 * MOST_WORK // cost.total)), self.landmarks)
+        batch = self.batch(space, self._into_domain(space, coordinates, attempt), FLOATS)
+        self.further.note(sizes, np.all([batch.defines(node) for node in self.trial.domain], axis=0).any())
+        return batch
 
     def batch(
         self,
@@ -105,19 +153,9 @@ class Explorer:
             if len(self.coverage.missing) == missing <= _REMOTE_POINTS // 2:
                 return
 
-    def extremes(self, batch: Batch) -> Array:
-        """At each point, the largest argument of a function that may overflow, saturate or oscillate."""
-        largest = np.zeros(len(batch))
-        for node in self.program.order:
-            function = node.op if isinstance(node.op, Function) else None
-            is_curved = function and (function.rowwise or (function.entrywise and not function.kink))
-            if node.op is ops.generic or (function and is_curved and not function.domain):
-                largest = np.fmax(largest, abs(batch.plain(node.args[0])).max(axis=1))
-        return largest
-
     def is_ordinary(self, batch: Batch) -> Array:
         """The points at which even careless code neither overflows nor saturates."""
-        return self.extremes(batch) < _ORDINARY
+        return extremes(self.program.order, batch) < ORDINARY
 
     def overflows(self, batch: Batch) -> bool:
         return any(np.isinf(batch.values[node]).any() for node in self.domain.order)
@@ -201,7 +239,7 @@ class Explorer:
         """Floats know `exp(x + 2000)` only where its argument is moderate."""
         for node in self.domain.order:
             if isinstance(node.op, Function) and node.op.entrywise and np.isinf(batch.plain(node)).any():
-                self.bounds.append(Bound(node.args[0], -_ORDINARY, _ORDINARY))
+                self.bounds.append(Bound(node.args[0], -ORDINARY, ORDINARY))
 
     def _assume_symmetry(self, batch: Batch) -> None:
         """With `eigmax(A + t B)`, the domain is where `A` and `B` are symmetric, declared so or not."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from matgrad.expr.kernels import Array
 from matgrad.verify.arithmetic.rounding import FLOATS, is_finite, or_zero
-from matgrad.verify.judge.edges import at_zero, within_rounding_of_a_bound
+from matgrad.verify.judge.edges import at_zero, chaotic, within_rounding_of_a_bound
 from matgrad.verify.judge.explorer import Explorer
 from matgrad.verify.judge.trial import Batch, Reading, Trial
 from matgrad.verify.points.sampling import Space
@@ -56,7 +56,7 @@ def assess(batch: Batch, explorer: Explorer) -> Finding:
     gaps = abs(reading.truth - reading.claimed)
     wrong = void | (defined & (is_finite(gaps) & (gaps > reading.tolerance)).any(axis=1))
     if wrong.any():
-        wrong &= ~within_rounding_of_a_bound(explorer.program, batch)
+        wrong &= ~within_rounding_of_a_bound(explorer.program, batch) & ~chaotic(explorer.program, batch)
     agrees = defined & finite & ((gaps <= reading.tolerance) & is_finite(reading.tolerance)).all(axis=1)
     confirms = agrees[:, None] & _is_sharp(reading, trial, batch)
     return Finding(batch, reading, defined, void & wrong, wrong, confirms)

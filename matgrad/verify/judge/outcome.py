@@ -18,9 +18,10 @@ from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, is_finite
+from matgrad.verify.judge import excuses
 from matgrad.verify.judge.explorer import Explorer
 from matgrad.verify.judge.findings import Finding, assess, can_refine
-from matgrad.verify.judge.trial import Trial
+from matgrad.verify.judge.trial import Batch, Trial
 from matgrad.verify.points.sampling import Space
 from matgrad.verify.verdict import Status
 
@@ -32,6 +33,12 @@ WIDE_SPAN = 5.5
 _PATIENCE = 6
 # The most digits that are spent on seeing into a saturated function.
 _MOST_FOR_SATURATION = 1000
+# The most digits that are spent on depth, so that time grows only as the graph does.
+_MOST_FOR_DEPTH = 150
+# In a graph of more operations than this, digits are spent only on what floats have left open.
+_HUGE = 2500
+# The most operations that are read precisely for that.
+_PRECISE_OPERATIONS = 25_000
 # The most entries that are computed precisely for remote points at which floats see no disagreement.
 _REMOTE_WORK = 4000
 
@@ -57,44 +64,84 @@ class Judge:
         self.rel_error = 0.0
         self.doubt = ""
         self.fragile = False
+        self.is_huge, self.precise_operations = len(self.explorer.program.order) > _HUGE, 0
+        # For each formula, the choices of sizes that confirmed it.
+        self.confirmed = np.zeros(trial.count, dtype=int)
+        self.tried: list[Mapping[str, int]] = []
+        # How many choices had points in the domain, and the last finding among them in floats.
+        self.defined = 0
+        self.last: Finding | None = None
 
     def outcome(self) -> Outcome:
         with np.errstate(all="ignore"):
             return self._outcome()
 
     def _outcome(self) -> Outcome:
-        explorer, count = self.explorer, self.trial.count
-        confirmed, defined = np.zeros(count, dtype=int), 0
-        tried: list[Mapping[str, int]] = []
-        last: Finding | None = None
-        for batch in explorer.batches():
-            finding = assess(batch, self.explorer)
-            if finding.defined.any():
-                explorer.visited(batch, finding.defined)
-                rows, last = self._worth_refining(finding, not tried), finding
-            elif explorer.overflows(batch):
-                rows = [0]
-            else:
-                continue
-            findings = [finding, *self._refined(finding, rows)]
-            defined += any(each.defined.any() for each in findings)
-            if failure := self._failure(findings, tried):
-                return failure
-            confirms = np.any([each.confirms.any(axis=0) for each in findings], axis=0)
-            if confirms.any():
-                confirmed += confirms
-                tried.append(batch.space.sizes)
-                self._note(findings)
-            if confirmed.min() >= explorer.choices_needed or defined == _PATIENCE:
-                break
-        if last and (failure := self._remote_failure(last, tried)):
+        if failure := next(filter(None, self._failures()), None):
             return failure
-        if confirmed.all() and not self.doubt:
-            caveat = "it overflows or loses its accuracy where a function's argument is large" * self.fragile
-            return Outcome("pass", _distinct(tried), self.rel_error, caveat, self.witness)
-        return Outcome("undecided", _distinct(tried), reason=self.doubt or self._why_undecided(bool(defined)))
+        sizes, beyond = _distinct(self.tried), self.explorer.further.out_of_reach
+        notes = ["it overflows or loses its accuracy where a function's argument is large"] * self.fragile
+        if beyond and self.thorough:
+            at = ", ".join(f"{name} = {size}" for name, size in beyond.items() if not name.isdigit())
+            notes.append(f"it compares sizes, and the other side of that is too large to try: {at}")
+            # Code is only ever tried as far as it can be run, but a claim is about every size.
+            self.doubt = self.doubt if self.trial.code else notes[-1]
+        if self.confirmed.all() and not self.doubt:
+            return Outcome("pass", sizes, self.rel_error, "; ".join(notes), self.witness)
+        return Outcome("undecided", sizes, reason=self.doubt or self._why_undecided())
 
-    def _remote_failure(self, start: Finding, tried: Sequence[Mapping[str, int]]) -> Outcome | None:
+    def _failures(self) -> Iterator[Outcome | None]:
+        """Looks in one place after another, the likeliest and cheapest first."""
+        explorer = self.explorer
+        for batch in explorer.batches():
+            yield self._failure_in(batch)
+            is_enough = self.is_huge and self.confirmed.all()
+            if self._is_confirmed or self.defined >= (explorer.choices_needed if is_enough else _PATIENCE):
+                break
+        start = self.last
+        for batch in explorer.batches_past_comparisons():
+            yield self._failure_in(batch)
+        if not (start := start or self.last):
+            return
+        yield self._remote_failure(start)
+        if code := self.trial.code:
+            yield from map(
+                self._failure_at_a_glance, explorer.batches_for_code(code, start.batch, start.defined)
+            )
+        if self.thorough and (self.trial.refinable or code):
+            yield from map(self._failure_at_a_glance, explorer.large_batches())
+
+    @property
+    def _is_confirmed(self) -> bool:
+        return bool(self.confirmed.min() >= self.explorer.choices_needed)
+
+    def _failure_in(self, batch: Batch) -> Outcome | None:
+        """Judges the points of one choice of sizes, and counts what they confirm."""
+        finding = assess(batch, self.explorer)
+        if finding.defined.any():
+            self.explorer.visited(batch, finding.defined)
+            rows, self.last = self._worth_refining(finding, not self.tried), finding
+        elif self.explorer.overflows(batch):
+            rows = [0]
+        else:
+            return None
+        findings = [finding, *self._refined(finding, rows)]
+        self.defined += any(each.defined.any() for each in findings)
+        if failure := self._failure(findings):
+            return failure
+        confirms = np.any([each.confirms.any(axis=0) for each in findings], axis=0)
+        if confirms.any():
+            self.confirmed += confirms
+            self.tried.append(batch.space.sizes)
+            self._note(findings)
+        return None
+
+    def _failure_at_a_glance(self, batch: Batch) -> Outcome | None:
+        """A disagreement that floats show."""
+        finding = assess(batch, self.explorer)
+        return self._failure([finding, *self._refined(finding, ())])
+
+    def _remote_failure(self, start: Finding) -> Outcome | None:
         """A failure beyond a kink, or anywhere else that the points so far have not been."""
         for batch in self.explorer.remote_batches(start.batch, start.defined):
             finding = assess(batch, self.explorer)
@@ -103,18 +150,24 @@ class Judge:
             if self.thorough:
                 unsure |= finding.defined & ~self.explorer.is_ordinary(batch)
             rows = _rows(unsure)[: min(_PATIENCE, _REMOTE_WORK // batch.space.cost.total)]
-            if failure := self._failure([finding, *self._refined(finding, rows)], tried):
+            if failure := self._failure([finding, *self._refined(finding, rows)]):
                 return failure
         return None
 
     def _worth_refining(self, finding: Finding, first: bool) -> Sequence[int]:
         """The points to read precisely although floats show no disagreement there."""
-        blurred = not finding.confirms.any(axis=0).all()
+        is_open = self.defined >= self.explorer.choices_needed - 1 and not self.confirmed.all()
+        is_spent = self.precise_operations > (_PRECISE_OPERATIONS if is_open else 0)
+        if self.is_huge and (is_spent or not (is_open or self.thorough)):
+            return []
+        blurred = not finding.confirms.any(axis=0).all() and not self._is_confirmed
         if not (blurred or self.span > WIDE_SPAN or (self.thorough and first)):
             return []
         parts = (finding.reading.parts > 0).sum(axis=1)
         usable = finding.defined & is_finite(finding.reading.claimed).all(axis=1)
-        rows = sorted(_rows(usable), key=lambda row: -parts[row])
+        # Where floats have kept no digit at all, as in a chaotic chain, more digits may not last either.
+        is_wild = ~(finding.reading.tolerance < 1e-3 * (1 + finding.reading.parts[:, :1])).all(axis=1)
+        rows = sorted(_rows(usable), key=lambda row: (-parts[row], is_wild[row]))
         return rows[: 1 if rows and parts[rows[0]] else 2]
 
     def _refined(self, finding: Finding, rows: Sequence[int]) -> Iterator[Finding]:
@@ -122,7 +175,7 @@ class Judge:
         batch = finding.batch
         if not can_refine(self.trial, batch.space):
             return
-        extremes = self.explorer.extremes(batch) if rows or finding.wrong.any() else ()
+        extremes = excuses.extremes(self.explorer.program.order, batch) if rows or finding.wrong.any() else ()
         for row in dict.fromkeys([*_rows(finding.wrong), *rows]):
             digits = self._digits(min(extremes[row], 1e308), row in rows)
             try:
@@ -155,13 +208,14 @@ class Judge:
 
     @cached_property
     def _depth(self) -> int:
-        return _depth(self.explorer.domain.order)
+        return min(_depth(self.explorer.domain.order), _MOST_FOR_DEPTH)
 
     def assess_at(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Finding:
+        self.precise_operations += len(self.explorer.program.order) * (arithmetic is not FLOATS)
         with arithmetic.active():
             return assess(self.explorer.batch(space, coordinates, arithmetic), self.explorer)
 
-    def _failure(self, findings: Sequence[Finding], tried: Sequence[Mapping[str, int]]) -> Outcome | None:
+    def _failure(self, findings: Sequence[Finding]) -> Outcome | None:
         finding = findings[-1]
         wrong = finding.wrong
         if finding.batch.arithmetic is FLOATS and wrong.any():
@@ -173,7 +227,7 @@ class Judge:
             return None
         row = int(wrong.argmax())
         rel_error = None if finding.void[row] else finding.rel_error(row)
-        sizes = _distinct([*tried, finding.batch.space.sizes])
+        sizes = _distinct([*self.tried, finding.batch.space.sizes])
         return Outcome("fail", sizes, rel_error, witness=(finding, row))
 
     def _beyond_doubt(self, finding: Finding) -> Array:
@@ -181,14 +235,24 @@ class Judge:
         reading = finding.reading
         gross = finding.void | (abs(reading.truth - reading.claimed) > GROSS * reading.tolerance).any(axis=1)
         wrong = finding.wrong
-        if finding.confirms.any():
-            # Far out, overflow or saturation may spoil a right formula.
-            ordinary = self.explorer.is_ordinary(finding.batch)
-            self.fragile |= bool((wrong & gross & ~ordinary).any())
-            wrong = wrong & ordinary
+        if self.witness or finding.confirms.any():
+            excused = self._excused(finding)
+            self.fragile |= bool((wrong & gross & excused).any())
+            wrong = wrong & ~excused
         if (wrong & ~gross).sum() > len(wrong) // 4:
             self.doubt = "the sides differ by a little more than rounding explains"
         return wrong & gross
+
+    def _excused(self, finding: Finding) -> Array:
+        """The points where overflow or saturation may spoil what is right elsewhere."""
+        order, batch, code = self.explorer.program.order, finding.batch, self.trial.code
+        if code:
+            known, row = self.witness or (finding, int(finding.confirms.any(axis=1).argmax()))
+            usual = float(known.reading.parts[row, 0])
+            return excuses.excused_in_code(order, batch, finding.void, finding.reading, code, usual)
+        excused = excuses.excused_in_graphs(order, batch, finding.void)
+        # Far out, a finite difference in floats may also step over the whole shape of a function.
+        return excused if self.thorough else excused | ~self.explorer.is_ordinary(batch)
 
     def _note(self, findings: Sequence[Finding]) -> None:
         for finding in findings:
@@ -198,8 +262,8 @@ class Judge:
                 worst = max(rows, key=lambda row: finding.gaps[row] / (finding.reading.parts[row].max() or 1))
                 self.rel_error = max(self.rel_error, finding.rel_error(worst))
 
-    def _why_undecided(self, defined: bool) -> str:
-        if defined:
+    def _why_undecided(self) -> str:
+        if self.defined:
             return "at every point tried, a kink, a singular matrix or rounding hides the value"
         return self.explorer.why_no_points()
 

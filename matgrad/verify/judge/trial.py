@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from matgrad.expr import build
@@ -70,6 +70,30 @@ def with_same_indices(first: Node, second: Node) -> tuple[Node, Node]:
     return repeated(first, second), repeated(second, first)
 
 
+class Code(Protocol):
+    """A person's own code, which computes one side of a comparison."""
+
+    # The relative error of one of its operations, and that allowed to its result.
+    @property
+    def resolution(self) -> float: ...
+
+    @property
+    def slack(self) -> float: ...
+
+    # How long the quickest call of its last batch took.
+    @property
+    def seconds(self) -> float: ...
+
+    def results(self, like: Node, space: Space, coordinates: Array) -> Array: ...
+
+    # Whether its results are NumPy's, since no other library reports an overflow.
+    @property
+    def reports_faults(self) -> bool: ...
+
+    # What NumPy reported at a point, such as `overflow`.
+    def faults_at(self, coordinates: Array) -> Collection[str]: ...
+
+
 class Trial(Protocol):
     # Points are taken from where these have values.
     @property
@@ -95,6 +119,9 @@ class Trial(Protocol):
     @property
     def slack(self) -> float: ...
 
+    @property
+    def code(self) -> Code | None: ...
+
     def supply(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Mapping[str, Array]: ...
     def read(self, batch: Batch) -> Reading: ...
 
@@ -108,8 +135,8 @@ class Equality:
     domain: Sequence[Node]
     # More that must be defined wherever `domain` is.
     also_defined: Sequence[Node] = ()
-    # Symbols that stand for the results of a person's code, and what computes them at some points.
-    external: Mapping[Symbol, Callable[[Space, Array], Array]] = field(default_factory=dict)
+    # A person's code, and the symbol that stands for its result.
+    external: tuple[Code, Node] | None = None
     slack: float = 0.0
     # A first look, in floats alone.
     hasty: bool = False
@@ -132,14 +159,21 @@ class Equality:
 
     @property
     def supplied(self) -> Sequence[Symbol]:
-        return tuple(self.external)
+        return (self.external[1].symbol,) if self.external else ()
+
+    @property
+    def code(self) -> Code | None:
+        return self.external[0] if self.external else None
 
     @property
     def refinable(self) -> bool:
         return not (self.external or self.hasty)
 
     def supply(self, space: Space, coordinates: Array, arithmetic: Arithmetic) -> Mapping[str, Array]:
-        return {symbol.name: compute(space, coordinates) for symbol, compute in self.external.items()}
+        if not self.external:
+            return {}
+        code, result = self.external
+        return {result.name: code.results(result, space, coordinates)}
 
     def read(self, batch: Batch) -> Reading:
         (left, left_error), (right, right_error) = batch.estimate(self.left), batch.estimate(self.right)

@@ -35,7 +35,7 @@ def entries_at(finding: Finding, row: int, judge: Judge, derivative: Node) -> tu
     trial, batch, failed = judge.trial, finding.batch, bool(finding.wrong[row])
     assert isinstance(trial, Differences)
     direction = trial.slopes[0].direction
-    if direction is None or trial.slopes[0].selectors:
+    if direction is None or trial.slopes[0].selectors or (judge.is_huge and batch.arithmetic is not FLOATS):
         return ()
     expression, variable = derivative.args
     shape = dimensions(variable, batch.space.sizes)

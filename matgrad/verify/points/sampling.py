@@ -18,7 +18,7 @@ from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import axes_of
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, or_zero
-from matgrad.verify.points.size_choices import Cost
+from matgrad.verify.points.work import Cost
 
 # The scale and the mean, in scales, that all symbols share at the first points. Values that lean
 # positive keep a deep ReLU network alive.

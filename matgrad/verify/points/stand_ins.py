@@ -18,7 +18,9 @@ from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, Pick, ShapeError
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder, resize, sizes_in, transform, with_args
-from matgrad.verify.points.size_choices import SMALL, cost_of, size_choices
+from matgrad.verify.points.comparisons import comparisons_in
+from matgrad.verify.points.size_choices import SMALL, SizeChoices
+from matgrad.verify.points.work import cost_of
 
 # What becomes of a size that is used as a number, as by `mean`: it stays, it follows the stand-in, or
 # it follows and so do the numbers that look like it.
@@ -37,7 +39,9 @@ def large_sizes(roots: Sequence[Node]) -> list[int]:
     if all(abs(count) <= SMALL for size in sizes for _, count in size.terms):
         return []
     order = postorder(roots)
-    if cost_of(order, {name: 3 for size in sizes for name in size.names}).largest <= _CHEAP:
+    is_cheap = cost_of(order, {name: 3 for size in sizes for name in size.names}).largest <= _CHEAP
+    # A named size that is compared with a declared one would have to grow past it.
+    if is_cheap and not any(isinstance(comparison.level, Size) for comparison in comparisons_in(order)):
         return []
     return sorted(number for number in _declared(order) if number > SMALL)
 
@@ -114,7 +118,7 @@ def _has_many_digits(value: Fraction) -> bool:
 
 
 def _costs_at_most(roots: Sequence[Node], limit: int) -> bool:
-    return any(cost.total <= limit for _, cost in itertools.islice(size_choices(postorder(roots)), 1))
+    return any(cost.total <= limit for _, cost in itertools.islice(SizeChoices(postorder(roots)).usual(), 1))
 
 
 def shrunk(roots: Sequence[Node], counts: Counts, keep: Collection[int] = ()) -> list[Node] | None:
