@@ -44,6 +44,7 @@ def test_the_one_wrong_gradient_among_many_is_found(activation, factor):
 def test_a_gradient_that_vanishes_beyond_all_digits(factor, status, monkeypatch):
     # With no digits for depth, 24 such links stand for the thousand that no number of digits would do for.
     monkeypatch.setattr("matgrad.verify.judge.outcome._MOST_FOR_DEPTH", 0)
+    monkeypatch.setattr("matgrad.verify.judge.checks.entries_at", lambda *_: ())
     lines = [f"s{k + 1} = 1 + 1e-9 sin(s{k})" for k in range(24)]
     derivative = matgrad.diff("; ".join(["s0: scalar", *lines, "s24"]), "s0", check=False)
     assert verify_derivatives([(derivative.target, factor * derivative.graph)], 0)[0].status == status
