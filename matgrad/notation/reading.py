@@ -186,7 +186,7 @@ def _resolved(request: Request, context: Context) -> tuple[Survey, Resolved]:
         resolved = resolve_problem(
             _with_expected(parse_problem(goal.sides, found), goal), context, variables, options.data
         )
-        more = powers(resolved) - start.powers
+        more = powers(resolved, found.vocabulary.declared) - start.powers
         if not more:
             return found, resolved
         start = start._replace(powers=start.powers | more)

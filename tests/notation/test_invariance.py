@@ -101,7 +101,7 @@ class Sum(NamedTuple):
         (matrices, vectors, names), (arrays, scalars) = self.names, self.values()
         given = dict(zip([*matrices[:2], *vectors[:2], *names], [*arrays, *scalars], strict=True))
         problem = read(text)
-        return compute(problem.sides[0], problem.symbols, given, is_derivative=False)
+        return compute(problem.sides[0], problem.symbols, given)
 
 
 TERM = st.tuples(st.integers(0, len(TERMS) - 1), st.sampled_from("+-"), st.booleans())

@@ -55,6 +55,10 @@ def test_spelling_has_its_meaning(case):
         ("S: spd; S^(-1/2)", "S: spd; inv(sqrtm(S))"),
         ("x: n; x^2", "x: n; x .* x"),
         ("s, t: scalar; s^t", "exp(t log(s))"),
+        ("f / (1 + r)^T + (1 + r)^{-T}", "f, r, T: scalar; (f + 1) exp(-T log(1 + r))"),
+        ("gamma: scalar; gamma^T", "gamma, T: scalar; exp(T log(gamma))"),
+        ("s, T: scalar; s^T x^T x", "s, T: scalar; exp(T log(s)) ||x||^2"),
+        ("(1 + r)^T w / T", "r, w: n; T: scalar; (sum(w) + w^T r) / T"),
         # Names
         ("W1 x + W_1 x + W_{1} x + W₁ x + W^{(1)} x + W^[1] x", "6 W1 x"),
         (r"λ + \lambda + lambda + ϵ + \varepsilon", "3 lambda + 2 epsilon"),

@@ -98,14 +98,8 @@ def transpose(shaper: Shaper, tree: Tree) -> Term:
         )
     if tree.op == "^t":
         return power(shaper, tree)
-    # On a scalar name, `^t` is a power, and so is `^T` if T is a size.
-    is_name = tree.args[0].op in ("symbol", "number")
-    horizon = shaper.slots.get(("T", 0))
-    if is_name and tree.data == "t":
+    if tree.args[0].op in ("symbol", "number") and tree.data == "t":
         raise error("declare 't: scalar' to raise a scalar to the power t", tree)
-    if is_name and horizon and horizon.size and tree.quote.rstrip("}").endswith("T"):
-        size = horizon.size
-        return shaper.term(base.shape, lambda node: node ** build.size(shaper.final(size)), (base,), tree)
     slot = shaper.slot_of(tree.args[0])
     if slot and slot in shaper.new and not slot.entity.is_declared:
         name = slot.entity.name.text

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from matgrad.notation.customs import POWER_LETTERS
 from matgrad.notation.infer.decide import solved_kinds
 from matgrad.notation.infer.kinds import Question, base_of, is_arithmetic
+from matgrad.notation.infer.preferences.needs import is_a_rate
 from matgrad.notation.resolve.entities import MATRIX, SCALAR, Entity, Resolved
 from matgrad.notation.source import error
 from matgrad.notation.tree import Tree, postorder
 
 
-def powers(resolved: Resolved) -> frozenset[str]:
-    """The stems such as `x^p` that are powers, and `t` if `^t` is one."""
+def powers(resolved: Resolved, declared: Container[str]) -> frozenset[str]:
+    """The stems such as `x^p` that are powers, and `t` or `T` if `^t` or `^T` is one."""
     roots = [tree for side in resolved.sides for tree in side]
     order = postorder(roots)
     doubted = [tree for tree in order if tree.op == "symbol" and tree.data.entity.name.may_be_a_power]
-    transposed = [tree for tree in order if tree.op == "transpose" and tree.data == "t"]
+    transposed = [
+        tree for tree in order if tree.op == "transpose" and _may_be_a_power(tree, resolved, declared)
+    ]
     if not doubted and not transposed:
         return frozenset()
     main = resolved.sides[resolved.deciding][-1]
@@ -26,7 +29,7 @@ def powers(resolved: Resolved) -> frozenset[str]:
         Question(order, resolved.dialect, resolved.wholes, lambda e: e.kind, lambda _: 0, (), goals)
     )
     iterates, summed = set(_iterates(order)), set(_summed(order))
-    found = {"t"} if any(kinds[tree] == SCALAR for tree in transposed) else set()
+    found = {"t" if tree.data == "t" else "T" for tree in transposed if kinds[tree] == SCALAR}
     for tree in doubted:
         entity: Entity = tree.data.entity
         base, _, mark = entity.name.stem.rpartition("^")
@@ -46,6 +49,15 @@ def powers(resolved: Resolved) -> frozenset[str]:
         ):
             found.add(entity.name.stem)
     return frozenset(found)
+
+
+def _may_be_a_power(transpose: Tree, resolved: Resolved, declared: Container[str]) -> bool:
+    if transpose.data != "T":
+        return transpose.data in ("t", "rate")
+    horizon, base = resolved.entities.get(("T", 0)), transpose.args[0]
+    if horizon:
+        return horizon.kind != MATRIX
+    return base.op == "symbol" and base.data.entity.kind == SCALAR and ("T" in declared or is_a_rate(base))
 
 
 def _iterates(order: list[Tree]) -> Iterator[Entity]:

@@ -10,7 +10,7 @@ from matgrad.notation.lex.brackets import CLOSERS
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS
 from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.parse import blocks, calls, names
-from matgrad.notation.source import error
+from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Call, Tree, Written
 
 if TYPE_CHECKING:
@@ -115,17 +115,35 @@ def _refuse_loose_exponent(parser: Parser, power: Tree) -> None:
 
 
 def _marked(parser: Parser, base: Tree, mark: str) -> Tree:
-    last = parser.last
+    last, doubt = parser.last, _power_doubt(parser, base) if mark.strip("-()") == "T" else None
+    if doubt and "T" in parser.vocabulary.powers and base.op == "add" and "-" in mark:
+        return Tree("^", (base, Tree("neg", (_letter("T", last),), None, last)), "^", base, last)
     if mark in _INVERSE_TRANSPOSES:
         base = Tree("^", (base, Tree("number", (), Fraction(-1), last)), "^", base, last)
     elif mark in ("+", "dagger"):
         return Tree("pinv", (base,), None, base, last)
     elif mark == "t" and base.op != "number":
-        return Tree("^t", (base, Tree("name", (), Written.of("t"), last)), None, base, last)
+        return Tree("^t", (base, _letter("t", last)), None, base, last)
     elif mark in ("H", "*"):
         message = "matgrad works over the reals, not complex numbers; for a transpose, write ^T"
         raise error(message, base.to(last))
+    if doubt and "T" in parser.vocabulary.powers:
+        return Tree("^t", (base, _letter("T", last)), doubt, base, last)
+    if doubt:
+        return Tree("transpose", (base,), doubt, base, last)
     return _transposed(parser, base, is_prime=mark == "'")
+
+
+def _letter(letter: str, at: Place) -> Tree:
+    return Tree("name", (), Written.of(letter), at)
+
+
+def _power_doubt(parser: Parser, base: Tree) -> str | None:
+    """Of a scalar, `^T` is a power: for a `rate` such as a closing `(1 + r)^T`, and else if there is a `T`."""
+    is_sum = base.op == "add" and base.args[0].op == "number"
+    if parser.vocabulary.printed or not (is_sum or base.op == "name"):
+        return None
+    return "rate" if is_sum and not any(base.data[0]) and parser.token.kind not in OPERAND_STARTS else "T"
 
 
 def _power(parser: Parser, base: Tree) -> Tree:

@@ -348,6 +348,8 @@ def _filled(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 
 def _transpose_or_power(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     known = resolver.vocabulary
+    if tree.data:
+        return like(tree, "^t", resolver.all(tree.args, scope), tree.data)
     if "t" in scope.bound or "t" in scope.numbers:
         raise error("the index t can only select; for the powers, use a vector of them", tree)
     if "t" in known.values or "t" in known.names or "t" in known.powers or "t" in scope.arguments:

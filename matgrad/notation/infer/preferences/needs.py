@@ -32,7 +32,9 @@ def nothing_pointless(evidence: Evidence) -> Wishes:
     for tree in kinds.order:
         for order in tree.args[1:] if tree.op == "norm" else ():
             yield order, MATRIX if _starts_with_capital(order) else SCALAR
-        if tree.op == "ranked":
+        if tree.op == "^t" and tree.data:
+            yield tree.args[1], SCALAR
+        elif tree.op == "ranked":
             yield tree, {0: SCALAR, 1: COLUMN, 2: MATRIX}.get(tree.data, ARRAY)
         elif tree.op == "along" and tree.data[1:] == (-1, False) and not tree.data.name.endswith("softmax"):
             yield tree.args[0], MATRIX
@@ -61,12 +63,14 @@ def _array_arguments(tree: Tree) -> Sequence[Tree]:
         return (tree,)
     if op == "pinv" and tree.args[0].op == "add":
         return ()
-    if op == "transpose" and tree.data == "t" and _is_a_rate(tree.args[0]):
+    if op == "transpose" and (tree.data == "rate" or (tree.data == "t" and is_a_rate(tree.args[0]))):
         return ()
+    if op == "^t" and tree.data == "T":
+        return tree.args[:1]
     return tree.args[1:] if op == "\\" else tree.args[:1] if op in _NEED_AN_ARRAY else ()
 
 
-def _is_a_rate(tree: Tree) -> bool:
+def is_a_rate(tree: Tree) -> bool:
     """Before `^t`, a Greek letter or `1 + r` may be raised to a power."""
     if tree.op == "symbol":
         return tree.data.entity.name.letter in customs.RATES
