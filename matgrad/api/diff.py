@@ -23,7 +23,7 @@ from matgrad.render.text import symbol_text, to_text, where
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 
 if TYPE_CHECKING:
-    from matgrad.calculus.computable import Computable
+    from matgrad.api.numbers import Numbers
     from matgrad.calculus.derivation import Step
 
 Dimensions = tuple[int | str, ...]
@@ -127,29 +127,19 @@ class Derivative:
         return input_names([self])
 
     @cached_property
-    def _computable(self) -> Computable:
-        from matgrad.calculus.computable import computable
+    def _numbers(self) -> Numbers:
+        from matgrad.api.numbers import Numbers
+        from matgrad.numeric.inputs import result_indices
 
         with self.problem.blamed():
-            return computable([self.target], [self.graph], self.problem)[0]
+            return Numbers(self.target, self.graph, self.problem, result_indices(self.target))
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """The formula's value: a float or an array. Vectors are 1-D, and a family's index comes first.
 
         A label is a whole number from 0. So is an index among the `inputs`, which keeps its axis if left out.
         """
-        from matgrad.data.computing import compute
-        from matgrad.numeric.inputs import result_indices
-
-        problem, indices = self.problem, result_indices(self.target)
-        return compute(
-            guarded(self._computable, values),
-            problem.symbols,
-            values,
-            indices=indices,
-            picked=problem.picked,
-            spreadable=problem.spreadable,
-        )
+        return self._numbers.at(values, self.problem.spreadable)
 
     def text(self) -> str:
         """One line that matgrad reads back, with the definitions and declarations that it needs."""
@@ -280,14 +270,6 @@ class Derivatives(Mapping[str, Derivative]):
         return "\n\n".join(
             rf"$\nabla_{{{to_latex(d.variable)}}} = {d._repr_latex_()[1:]}" for d in self.values()
         )
-
-
-def guarded(formula: Computable, values: Mapping[str, Any]) -> Node:
-    """A value that only the test of the domain needs may be left out."""
-    from matgrad.numeric.inputs import plain_name
-
-    given = {plain_name(str(name)) for name in values} if formula.guards else set()
-    return formula.guarded(lambda symbol: plain_name(symbol.name) in given)
 
 
 def dimensions(sizes: Sequence[Size]) -> Dimensions:

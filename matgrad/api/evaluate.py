@@ -9,9 +9,8 @@ import numpy as np
 
 from matgrad import calculus
 from matgrad.api import request
-from matgrad.api.diff import differentiate, guarded
-from matgrad.calculus.computable import computable
-from matgrad.data.computing import compute
+from matgrad.api.diff import differentiate
+from matgrad.api.numbers import Numbers
 from matgrad.data.values import real_array
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Layout, Node
@@ -74,8 +73,5 @@ def evaluate_problem(
             formula = calculus.short_form(formula, problem)
         else:
             calculus.require_symmetry(formula, problem)
-        (safe,) = computable([written], [formula], problem)
-        value = compute(
-            guarded(safe, values), problem.symbols, values, indices=indices, picked=problem.picked
-        )
+        value = Numbers(written, formula, problem, indices).at(values)
     return Evaluation(formula, value, verdict)

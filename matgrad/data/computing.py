@@ -4,16 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from matgrad.data.running import can_run, run
+from matgrad.data.running import can_run, divides, run, run_with_noise
 from matgrad.data.values import checked_inputs
 from matgrad.errors import MatgradError
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.numeric.program import Program, Result, plan
+
+# Floats are doubted if rounding moves a result by more than this.
+RELATIVE_ERROR, ABSOLUTE_ERROR = 1e-10, 1e-12
+
+
+class Limits(Protocol):
+    """A slow way to the value, for where floats fail."""
+
+    def can_take(self, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> bool: ...
+    def take(self, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> Array | None: ...
 
 
 def compute(
@@ -24,6 +34,7 @@ def compute(
     indices: Sequence[Index] = (),
     picked: Collection[str] = (),
     spreadable: Collection[str] = (),
+    limits: Limits | None = None,
 ) -> float | Array:
     """A float, or an array whose leading axes are the free indices, these `indices` first.
 
@@ -35,12 +46,29 @@ def compute(
     program = _program(result, tuple(sizes.items()), frozenset(inputs).intersection(picked))
     try:
         with np.errstate(all="ignore"):
-            (value,) = run(program, inputs, sizes)
+            value = _value(program, inputs, sizes, limits)
     except np.linalg.LinAlgError as error:
         raise MatgradError(f"the formula has no value here: {str(error).lower()}") from None
     except MemoryError:
         raise MatgradError("the result, or a step towards it, does not fit in memory") from None
     return np.asarray(value, dtype=float) if program.results[0].rank else float(value)
+
+
+def _value(
+    program: Program, inputs: Mapping[str, Any], sizes: Mapping[str, int], limits: Limits | None
+) -> Any:
+    if limits and divides(program) and limits.can_take(inputs, sizes):
+        value, noisy = run_with_noise(program, inputs, sizes)
+        is_sure = np.abs(noisy - value).max() <= RELATIVE_ERROR * np.abs(value).max() + ABSOLUTE_ERROR
+    else:
+        (value,), is_sure = run(program, inputs, sizes), True
+    is_finite = np.isfinite(value).all()
+    if (is_sure and is_finite) or not limits or not limits.can_take(inputs, sizes):
+        return value
+    limit = limits.take(inputs, sizes)
+    if limit is None:
+        return value * np.nan if is_finite else value
+    return np.array(limit).reshape(np.shape(value))
 
 
 # An optimiser evaluates one formula many times.

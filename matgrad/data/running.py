@@ -19,6 +19,8 @@ from matgrad.numeric.steps import Item, Step
 
 Sizes = Mapping[str, int]
 
+_NOISE = np.finfo(float).eps * np.array([1, -2, 3, -1, 4, -3, 2, -4, 5, -6, 7])
+
 
 def can_run(function: Function) -> bool:
     """One with no routine of its own is faster by its expansion, which joins the products around it."""
@@ -28,19 +30,49 @@ def can_run(function: Function) -> bool:
 def run(program: Program, inputs: Mapping[str, Any], sizes: Sizes) -> list[Any]:
     values: dict[Step, Any] = {}
     for step in program.order:
-        op, args = step.op, [values[arg] for arg in step.args]
-        if op is fn.inv:
-            values[step] = inverse(*args)
-        elif isinstance(op, Function):
-            values[step] = op.value(*args, axis=step.axes) if step.axes else op.value(*args)
-        elif op is Do.INPUT:
-            values[step] = inputs[step.name]
-        else:
-            values[step] = PLAIN[op](*args) if op in PLAIN else WITH_DATA[op](step, sizes, *args)
+        values[step] = _value(step, [values[arg] for arg in step.args], inputs, sizes)
         for arg in step.args:
             if program.users[arg][-1] is step:
                 values.pop(arg, None)
     return [values[result] for result in program.results]
+
+
+def divides(program: Program) -> bool:
+    """Whether it may divide by something small, which is how lost digits come to matter."""
+    for step in program.order:
+        if step.op is Do.DIVIDE and step.args[1].op not in (Do.NUMBER, Do.SIZE):
+            return True
+        if step.op is Do.POWER and (step.args[1].op is not Do.NUMBER or step.args[1].value < 0):
+            return True
+    return False
+
+
+def run_with_noise(program: Program, inputs: Mapping[str, Any], sizes: Sizes) -> tuple[Any, Any]:
+    """The one result, and what it becomes if each computed value moves in its last digits."""
+    plain: dict[Step, Any] = {}
+    noisy: dict[Step, Any] = {}
+    for count, step in enumerate(program.order):
+        args, moved = [plain[arg] for arg in step.args], [noisy[arg] for arg in step.args]
+        plain[step] = noisy[step] = _value(step, args, inputs, sizes)
+        if args:
+            if isinstance(step.op, Function) and step.op.entrywise:
+                # An argument of exactly 0 may be a kink, whose value was chosen.
+                moved[0] = np.where(args[0] == 0, 0.0, moved[0])
+            if step.op is Do.POWER:
+                moved[1] = args[1]
+            noisy[step] = _value(step, moved, inputs, sizes) * (1 + _NOISE[count % len(_NOISE)])
+    return plain[program.results[0]], noisy[program.results[0]]
+
+
+def _value(step: Step, args: list[Any], inputs: Mapping[str, Any], sizes: Sizes) -> Any:
+    op = step.op
+    if op is fn.inv:
+        return inverse(*args)
+    if isinstance(op, Function):
+        return op.value(*args, axis=step.axes) if step.axes else op.value(*args)
+    if op is Do.INPUT:
+        return inputs[step.name]
+    return PLAIN[op](*args) if op in PLAIN else WITH_DATA[op](step, sizes, *args)
 
 
 PLAIN: dict[Do, Callable[..., Any]] = {

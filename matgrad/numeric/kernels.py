@@ -53,6 +53,19 @@ def midstep(x: Array) -> Array:
     return (1 + np.sign(x)) / 2
 
 
+def gate(weight: Array, x: Array) -> Array:
+    """weight * x, which is 0 where the weight is, even if x is not finite."""
+    return np.where(weight == 0, 0.0, weight * x)
+
+
+def is_positive(x: Array) -> Array:
+    return np.where(x > 0, np.ones_like(x), 0.0)
+
+
+def is_not_positive(x: Array) -> Array:
+    return 1 - is_positive(x)
+
+
 def or_else(x: Array, other: Array) -> Array:
     return np.where(x == 0, other, x)
 
@@ -139,6 +152,10 @@ def gram(x: Array, weights: Array) -> Array:
         scaled = np.sqrt(weights)[:, None] * x
         return scaled.T @ scaled
     return x.T @ (weights[:, None] * x)
+
+
+def det_sign(a: Array) -> Array:
+    return np.linalg.slogdet(a)[0]
 
 
 def logabsdet(a: Array) -> Array:

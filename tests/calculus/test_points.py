@@ -35,20 +35,58 @@ def number_or_nan(compute, *args):
         return np.nan
 
 
+def assert_fits(d, found, due):
+    if due.kind == "none":
+        assert not np.isfinite(found).all()
+    elif due.kind == "smooth":
+        scale = max(np.abs(due.slopes).max(), 1e-3)
+        np.testing.assert_allclose(along(d, found, due.directions), due.slopes[0], 0, 1e-9 * scale)
+    elif d.order == 1:
+        slope = along(d, found, due.directions)
+        assert ((due.slopes.min(axis=0) <= slope + 1e-9) & (slope - 1e-9 <= due.slopes.max(axis=0))).all()
+
+
 @pytest.mark.parametrize(("problem", "order", "points"), CASES)
 def test_a_number_is_the_derivative_or_a_subgradient_or_is_none(problem, order, points):
     d = derivative_of(problem, order)
+    code = load(d.code())["hess" if order == 2 else "grad"]
     for values in points:
         due = limit(d, values, checked_inputs(Result.of(d.of), d.problem.symbols, values)[1])
-        found = number_or_nan(d.evaluate, values)
-        if due.kind == "none":
-            assert not np.isfinite(found).all(), values
-        elif due.kind == "smooth":
-            scale = max(np.abs(due.slopes).max(), 1e-3)
-            np.testing.assert_allclose(along(d, found, due.directions), due.slopes[0], 0, 1e-9 * scale)
-        elif order == 1:
-            slope = along(d, found, due.directions)
-            assert ((due.slopes.min(axis=0) <= slope + 1e-9) & (slope - 1e-9 <= due.slopes.max(axis=0))).all()
+        assert_fits(d, number_or_nan(d.evaluate, values), due)
+        assert_fits(d, number_or_nan(call, "numpy", code, [values[name] for name in d.inputs]), due)
+
+
+@pytest.mark.parametrize(
+    ("problem", "order", "values"),
+    [
+        ("sin(5 x)^2/sin(x)^2 --wrt x", 2, {"x": np.pi}),
+        ("x: 3; log(mean(exp(r x)))/r --wrt r", 1, {"r": 1e-9, "x": [1, 2, 3]}),
+        ("v: 2; atan2(||v||, s) v/||v|| --wrt v", 1, {"v": [0, 0], "s": 1}),
+        ("x: 2; sum(log(1 + erf(x))) --wrt x", 1, {"x": [-6, -12]}),
+        ("S: 2 x 2 symmetric; tr(sin.(S)./S) log(1 + t)/sinh(t) --wrt S", 1, {"S": np.eye(2), "t": 1e-12}),
+        ("x: 3; mean(x)/sqrt(mean((x - mean(x)).^2)) --wrt x", 1, {"x": [0.1] * 3}),
+        ("x log(x) --wrt x", 1, {"x": 0}),
+        ("x: 2; x[1] x[2]/(x^T x) --wrt x", 1, {"x": [0, 0]}),
+        ("x, y: scalar; sin(x)/y --wrt x", 1, {"x": 1, "y": 0}),
+    ],
+)
+def test_other_limits_are_taken_with_many_digits(problem, order, values):
+    d = derivative_of(problem, order)
+    assert_fits(d, number_or_nan(d.evaluate, values), limit(d, values, {}))
+
+
+def test_a_limit_at_the_edge_of_the_domain():
+    loss = "-sum(y .* log(p) + (1 - y) .* log(1 - p))"
+    values = {"p": [1, 0, 0.5], "y": [1, 0, 1]}
+    assert matgrad.evaluate(loss, values) == pytest.approx(np.log(2))
+    assert matgrad.diff(loss, "p").evaluate(values).tolist() == [-1, 1, -2]
+    assert np.isnan(matgrad.evaluate("x / y", {"x": 0, "y": 0}))
+
+
+def test_a_limit_keeps_the_axes_of_a_family():
+    d = matgrad.diff("x_ji: scalar; sum_i sum_j c_i x_ji^2 log(x_ji)", "x_ji")
+    found = d.evaluate({"x": [[0, 1, 1], [1, 0, 1]], "c": [1, 2, 3]})
+    assert found.tolist() == [[0, 2, 3], [1, 0, 3]]
 
 
 # Between them, they call every kernel that only such points need.
@@ -60,6 +98,8 @@ IN_CODE = [
     ("det(X)", "X", 2, {"X": [[1.0, 2.0], [2.0, 4.0]]}),
     ("prod(x)", "x", 2, {"x": [0.0, 2.0, 3.0]}),
     ("log(c^T exp(z)) + ||z||_p", "z", 1, {"z": [800.0, 0.0], "c": [0.0, 1.0], "p": 0.5}),
+    ("a, b: scalar; (a - b)/(log(a) - log(b)) + min(0, exp(1000 a) - 1)", "a", 1, {"a": 3.0, "b": 3.0}),
+    ("logdet(X)", "X", 1, {"X": [[0.0, 1.0], [1.0, 0.0]]}),
     ("sum(log(x))", "x", 1, {"x": [-1.0, 2.0]}),
 ]
 
@@ -69,7 +109,7 @@ IN_CODE = [
 def test_generated_code_gives_the_same(text, wrt, order, values, library):
     d = derivative_of(f"{text} --wrt {wrt}", order)
     function = load(d.code(library))["hess" if order == 2 else "grad"]
-    found = call(library, function, [values[name] for name in d.inputs])
+    found = number_or_nan(call, library, function, [values[name] for name in d.inputs])
     np.testing.assert_allclose(found, d.evaluate(values), atol=1e-12)
 
 

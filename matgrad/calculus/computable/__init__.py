@@ -2,7 +2,7 @@
 
 A textbook's formula is 0/0 at some points where the derivative exists, has a value at some where the
 expression has none, and may overflow or cancel. First the expression is rewritten and derived again, if that
-helps (`removable`, `exponentials`, `singular`, `differences`). Then the formula is settled where the
+helps (`removable`, `divided`, `exponentials`, `singular`, `differences`). Then the formula is settled where the
 expression is not smooth (`kinks`, `poles`, `domains`).
 """
 
@@ -13,7 +13,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from matgrad.calculus.computable import differences, domains, exponentials, kinks, poles, removable, singular
+from matgrad.calculus.computable import (
+    differences,
+    divided,
+    domains,
+    exponentials,
+    kinks,
+    poles,
+    removable,
+    singular,
+)
 from matgrad.calculus.computable.scene import Scene
 from matgrad.calculus.deriver import formulas_of
 from matgrad.errors import MatgradError
@@ -21,7 +30,13 @@ from matgrad.expr.nodes import Node, Symbol, add
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import has_pending, symbols_in
 
-REWRITINGS = (removable.rewritten, exponentials.rewritten, singular.rewritten, differences.rewritten)
+REWRITINGS = (
+    removable.rewritten,
+    divided.rewritten,
+    exponentials.rewritten,
+    singular.rewritten,
+    differences.rewritten,
+)
 
 
 class Computable(NamedTuple):
@@ -42,6 +57,7 @@ def computable(
     with suppress(MatgradError):
         scene = _rewritten(scene, replace(problem, definitions=()))
     settled, guards = poles.settled(scene, kinks.settled(scene))
+    settled = kinks.gated(scene, settled)
     guards += domains.guards(scene)
     return [Computable(formula, tuple(dict.fromkeys(guards))) for formula in settled]
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from matgrad.calculus.computable import internal
-from matgrad.calculus.computable.scene import Scene
+from matgrad.calculus.computable.scene import Scene, is_reciprocal
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, ones
 from matgrad.expr.walk import postorder, symbols_in
-from matgrad.simplify.normal.parts import coefficient, primitive, split
+from matgrad.simplify.normal.parts import coefficient, is_zero, primitive, split
 
 
 def rewritten(scene: Scene, roots: Sequence[Node]) -> list[Node]:
@@ -26,9 +27,13 @@ def rewritten(scene: Scene, roots: Sequence[Node]) -> list[Node]:
 
     loose = postorder(map(scene.normal, scene.formulas), is_intact, scene.inside)
     symbols = {node.symbol for node in loose if node.op is ops.symbol}
+    divides = any(map(is_reciprocal, loose))
 
     def is_broken(difference: Node) -> bool:
         """Digits can only cancel if all of its symbols are found outside it. A name is computed whole."""
+        if divides and is_zero(scene.algebra(fn.total(difference))):
+            # Its sum is dropped from the formula, though only that cancels the rounding of the mean.
+            return True
         parts = postorder([difference], lambda node: node.op is ops.named)
         return symbols.issuperset(symbols_in(node for node in parts if node.op is ops.symbol))
 

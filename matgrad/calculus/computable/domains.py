@@ -47,7 +47,7 @@ def _margins(scene: Scene, node: Node) -> Iterator[Node]:
         return
     if not node.op.entrywise:
         if assumptions_for_semidefinite(algebra, argument) != []:
-            yield fn.absolute(node) if node.op.domain else fn.eigmin(argument)
+            yield internal.det_sign(argument) - Fraction(1, 2) if node.op.domain else fn.eigmin(argument)
         return
     assert node.op.domain
     for sign, bound in zip((1, -1), node.op.domain, strict=True):

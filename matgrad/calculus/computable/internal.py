@@ -20,8 +20,8 @@ def entrywise(kernel: Callable[..., Any], **facts: Any) -> Function:
     return Internal(kernel.__name__, "", "m n -> m n", kernel, entrywise=True, **facts)
 
 
-def _same(name: str, **facts: Any) -> Function:
-    return Internal(name, "", "m n -> m n", lambda x: x, entrywise=True, expansion=lambda x: x, **facts)
+def _same(name: str, expansion: Callable[[Node], Node] = lambda x: x, **facts: Any) -> Function:
+    return Internal(name, "", "m n -> m n", lambda x: x, entrywise=True, expansion=expansion, **facts)
 
 
 # Its argument, which is not differentiated.
@@ -32,14 +32,19 @@ kept = _same("kept", slopes=(lambda x, y: number(1),), parity=-1)
 # The second argument never moves.
 masked = entrywise(kernels.masked, slopes=(lambda x, weights, y: number(1),))
 midstep = entrywise(kernels.midstep)
+gate = entrywise(kernels.gate)
+is_positive = entrywise(kernels.is_positive, flat=True)
+is_not_positive = entrywise(kernels.is_not_positive, flat=True)
 or_else = entrywise(kernels.or_else)
 uneven = entrywise(kernels.uneven)
 zero_to_inf = entrywise(kernels.zero_to_inf)
 inf_where_zero = entrywise(kernels.inf_where_zero)
 kink_power = entrywise(kernels.kink_power)
 nan_if_negative = entrywise(kernels.nan_if_negative)
+if_not_negative = _same("if_not_negative", lambda x: x + nan_if_negative(x), slopes=(lambda x, y: number(1),))
 polynomial = entrywise(kernels.polynomial, takes_numbers=True)
 if_small = entrywise(kernels.if_small, takes_numbers=True)
+det_sign = Internal("det_sign", "", "n n -> 1 1", kernels.det_sign)
 
 
 def _det_differential(_: Node, x: Node, dx: Node) -> Node:

@@ -11,11 +11,11 @@ from contextlib import suppress
 
 from matgrad.calculus import rules
 from matgrad.calculus.computable import internal
-from matgrad.calculus.computable.scene import Scene
+from matgrad.calculus.computable.scene import Scene, is_reciprocal
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Node, mul
 from matgrad.expr.walk import postorder, transform, with_args
 
 
@@ -32,6 +32,28 @@ def settled(scene: Scene) -> list[Node]:
         with suppress(rules.NoRule):
             return _averaged(scene, jumps, _entangled(order, jumps, unsure))
     return _averaged(scene, jumps, set())
+
+
+def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
+    """A piece that is not in force counts for nothing, even where it overflows or divides by 0."""
+    gates: set[Node] = set()
+    unbounded: set[Node] = set()
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        rebuilt, is_plain = with_args(node, args), node.op.entrywise or node.op is ops.named
+        varying = list(filter(scene.moves, node.args))
+        if node.op in (fn.step, internal.midstep) or (is_plain and varying and gates.issuperset(varying)):
+            gates.add(node)
+        elif varying and (node.op is fn.exp or is_reciprocal(node)):
+            unbounded.add(node)
+        elif node.op in (ops.mul, ops.named) and not unbounded.isdisjoint(node.args):
+            shut = [new for old, new in zip(node.args, args, strict=True) if old in gates]
+            if shut:
+                return internal.gate(mul(*shut), mul(*(arg for arg in args if arg not in shut)))
+            unbounded.add(node)
+        return rebuilt
+
+    return transform(formulas, rule)
 
 
 def _is_jump(node: Node) -> bool:
@@ -85,7 +107,8 @@ def _entangled(order: list[Node], jumps: set[Node], unsure: set[Node]) -> set[No
             jumping.add(node)
             if not _is_affine(node, jumping.__contains__):
                 found.add(node)
-    return found
+    # A jump has one value on each side, wherever it stands.
+    return found | jumps.intersection(postorder(found))
 
 
 def _averaged(scene: Scene, jumps: set[Node], entangled: set[Node]) -> list[Node]:

@@ -89,10 +89,13 @@ class _Settler:
         witness = _witness(scene, length, DEEPEST_SEARCH)
         if witness is None or (scene.order and not scene.moves(length)):
             return None
+        is_itself = witness is length
+        if scene.order == 1 and length not in scene.expression_parts:
+            length = primitive(scene.algebra.meaning(scene.normal(scene.without_new_names(node))))[1]
         if not _is_harmless(scene, length):
             return _same_member(scene, length) if scene.order else None
         self.guards += _guards(scene, length)
-        return node if witness is length else witness
+        return node if is_itself else witness
 
 
 def _is_factored(node: Node) -> bool:

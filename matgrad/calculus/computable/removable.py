@@ -18,7 +18,7 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Rational, add, mul, number, ones, spread, zeros
-from matgrad.expr.walk import is_named, postorder, substitute, transform, with_args
+from matgrad.expr.walk import postorder, substitute, with_args
 from matgrad.simplify.normal.parts import (
     UNIT,
     as_power,
@@ -30,8 +30,6 @@ from matgrad.simplify.normal.parts import (
     split,
 )
 
-# Names up to this weight are looked into, as `k = w / theta` must be.
-HEAVIEST_OPENED = 200
 MOST_ARGUMENTS = 4
 MOST_TERMS = 60
 
@@ -46,14 +44,7 @@ def rewritten(scene: Scene, roots: Sequence[Node]) -> list[Node]:
     )
     if not (has_quotients or scene.order > 1):
         return list(roots)
-
-    def opened(node: Node, args: list[Node]) -> Node:
-        is_light = is_named(node) and args[0].weight <= HEAVIEST_OPENED and not scene.is_variable(node)
-        return args[0] if is_light and args[0].free == node.free else with_args(node, args)
-
-    written_out = transform(roots, opened)
-    mended = scene.rewritten(written_out, _Mender(scene))
-    return list(roots) if mended == written_out else mended
+    return scene.mended(roots, _Mender(scene))
 
 
 class _Mender:

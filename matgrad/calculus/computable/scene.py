@@ -14,10 +14,12 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, number
-from matgrad.expr.walk import postorder, transform, with_args
+from matgrad.expr.walk import is_named, postorder, transform, with_args
 from matgrad.simplify.normal.algebra import Algebra
 
 HEAVIEST_PIECE = 120
+# Names up to this weight are looked into, as `k = w / theta` must be.
+HEAVIEST_OPENED = 200
 NUDGE = Fraction(1, 1000)
 
 
@@ -35,6 +37,7 @@ class Scene:
         self._name = Namer()
         self._normal: dict[Node, Node] = {}
         self._nudged: dict[int, dict[Node, Node]] = {1: {}, -1: {}}
+        self._plain = {node: node for node in self.nodes}
         self._moves: dict[Node, bool] = {}
         orders: dict[Node, int] = {}
         for node in self.nodes:
@@ -52,6 +55,16 @@ class Scene:
                     is_heavy = built.weight > HEAVIEST_PIECE
                     self._normal[part] = self.algebra(self._name(built)) if is_heavy else built
         return self._normal[node]
+
+    def without_new_names(self, root: Node) -> Node:
+        """Those that only shorten the formulas, and so are not found in the expressions."""
+        plain = self._plain
+        for node in postorder([root], plain.__contains__):
+            if node not in plain:
+                args = [plain[arg] for arg in node.args]
+                is_new = is_named(node) and args[0].free == node.free and not self.is_variable(node)
+                plain[node] = args[0] if is_new else with_args(node, args)
+        return plain[root]
 
     def inside(self, node: Node) -> tuple[Node, ...]:
         """The arguments of a normal form. A name has the normal form of its body."""
@@ -113,6 +126,17 @@ class Scene:
             return rule(rebuilt) or rebuilt
 
         return transform(roots, rebuild)
+
+    def mended(self, roots: Sequence[Node], rule: Callable[[Node], Node | None]) -> list[Node]:
+        """As `rewritten`, but the rule sees through light names. They stay if it finds nothing."""
+
+        def opened(node: Node, args: list[Node]) -> Node:
+            is_light = is_named(node) and args[0].weight <= HEAVIEST_OPENED and not self.is_variable(node)
+            return args[0] if is_light and args[0].free == node.free else with_args(node, args)
+
+        written_out = transform(roots, opened)
+        mended = self.rewritten(written_out, rule)
+        return list(roots) if mended == written_out else mended
 
 
 def is_reciprocal(node: Node) -> bool:

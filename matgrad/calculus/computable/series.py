@@ -59,6 +59,7 @@ def value_at(function: Node, point: Any) -> Any:
         elif node.op is ops.power:
             values[node] = mpmath.power(*args)
         elif args:
+            assert node.op in (ops.add, ops.mul), node.op
             values[node] = mpmath.fsum(args) if node.op is ops.add else mpmath.fprod(args)
     return values[function]
 
