@@ -21,7 +21,7 @@ from matgrad.expr.evaluate import Point, align
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.problem import Problem
-from matgrad.expr.walk import free_indices, postorder, symbols_in
+from matgrad.expr.walk import free_indices, postorder, sizes_in, symbols_in
 from matgrad.numeric.inputs import function_names, plain_name
 
 # In entries. It takes up to about a second.
@@ -68,12 +68,16 @@ class Numbers:
         is_opaque = function_names(self._order) or any(node.op is fn.pinv for node in self._order)
         return None if is_opaque or any(symbol.is_label for symbol in symbols) else symbols
 
+    @cached_property
+    def _sizes(self) -> set[str]:
+        return {name for size in sizes_in(self._order) for name in size.names}
+
     def can_take(self, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> bool:
         from matgrad.verify.points.work import cost_of
 
         if not self._symbols or any(symbol.name not in inputs for symbol in self._symbols):
             return False
-        if not inputs.keys().isdisjoint(self.problem.picked):
+        if not inputs.keys().isdisjoint(self.problem.picked) or not self._sizes <= sizes.keys():
             return False
         return cost_of(self._order, sizes).total <= MOST_WORK
 

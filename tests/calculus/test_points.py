@@ -144,5 +144,9 @@ def test_a_value_that_only_the_domain_needs_may_be_left_out():
     assert d.evaluate({"x": 2}) == 0.5 and np.isnan(d.evaluate({"x": 2, "a": -1}))
 
 
+def test_a_size_that_only_the_expression_has_may_be_left_out():
+    assert matgrad.diff("x: scalar; sin(x)/x + sum(exp(ones(m)))", "x").evaluate({"x": 0}) == 0
+
+
 def test_the_sign_of_a_norm_is_zero_at_zero():
     assert matgrad.evaluate("grad(sign(||x||) t, t)", {"x": [0, 0], "t": 1}) == 0
