@@ -54,6 +54,7 @@ ODD = {
         "C: m x n; X: n x p; L0: m; P: n x p",
     ),
     "a matrix in lower case": ("u = K\\F; u --wrt F", "K: n x n; F: n"),
+    "a matrix by a vector": ("N * np.cross(r, v) --wrt r", "N: 3; r: 3; v: 3"),
     "a sum of arrays": ("sum_i (Y_i - U_i^T V_i)^2 --wrt U", "U_i: n; V_i: n"),
     "a norm of a matrix": ("sum_ij ||X_i - X_j|| --wrt X", "X_i: n"),
     "the diagonal of a scalar": ("x^T x + tr(B^T diag(E) B) --wrt x", "x: n; B: m x p; E: m"),

@@ -60,6 +60,7 @@ def test_spelling_has_its_meaning(case):
         ("s, T: scalar; s^T x^T x", "s, T: scalar; exp(T log(s)) ||x||^2"),
         ("(1 + r)^T w / T", "r, w: n; T: scalar; (sum(w) + w^T r) / T"),
         # Names
+        ("x: scalar; d1 = 2 x; d2 = d1 - x; d1 d2", "x: scalar; 2 x^2"),
         ("W1 x + W_1 x + W_{1} x + W₁ x + W^{(1)} x + W^[1] x", "6 W1 x"),
         (r"λ + \lambda + lambda + ϵ + \varepsilon", "3 lambda + 2 epsilon"),
         (r"\hat{y} + ŷ + y_hat + \widehat y", "4 y_hat"),

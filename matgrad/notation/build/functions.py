@@ -144,7 +144,8 @@ def pseudo_inverse(shaper: Shaper, tree: Tree) -> Term:
         return named(shaper, "relu", tree, inside)
     if inside.kind != MATRIX:
         text = inside.place.quote
-        raise error(f"write relu({text}) for the positive part, or pinv({text}) for the pseudo-inverse", tree)
+        other = f"relu({text}) for the positive part" if "+" in tree.quote else f"{text}^T for the transpose"
+        raise error(f"write {other}, or pinv({text}) for the pseudo-inverse", tree)
     return named(shaper, "pinv", tree, inside)
 
 

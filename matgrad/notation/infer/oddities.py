@@ -112,6 +112,12 @@ def _matrix_in_lower_case(kinds: Kinds, tree: Tree) -> bool:
     return is_named_so and not kinds.is_python and any(kinds[root] == MATRIX != kind for root, kind in goals)
 
 
+def _matrix_by_a_vector(kinds: Kinds, tree: Tree) -> bool:
+    """`N * np.cross(r, v)` by `r`. Its derivative would have three axes."""
+    is_whole_matrix = tree in kinds.question.goals and kinds[tree] == MATRIX
+    return is_whole_matrix and any(name.is_variable and kinds[name] == COLUMN for name in kinds.names)
+
+
 def _sum_of_arrays(kinds: Kinds, tree: Tree) -> bool:
     """`sum_i (Y_i - a)^2` adds up numbers."""
     return tree.op == "sum" and kinds[tree] != SCALAR and is_nonlinear(tree.args[0])
@@ -151,6 +157,7 @@ ODDITIES: dict[str, Callable[[Kinds, Tree], bool]] = {
     "a form of matrices": _form_of_matrices,
     "an unmet need": _unmet_need,
     "a matrix in lower case": _matrix_in_lower_case,
+    "a matrix by a vector": _matrix_by_a_vector,
     "a sum of arrays": _sum_of_arrays,
     "a norm of a matrix": _norm_of_a_matrix,
     "the diagonal of a scalar": _diagonal_of_a_scalar,

@@ -235,8 +235,9 @@ class Parser(Cursor):
         args = [self.expression()]
         if opener.kind == "|(":
             self.expect("|)")
-            if self.token.kind == "_" and self.peek().kind == "number":
-                raise error("a norm needs double bars, as in ||x||_1", opener.to(self.peek()))
+            if self.token.kind == "_" and (self.peek().kind == "number" or self.script()[0] == "F"):
+                message = f"a norm needs double bars, as in ||x||_{self.script()[0]}"
+                raise error(message, opener.to(self.peek()))
             return Tree("bars", args, None, opener, self.last)
         if not self.accept(","):
             raise error("an inner product has two parts, as in <A, B>", opener.to(self.token))

@@ -153,13 +153,12 @@ def _has_a_label(tokens: Tokens) -> bool:
 
 
 def _is_differential(left: Tokens, body: Tokens) -> bool:
-    """`df = 2 x^T dx` has differentials on both sides."""
+    """`df = 2 x^T dx` has differentials on both sides. `d1` is a name."""
 
     def has_d(tokens: Tokens) -> bool:
         return any(
             token.kind == "word"
-            and token.text[0] == "d"
-            and len(token.text.rstrip("0123456789")) <= 2
+            and re.fullmatch(r"d(\D\d*)?", token.text)
             and (len(token.text) > 1 or (at + 1 < len(tokens) and tokens[at + 1].kind in OPERAND_STARTS))
             for at, token in enumerate(tokens)
         )
