@@ -96,18 +96,18 @@ class Numbers:
 
     def _limit(self, sides: list[list[Array]], sizes: Mapping[str, int], may_be_a_kink: bool) -> Array | None:
         formulas, *expressions = map(np.array, zip(*sides, strict=True))
-        if not all(_agree(*np.swapaxes(values, 0, 1)) for values in (formulas, *expressions)):
-            return None
-        if not all(_agree(values[0], values) for values in expressions):
-            return None
-        if _agree(formulas[0], formulas):
-            far, near = formulas[0]
+        converges = all(_agree(*np.swapaxes(values, 0, 1)) for values in (formulas, *expressions))
+        is_continuous = converges and all(_agree(values[0], values) for values in expressions)
+        far, near = formulas[0]
+        if is_continuous and _agree(formulas[0], formulas):
             value = np.where(np.abs(near) < np.abs(far) / 2, 0.0, near)
-        elif may_be_a_kink and self._scene.order == 1 and len(sides) == 3:
-            # A kink, at which the first two sides are opposite.
+        elif len(sides) < 3:
+            return None
+        elif is_continuous and may_be_a_kink and self._scene.order == 1:
+            # The first two sides are opposite.
             value = formulas[:2, 1].mean(axis=0)
         else:
-            return None
+            value = np.full_like(near, np.nan)
         have = free_indices(self.formula)
         value = np.moveaxis(value, [have.index(i) for i in self.indices if i in have], range(len(have)))
         lengths = [size.at(sizes) for size in (*(index.size for index in self.indices), *self.formula.shape)]

@@ -20,7 +20,7 @@ RELATIVE_ERROR, ABSOLUTE_ERROR = 1e-10, 1e-12
 
 
 class Limits(Protocol):
-    """A slow way to the value, for where floats fail."""
+    """A slow way to the value, for where floats fail. It is NaN if there is none, and None if in doubt."""
 
     def can_take(self, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> bool: ...
     def take(self, inputs: Mapping[str, Any], sizes: Mapping[str, int]) -> Array | None: ...
@@ -66,8 +66,8 @@ def _value(
     if (is_sure and is_finite) or not limits or not limits.can_take(inputs, sizes):
         return value
     limit = limits.take(inputs, sizes)
-    if limit is None:
-        return value * np.nan if is_finite else value
+    if limit is None or (np.isnan(limit).any() and not is_finite):
+        return value
     return np.array(limit).reshape(np.shape(value))
 
 

@@ -19,6 +19,7 @@ from matgrad.numeric.steps import Item, Step
 
 Sizes = Mapping[str, int]
 
+_ROUNDING = {Do.ADD, Do.SUBTRACT, Do.MULTIPLY, Do.DIVIDE, Do.POWER, Do.MATMUL, Do.SUM, Do.CONTRACT, Do.TRACE}
 _NOISE = np.finfo(float).eps * np.array([1, -2, 3, -1, 4, -3, 2, -4, 5, -6, 7])
 
 
@@ -60,7 +61,9 @@ def run_with_noise(program: Program, inputs: Mapping[str, Any], sizes: Sizes) ->
                 moved[0] = np.where(args[0] == 0, 0.0, moved[0])
             if step.op is Do.POWER:
                 moved[1] = args[1]
-            noisy[step] = _value(step, moved, inputs, sizes) * (1 + _NOISE[count % len(_NOISE)])
+            noisy[step] = _value(step, moved, inputs, sizes)
+            if not (step.op.kink if isinstance(step.op, Function) else step.op not in _ROUNDING):
+                noisy[step] = noisy[step] * (1 + _NOISE[count % len(_NOISE)])
     return plain[program.results[0]], noisy[program.results[0]]
 
 

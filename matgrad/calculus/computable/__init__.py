@@ -3,7 +3,7 @@
 A textbook's formula is 0/0 at some points where the derivative exists, has a value at some where the
 expression has none, and may overflow or cancel. First the expression is rewritten and derived again, if that
 helps (`removable`, `divided`, `exponentials`, `singular`, `differences`). Then the formula is settled where the
-expression is not smooth (`kinks`, `poles`, `domains`).
+expression is not smooth (`kinks`, `poles`, `gates`, `domains`).
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from matgrad.calculus.computable import (
     divided,
     domains,
     exponentials,
+    gates,
     kinks,
     poles,
     removable,
@@ -57,7 +58,7 @@ def computable(
     with suppress(MatgradError):
         scene = _rewritten(scene, replace(problem, definitions=()))
     settled, guards = poles.settled(scene, kinks.settled(scene))
-    settled = kinks.gated(scene, settled)
+    settled = gates.gated(scene, settled)
     guards += domains.guards(scene)
     return [Computable(formula, tuple(dict.fromkeys(guards))) for formula in settled]
 

@@ -29,6 +29,17 @@ fixed = _same("fixed", flat=True)
 # Its argument, which is not multiplied out.
 kept = _same("kept", slopes=(lambda x, y: number(1),), parity=-1)
 
+# `expm1`, which the algebra does not write out.
+expm1 = Internal(
+    "expm1",
+    "",
+    "m n -> m n",
+    fn.expm1.value,
+    entrywise=True,
+    expansion=fn.expm1,
+    slopes=(lambda x, y: y + 1,),
+)
+
 # The second argument never moves.
 masked = entrywise(kernels.masked, slopes=(lambda x, weights, y: number(1),))
 midstep = entrywise(kernels.midstep)

@@ -8,60 +8,56 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from fractions import Fraction
 
 from matgrad.calculus import rules
 from matgrad.calculus.computable import internal
-from matgrad.calculus.computable.scene import Scene, is_reciprocal
+from matgrad.calculus.computable.poles import cut_norms
+from matgrad.calculus.computable.scene import Scene, is_kink
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr.functions import Function
-from matgrad.expr.nodes import Node, mul
-from matgrad.expr.walk import postorder, transform, with_args
+from matgrad.expr.nodes import Node, number
+from matgrad.expr.walk import postorder, substitute, transform, with_args
+
+# A step this small changes no value, and its square is still a float32.
+TINY = Fraction(1, 10**18)
 
 
 def settled(scene: Scene) -> list[Node]:
-    order = postorder(scene.formulas) if scene.order else []
-    jumps = {node for node in order if _is_jump(node) and scene.moves(node)}
-    kinks = [node for node in scene.expression_parts if _is_kink(node) and scene.moves(node)] if jumps else []
-    if not jumps or _is_alone(scene, kinks):
+    if not scene.order:
         return scene.formulas
+    formulas = transform(scene.formulas, lambda node, args: _with_sure_sign(scene, node, args))
+    order = postorder(formulas)
+    jumps = {node for node in order if _is_jump(node) and scene.moves(node)}
+    kinks = [node for node in scene.expression_parts if is_kink(node) and scene.moves(node)] if jumps else []
+    if not jumps or _is_alone(scene, kinks):
+        return formulas
+    # The direction of a vector that a kink has made 0 differs from side to side.
+    cut = cut_norms(scene, order) if scene.order == 1 else set()
     has_jumps = any(map(_is_jump, kinks))
-    if has_jumps or scene.order > 1 or not _have_own_variables(scene, set(kinks)):
+    if has_jumps or cut or scene.order > 1 or not _have_own_variables(scene, set(kinks)):
         # A jump that the user wrote must keep its value where its argument stays 0.
         unsure = {jump for jump in jumps if has_jumps or _may_only_touch(scene, jump)}
         with suppress(rules.NoRule):
-            return _averaged(scene, jumps, _entangled(order, jumps, unsure))
-    return _averaged(scene, jumps, set())
+            entangled = set(formulas) if cut else _entangled(order, jumps, unsure)
+            return _averaged(scene, formulas, jumps, entangled, cut)
+    return _averaged(scene, formulas, jumps, set(), set())
 
 
-def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
-    """A piece that is not in force counts for nothing, even where it overflows or divides by 0."""
-    gates: set[Node] = set()
-    unbounded: set[Node] = set()
-
-    def rule(node: Node, args: list[Node]) -> Node:
-        rebuilt, is_plain = with_args(node, args), node.op.entrywise or node.op is ops.named
-        varying = list(filter(scene.moves, node.args))
-        if node.op in (fn.step, internal.midstep) or (is_plain and varying and gates.issuperset(varying)):
-            gates.add(node)
-        elif varying and (node.op is fn.exp or is_reciprocal(node)):
-            unbounded.add(node)
-        elif node.op in (ops.mul, ops.named) and not unbounded.isdisjoint(node.args):
-            shut = [new for old, new in zip(node.args, args, strict=True) if old in gates]
-            if shut:
-                return internal.gate(mul(*shut), mul(*(arg for arg in args if arg not in shut)))
-            unbounded.add(node)
-        return rebuilt
-
-    return transform(formulas, rule)
+def _with_sure_sign(scene: Scene, node: Node, args: list[Node]) -> Node:
+    """`exp(x) - 1` rounds to 0 near 0, which would look like a tie."""
+    if not _is_jump(node):
+        return with_args(node, args)
+    for part in postorder(args, lambda part: part.op not in (ops.add, ops.mul, ops.named)):
+        if part.op is fn.exp:
+            exact = scene.normal(substitute(args[0], {part: internal.expm1(*part.args) + 1}))
+            if exact.op is not ops.add:
+                return with_args(node, [exact])
+    return with_args(node, args)
 
 
 def _is_jump(node: Node) -> bool:
     return node.op in (fn.step, fn.sign)
-
-
-def _is_kink(node: Node) -> bool:
-    return isinstance(node.op, Function) and node.op.entrywise and bool(node.op.kink)
 
 
 def _is_alone(scene: Scene, kinks: list[Node]) -> bool:
@@ -91,7 +87,7 @@ def _have_own_variables(scene: Scene, kinks: set[Node]) -> bool:
 def _may_only_touch(scene: Scene, jump: Node) -> bool:
     """An argument such as `1 - cos(x)` leaves 0 at second order, which matters to a second derivative."""
     parts = postorder(jump.args) if scene.order > 1 else []
-    return any(scene.moves(node) and not (_is_kink(node) or _is_affine(node, scene.moves)) for node in parts)
+    return any(scene.moves(node) and not (is_kink(node) or _is_affine(node, scene.moves)) for node in parts)
 
 
 def _is_affine(node: Node, varies: Callable[[Node], bool]) -> bool:
@@ -111,22 +107,25 @@ def _entangled(order: list[Node], jumps: set[Node], unsure: set[Node]) -> set[No
     return found | jumps.intersection(postorder(found))
 
 
-def _averaged(scene: Scene, jumps: set[Node], entangled: set[Node]) -> list[Node]:
-    ahead, behind = (_Side(scene, sign) for sign in (1, -1))
+def _averaged(
+    scene: Scene, formulas: list[Node], jumps: set[Node], entangled: set[Node], cut: set[Node]
+) -> list[Node]:
+    ahead, behind = (_Side(scene, sign, cut) for sign in (1, -1))
 
     def rule(node: Node, args: list[Node]) -> Node:
         if node in entangled:
             return (ahead(node) + behind(node)) / 2
         return internal.midstep(*args) if node in jumps and node.op is fn.step else with_args(node, args)
 
-    return transform(scene.formulas, rule, entangled.__contains__)
+    return transform(formulas, rule, entangled.__contains__)
 
 
 class _Side:
     """Graphs just after the variables have started to move in one fixed direction."""
 
-    def __init__(self, scene: Scene, sign: int) -> None:
-        self.scene, self.sign = scene, sign
+    def __init__(self, scene: Scene, sign: int, cut: set[Node]) -> None:
+        self.scene, self.sign, self.norms = scene, sign, cut
+        self.cut = {norm.args[0] for norm in cut}
         self._values: dict[Node, Node] = {}
         self._changes: dict[Node, Node | None] = {}
 
@@ -141,7 +140,11 @@ class _Side:
                         else None
                     )
                     args = [internal.or_else(args[0], internal.or_else(change, later) if later else change)]
-                self._values[node] = with_args(node, args)
+                value = self._values[node] = with_args(node, args)
+                if node in self.norms:
+                    self._values[node] = internal.or_else(value, number(TINY))
+                elif change := self._change(node) if node in self.cut else None:
+                    self._values[node] = value + (1 - fn.sign(fn.norm(value))) * TINY * change
         return self._values[root]
 
     def _change(self, root: Node) -> Node | None:

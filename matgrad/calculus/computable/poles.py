@@ -12,7 +12,7 @@ from functools import cached_property
 
 from matgrad.calculus.computable import internal
 from matgrad.calculus.computable.domains import unless_negative
-from matgrad.calculus.computable.scene import Scene, is_reciprocal, is_symbolic_power
+from matgrad.calculus.computable.scene import Scene, is_kink, is_reciprocal, is_symbolic_power
 from matgrad.calculus.computable.vanishing import CONSTANT, UNBOUNDED, is_length, least_order
 from matgrad.calculus.definite import assumptions_for_semidefinite
 from matgrad.expr import functions as fn
@@ -91,11 +91,15 @@ class _Settler:
             return None
         is_itself = witness is length
         if scene.order == 1 and length not in scene.expression_parts:
-            length = primitive(scene.algebra.meaning(scene.normal(scene.without_new_names(node))))[1]
+            length = _as_written(scene, node)
         if not _is_harmless(scene, length):
-            return _same_member(scene, length) if scene.order else None
+            return (_same_member(scene, length) or _lasting_zero(scene, node)) if scene.order else None
         self.guards += _guards(scene, length)
         return node if is_itself else witness
+
+
+def _as_written(scene: Scene, length: Node) -> Node:
+    return primitive(scene.algebra.meaning(scene.normal(scene.without_new_names(length))))[1]
 
 
 def _is_factored(node: Node) -> bool:
@@ -143,6 +147,27 @@ def _same_member(scene: Scene, length: Node) -> Node | None:
     opened = scene.algebra.map(length, scene.algebra.meaning)
     is_distance = is_zero(scene.algebra(rename_indices(opened, {indices[1]: indices[0]})))
     return 1 - delta(*indices) if is_distance else None
+
+
+def cut_norms(scene: Scene, nodes: Sequence[Node]) -> set[Node]:
+    """The harmless ones of a vector that a kink may make 0."""
+    norms = (node for node in nodes if node.op is fn.norm and _is_cut(scene, node))
+    return {norm for norm in norms if _is_harmless(scene, _as_written(scene, norm))}
+
+
+def _is_cut(scene: Scene, length: Node) -> bool:
+    return any(is_kink(node) and scene.moves(node) for node in postorder(length.args))
+
+
+def _lasting_zero(scene: Scene, node: Node) -> Node | None:
+    """`||relu(x)||` is 0 in a whole region, and so are its derivatives, unless the expression divides by it."""
+    parts, length = scene.expression_parts, _as_written(scene, node)
+
+    if not (
+        _is_cut(scene, node) and length in parts and least_order(scene, parts, length, UNBOUNDED) == math.inf
+    ):
+        return None
+    return node + fn.minimum(scene.nudged(node), scene.nudged(node, -1))
 
 
 def _is_harmless(scene: Scene, length: Node) -> bool:

@@ -59,7 +59,7 @@ class _Mender:
         node = self.scene.normal(written)
         for u in self.arguments(node) if written.args else ():
             if (u.is_scalar or u.shape == node.shape) and u.free <= node.free:
-                for pivot in factors_of(primitive(u)[1]):
+                for pivot in itertools.filterfalse(is_reciprocal, factors_of(primitive(u)[1])):
                     if (u, pivot) not in self._sorters:
                         self._sorters[u, pivot] = _Sorter(self, u, pivot)
                     if found := self._sorters[u, pivot].mended(node):

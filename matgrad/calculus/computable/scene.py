@@ -13,6 +13,7 @@ from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, number
 from matgrad.expr.walk import is_named, postorder, transform, with_args
 from matgrad.simplify.normal.algebra import Algebra
@@ -137,6 +138,10 @@ class Scene:
         written_out = transform(roots, opened)
         mended = self.rewritten(written_out, rule)
         return list(roots) if mended == written_out else mended
+
+
+def is_kink(node: Node) -> bool:
+    return isinstance(node.op, Function) and node.op.entrywise and bool(node.op.kink)
 
 
 def is_reciprocal(node: Node) -> bool:
