@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+from functools import cache
+
+import numpy as np
+
 from matgrad.calculus.computable import internal
-from matgrad.calculus.computable.scene import Scene, is_reciprocal
+from matgrad.calculus.computable.scene import Scene, is_kink, is_reciprocal
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, mul
 from matgrad.expr.walk import transform, with_args
 
 
 def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
-    """A gate is a step whose argument is `above` something unbounded, or arithmetic on such steps."""
+    """A gate is a step, or arithmetic on steps. In `log(relu(x))` none may hide that there is no value."""
     gates: set[Node] = set()
     unbounded: set[Node] = set()
+    # The unbounded nodes, and all that hold one.
     above: set[Node] = set()
+
+    is_bounded = cache(lambda: not _has_poles_above_kinks(scene))
 
     def rule(node: Node, args: list[Node]) -> Node:
         varying, is_plain = list(filter(scene.moves, node.args)), node.op.entrywise or node.op is ops.named
-        is_step = node.op in (fn.step, internal.midstep) and node.args[0] in above
+        is_step = node.op in (fn.step, internal.midstep) and (node.args[0] in above or is_bounded())
         if is_step or (is_plain and varying and gates.issuperset(varying)):
             gates.add(node)
         elif varying and (node.op in (fn.exp, internal.expm1) or is_reciprocal(node)):
@@ -33,3 +41,18 @@ def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
         return with_args(node, args)
 
     return transform(formulas, rule)
+
+
+def _has_poles_above_kinks(scene: Scene) -> bool:
+    kinked: set[Node] = set()
+    for node in scene.expression_parts:
+        if is_kink(node) or not kinked.isdisjoint(scene.inside(node)):
+            kinked.add(node)
+    return any(map(_has_a_pole, kinked))
+
+
+def _has_a_pole(node: Node) -> bool:
+    if not (isinstance(node.op, Function) and node.op.entrywise and node.op.domain):
+        return is_reciprocal(node)
+    with np.errstate(all="ignore"):
+        return any(np.isfinite(edge) and np.isinf(node.op.value(edge)) for edge in node.op.domain)
