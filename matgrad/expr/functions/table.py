@@ -33,6 +33,9 @@ class Function(Operation):
     # Other names that are read. The name in `prints_as` is shared, and told apart by the arguments.
     spellings: tuple[str, ...] = ()
     prints_as: str = ""
+    # What the reference calls its arguments, and its LaTeX with `%s` for each, where the usual will not do.
+    parameters: str = ""
+    latex: str = ""
     # What each library calls it. For one that is not listed, generated code copies the value if that is a
     # kernel, or else uses the expansion, or else is refused.
     calls: Mapping[str, str] = field(default_factory=dict)
@@ -55,6 +58,9 @@ class Function(Operation):
     # For the derivative of a matrix function in a direction that commutes with the matrix: the factor
     # that multiplies the direction. It takes the arguments before the direction.
     commuting: Rule | None = None
+    # `transposed(*args)` is the transpose of its value, and `simpler(*args)` a shorter equal form or None.
+    transposed: Rule | None = None
+    simpler: Callable[..., Node | None] | None = None
 
     # `exact(m, *x)` is the value of an entrywise function on numbers, with m as SymPy or mpmath.
     exact: Callable[..., Any] | None = None
