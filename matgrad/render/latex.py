@@ -199,6 +199,8 @@ class _Latex(Printer):
                 return self.raised(node.args[0], "+")
             case fn.logdet:
                 return Piece(r"\log\det" + self.bracket(arguments[0]))
+        if function.latex and function.name not in self.names:
+            return Piece(function.latex % tuple(arguments))
         return self._call(function.prints_as or function.name, *arguments)
 
     def _call(self, name: str, *arguments: str) -> Piece:

@@ -48,6 +48,8 @@ def _group(function: Function) -> str:
 
 
 def _call(function: Function) -> str:
+    if function.parameters:
+        return f"{function.prints_as or function.name}({function.parameters})"
     is_of_matrices = _group(function) == _GROUPS[2]
     matrices, arrays = iter("GA" if "*" in function.signature else "AE"), iter("xy")
     names = []

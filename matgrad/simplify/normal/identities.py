@@ -62,6 +62,8 @@ def transpose(algebra: Algebra, node: Node) -> Node:
         case ops.named if node.shape[0] is node.shape[1] and node.name not in algebra.moving:
             is_symmetric = _has_symmetric_entries(algebra, node) or algebra.is_symmetric(algebra.body(node))
             return node if is_symmetric else node.T
+    if isinstance(node.op, Function) and node.op.transposed:
+        return algebra(node.op.transposed(*node.args))
     if node.op.transposes or node.op.entrywise:
         return algebra.rebuild(node, [algebra.transpose(arg) for arg in node.args])
     return node if algebra.has(node, props.symmetric) else node.T
@@ -84,6 +86,8 @@ def rewrite(algebra: Algebra, node: Node) -> Node:
         return algebra(function.expansion(*node.args))
     rule = _RULES.get(node.op)
     result = _pull_scalars(node) or _use_parity(algebra, node) or (rule and rule(algebra, node, *node.args))
+    if not result and function and function.simpler:
+        result = function.simpler(*node.args)
     if result:
         return algebra(result)
     if len(node.args) == 1 and node.op.entrywise:
