@@ -1,7 +1,7 @@
 """A formula's value on users' data: in floats, and with many digits where those fail.
 
-`calculus.computable` mends the common points at which a formula is 0/0, for code too. For small data this takes
-the other limits, from values just beside the point.
+`calculus.computable` mends the common points at which a formula is 0/0, for code too. For small data this
+takes the other limits, from values just beside the point.
 """
 
 from __future__ import annotations

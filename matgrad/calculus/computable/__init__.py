@@ -2,8 +2,8 @@
 
 A textbook's formula is 0/0 at some points where the derivative exists, has a value at some where the
 expression has none, and may overflow or cancel. First the expression is rewritten and derived again, if that
-helps (`removable`, `divided`, `exponentials`, `singular`, `differences`). Then the formula is settled where the
-expression is not smooth (`kinks`, `poles`, `gates`, `domains`).
+helps (`removable`, `divided`, `exponentials`, `singular`, `differences`). Then the formula is settled where
+the expression is not smooth (`kinks`, `poles`, `gates`, `domains`).
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
-"""Quotients of several symbols that are 0/0 where one of them has some value, as `(a - b) / (log(a) - log(b))`.
+"""Quotients of several symbols that are 0/0 where one has some value, as `(a - b) / (log(a) - log(b))`.
 
-Both parts become divided differences, `(f(x) - f(x0)) / (x - x0)`. Those have a chain rule with no subtraction.
+Both parts become divided differences, `(f(x) - f(x0)) / (x - x0)`. Their chain rule has no subtraction.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""What a kink cuts off counts for nothing, even where it overflows or divides by 0, as in `min(1, 2 / ||x||)`."""
+"""What a kink cuts off counts for nothing, even where it overflows or divides by 0: `min(1, 2 / ||x||)`."""
 
 from __future__ import annotations
 
@@ -29,9 +29,9 @@ def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
         is_step = node.op in (fn.step, internal.midstep) and (node.args[0] in above or is_bounded())
         if is_step or (is_plain and varying and gates.issuperset(varying)):
             gates.add(node)
-        elif varying and (node.op in (fn.exp, internal.expm1) or is_reciprocal(node)):
-            unbounded.add(node)
-        elif node.op in (ops.mul, ops.named) and not unbounded.isdisjoint(node.args):
+        elif (varying and (node.op in (fn.exp, internal.expm1) or is_reciprocal(node))) or (
+            node.op in (ops.mul, ops.named) and not unbounded.isdisjoint(node.args)
+        ):
             unbounded.add(node)
         if node in unbounded or not above.isdisjoint(node.args):
             above.add(node)

@@ -160,7 +160,7 @@ def _is_cut(scene: Scene, length: Node) -> bool:
 
 
 def _lasting_zero(scene: Scene, node: Node) -> Node | None:
-    """`||relu(x)||` is 0 in a whole region, and so are its derivatives, unless the expression divides by it."""
+    """`||relu(x)||` is 0 in a whole region, as are its derivatives, unless the expression divides by it."""
     parts, length = scene.expression_parts, _as_written(scene, node)
 
     if not (

@@ -139,7 +139,7 @@ def _letter(letter: str, at: Place) -> Tree:
 
 
 def _power_doubt(parser: Parser, base: Tree) -> str | None:
-    """Of a scalar, `^T` is a power: for a `rate` such as a closing `(1 + r)^T`, and else if there is a `T`."""
+    """Of a scalar, `^T` is a power: for a `rate` such as a closing `(1 + r)^T`, or if there is a `T`."""
     is_sum = base.op == "add" and base.args[0].op == "number"
     if parser.vocabulary.printed or not (is_sum or base.op == "name"):
         return None
