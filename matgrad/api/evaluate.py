@@ -62,6 +62,10 @@ def evaluate_problem(
     problem: Problem, values: Mapping[str, Any], layout: Layout, seed: int | None
 ) -> Evaluation:
     formula, verdict = request.expression_of(problem), Verdict("unchecked")
+    if problem.constraints and formula.op is not ops.derivative:
+        raise problem.error(
+            "constraints have no value; use `matgrad solve`, or grad(f, x) for the Lagrangian's"
+        )
     written = formula
     indices = result_indices(formula)
     with problem.blamed():

@@ -16,9 +16,10 @@ from matgrad.notation.source import Source
 _UNREAD = re.compile(f"{COMMENT}|{INVISIBLE}")
 _BRACKET = re.compile(r"(?P<opens>[(\[{]|\\begin\b)|(?P<dollars>\$\$)|[)\]}]|\\end\b")
 _ENDS_OPEN = re.compile(
-    r"(?:(?<![\^_])[-+*]|[/^=@·⋅×⊙⊘⊗∘\\]|\.\.\.|\bwhere|\\(?:cdot|times|odot|circ|otimes)|\bwhere\b.*,)$"
+    r"(?:(?<![\^_])[-+*]|[/^=@·⋅×⊙⊘⊗∘\\]|\.\.\.|\bwhere|\\(?:cdot|times|odot|circ|otimes)"
+    r"|\b(?:where\b|s\.t\.|subject to).*,)$"
 )
-_STARTS_MIDWAY = re.compile(r"\s*(?:where\b|[+=])")
+_STARTS_MIDWAY = re.compile(r"\s*(?:where\b|[+=]|(?:\\\w+\{\s*)?(?:s\.\s?t\b|[Ss]ubject to\b))")
 _DECORATOR = re.compile(r"\s*@[A-Za-z_][\w.]*\s*(?:$|[(#])")
 _DEF = re.compile(r"\s*(?:def\s+\w+\s*\(|class\s+\w+\s*[(:])")
 _TRIPLE_QUOTES = re.compile("\"{3}|'{3}")

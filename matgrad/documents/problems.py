@@ -11,6 +11,7 @@ from operator import length_hint
 
 from matgrad.documents.expected import with_expected
 from matgrad.documents.lines import sources, whole_sources
+from matgrad.documents.optima import Solver, read_with_optima
 from matgrad.documents.requests import Requests
 from matgrad.errors import MatgradError
 from matgrad.expr.nodes import Layout, Node
@@ -21,6 +22,7 @@ from matgrad.notation.dialects import DialectName
 from matgrad.notation.lex.brackets import split, tokenize
 from matgrad.notation.lex.lexer import NAMES, Tokens, scan
 from matgrad.notation.limits import LONGEST_PROBLEM, room_to_recurse
+from matgrad.notation.parse.lines.optimisers import equations_in
 from matgrad.notation.parse.lines.sorting import read_line
 from matgrad.notation.parse.names import whole_name
 from matgrad.notation.parse.operators import parse
@@ -46,18 +48,16 @@ def read(
     data: Data | None = None,
     dialect: DialectName | None = None,
     has_titles: bool = False,
+    solver: Solver | None = None,
 ) -> Problem:
     """The one problem of a text.
 
     `wrt` names the variables and `shapes` adds declarations. With `expect`, the problem is the claim that
     the derivative equals it. `data` has the shape of each value that comes with the problem.
+    The `solver` gives the closed form of an `argmin`.
     """
-    found = []
-    for problem in _problems(
-        whole_sources(text),
-        _options(wrt, shapes, layout, data, dialect, has_titles),
-        expect,
-    ):
+    found, options = [], _options(wrt, shapes, layout, data, dialect, has_titles)
+    for problem in _problems(whole_sources(text), Requests(options, expect, solver)):
         if isinstance(problem, MatgradError):
             raise problem
         found.append(problem)
@@ -84,6 +84,7 @@ def read_lines(
     data: Data | None = None,
     dialect: DialectName | None = None,
     has_titles: bool = False,
+    solver: Solver | None = None,
     unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
     """Each problem of a file as soon as its last line has arrived, or the error in its place.
@@ -91,7 +92,7 @@ def read_lines(
     At the end, `unused` gets the line and name of each definition that no problem mentions.
     """
     options = _options(wrt, shapes, layout, data, dialect, has_titles)
-    results = _problems(sources(lines), options, expect, unused)
+    results = _problems(sources(lines), Requests(options, expect, solver), unused)
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
 
@@ -108,6 +109,15 @@ def reread(problem: Problem, shapes: Sequence[str]) -> Problem:
         return read_problem(
             request._replace(options=request.options._replace(shapes=[*request.options.shapes, *more]))
         )
+
+
+def constrained(problem: Problem, equations: Sequence[str]) -> Problem:
+    """The same problem with further constraints, such as `sum(p) = 1`."""
+    request = _reading(problem).request
+    more = equations_in([tokenize(Source(text)) for text in equations])
+    goal = request.goal._replace(constraints=(*request.goal.constraints, *more))
+    with room_to_recurse():
+        return read_problem(request._replace(goal=goal))
 
 
 def alternatives(problem: Problem) -> list[Problem]:
@@ -150,7 +160,7 @@ def _names_of(found: Sequence[Source]) -> list[str]:
     for source in found:
         line = read_line(source, context)
         context = context.after(line)
-        sides += line.goal.sides if line.goal else ()
+        sides += line.goal.texts if line.goal else ()
     parsed = parse_problem(sides, survey(context, sides, context.definitions.values()))
     trees = postorder([*parsed.sides, *parsed.bodies.values()])
     names: list[Written] = [tree.data for tree in trees if tree.op == "name"]
@@ -252,12 +262,9 @@ def _declared_in_another_case(problem: Problem) -> MatgradError | None:
 
 
 def _problems(
-    found: Iterable[Source],
-    options: Options,
-    expect: str | None,
-    unused: Callable[[int, str], None] | None = None,
+    found: Iterable[Source], requests: Requests, unused: Callable[[int, str], None] | None = None
 ) -> Iterator[Problem | MatgradError]:
-    shared, requests = Context(), Requests(options, expect)
+    shared = Context()
     unmentioned: dict[Definition, int] = {}
     # While no line has been a problem, the definitions may turn out to be the problems.
     waiting: list[Line] | None = []
@@ -311,13 +318,9 @@ def _definitions_as_problems(
         # The steps of a function are the definitions of its problem, and its name is free for one of them.
         others = [other for other in line.definitions if other is not definition or not definition.steps]
         line = line._replace(definitions=(*others, *definition.steps))
-        place = definition.head.to(definition.body[-1])
-        goal = Goal(
-            (definition.body,), place, definition.parameters or (), definition.optimised, definition.language
-        )
         try:
             with room_to_recurse():
-                result = _problem(_without(context, definition), line, goal, requests)
+                result = _problem(_without(context, definition), line, definition.goal, requests)
         except MatgradError as failure:
             yield failure
         else:
@@ -374,6 +377,5 @@ def _problem_or_claim(shared: Context, line: Line, goal: Goal, requests: Request
     options, expect = requests.options, requests.expect
     if options.has_titles and goal.is_equation and _is_title(goal.sides[0], options.variables):
         goal = goal._replace(sides=goal.sides[1:])
-    request = requests.of(shared, line, goal)
-    problem = read_problem(request)
-    return problem if expect is None else read_problem(with_expected(request, problem, expect))
+    problem = read_with_optima(requests.of(shared, line, goal), requests.solver)
+    return problem if expect is None else read_problem(with_expected(problem.request, problem, expect))

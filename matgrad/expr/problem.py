@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from matgrad.errors import MatgradError, Span
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, Symbol
 
 
@@ -18,6 +20,18 @@ class Misfit:
     error: MatgradError
     # The side in its own shape, if it fits together and only differs from the others.
     node: Node | None = None
+
+
+class Constraint(NamedTuple):
+    """An equation that the variables must meet. One side may be a number beside an array."""
+
+    left: Node
+    right: Node
+    multiplier: Node
+
+    @property
+    def gap(self) -> Node:
+        return self.left if self.right.op is ops.number and self.right.value == 0 else self.left - self.right
 
 
 @dataclass(frozen=True)
@@ -47,6 +61,15 @@ class Problem:
     picked: frozenset[str] = frozenset()
     # The arrays that the text only combines with others entry by entry, so that one number may stand for one.
     spreadable: frozenset[str] = frozenset()
+    # With these, the first side is the Lagrangian, and their multipliers are among the symbols.
+    constraints: tuple[Constraint, ...] = ()
+    # `min`, `max`, `argmin` or `argmax`, if the text says which.
+    sense: str = ""
+
+    @property
+    def objective(self) -> Node:
+        """The first side, without the terms of the constraints."""
+        return self.sides[0].args[0] if self.constraints else self.sides[0]
 
     @property
     def is_claim(self) -> bool:

@@ -15,7 +15,7 @@ from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder, symbols_in
-from matgrad.notation import settled
+from matgrad.notation import constraints, settled
 from matgrad.notation.build.problem import Built, Wanted, build_problem
 from matgrad.notation.context import Context
 from matgrad.notation.infer.superscripts import powers
@@ -42,6 +42,8 @@ class Options(NamedTuple):
     dialect: str = ""
     # No claim is wanted, so what stands before a single `=` only names the expression.
     has_titles: bool = False
+    # What was assumed in an earlier reading that this one builds on.
+    notes: tuple[str, ...] = ()
 
 
 class Request(NamedTuple):
@@ -86,7 +88,10 @@ class Reading(Problem):
 
 def read_problem(request: Request) -> Reading:
     context, goal, options = request.context, request.goal, request.options
-    _refuse_optimum(goal, options.variables)
+    if goal.constraints and len(goal.sides) > 1 and not goal.multipliers:
+        raise error(
+            "a claim takes no constraints; check the gradient with --expect", goal.constraints[0].place
+        )
     found, resolved = _resolved(request, context)
     places = [_with_whole_braces(tokens[0].to(tokens[-1])) for tokens in goal.sides]
     built = build_problem(resolved, Wanted(options.layout, places, bool(options.variables), request.letters))
@@ -95,9 +100,15 @@ def read_problem(request: Request) -> Reading:
     own = {
         d: term.node for d, tree in resolved.defined.items() if (term := shaper.of.get(tree)) and term.node
     }
-    symbols = tuple(symbols_in([*built.sides, *built.measured]))
     sizes = {*shaper.sizes.given_names, *(slot.entity.text for slot in shaper.slots.values() if slot.size)}
-    known = settled.context_of([*built.sides, *built.variables], own.values(), sizes, resolved.generics)
+    # Data may come for a multiplier, so its name is not taken for that.
+    taken = resolved.names - {written(name).key for name in options.data} | request.taken | sizes
+    conditions = constraints.constraints_of(built, goal, taken)
+    sides = (
+        (constraints.lagrangian(built.sides[0], conditions), *built.sides[1:]) if conditions else built.sides
+    )
+    symbols = tuple(symbols_in([*sides, *built.measured]))
+    known = settled.context_of([*sides, *built.variables], own.values(), sizes, resolved.generics)
     spare = settled.spare_definitions(known, context, _spare(context, request.line, own), resolved.indices)
     text, side_spans = _claim_text(source, goal, places)
     shift = side_spans[0].start + len("grad(") * bool(goal.expected_by) - places[0].start
@@ -110,7 +121,7 @@ def read_problem(request: Request) -> Reading:
     return Reading(
         text=text,
         line=source.line,
-        sides=built.sides,
+        sides=sides,
         side_spans=side_spans,
         variables=built.variables,
         symbols=symbols,
@@ -119,13 +130,20 @@ def read_problem(request: Request) -> Reading:
         spans=spans,
         misfit=built.misfit,
         deciding_position=resolved.deciding,
-        assumed=(*resolved.notes, *shaper.notes),
+        assumed=(
+            *dict.fromkeys(options.notes),
+            *resolved.notes,
+            *shaper.notes,
+            *constraints.notes(conditions, goal),
+        ),
         picked=resolved.picked | _picked(built),
         spreadable=frozenset(
             slot.symbol.name
             for slot in slots
             if slot.symbol and slot.decision.may_spread and not slot.entity.is_variable
         ),
+        constraints=conditions,
+        sense=goal.sense,
         request=request,
         context=settled.with_definitions(known, spare),
         mentioned=found.definitions,
@@ -173,19 +191,22 @@ def _resolved(request: Request, context: Context) -> tuple[Survey, Resolved]:
     variables = list(options.variables or goal.variables)
     own = [context.definitions[definition.name.key] for definition in request.line.definitions]
     start = Vocabulary(claim=len(goal.sides) > 1, differentials=len(goal.sides) > 1 and not goal.expected_by)
+    start = start._replace(
+        indices=frozenset(letter.text for own in goal.constraints for letter, _ in own.every)
+    )
     while True:
         found = survey(
             context,
-            goal.sides,
+            goal.texts,
             own,
             variables=[name_of(variable) for variable in variables],
             others=[written(name) for name in options.data],
             language=options.dialect or goal.language,
             start=start,
         )
-        resolved = resolve_problem(
-            _with_expected(parse_problem(goal.sides, found), goal), context, variables, options.data
-        )
+        parsed = constraints.joined(_with_expected(parse_problem(goal.texts, found), goal), goal)
+        resolved = constraints.separated(resolve_problem(parsed, context, variables, options.data))
+        resolved = resolved._replace(names=resolved.names | request.taken)
         more = powers(resolved, found.vocabulary.declared) - start.powers
         if not more:
             return found, resolved
@@ -195,20 +216,10 @@ def _resolved(request: Request, context: Context) -> tuple[Survey, Resolved]:
 def _with_expected(parsed: Parsed, goal: Goal) -> Parsed:
     if goal.expected_by is None:
         return parsed
-    expression, expected = parsed.sides
+    expression, *others = parsed.sides
     return parsed._replace(
-        sides=(like(expression, "derivative", (expression, goal.expected_by), Order()), expected)
+        sides=(like(expression, "derivative", (expression, goal.expected_by), Order()), *others)
     )
-
-
-def _refuse_optimum(goal: Goal, variables: Sequence[Tree]) -> None:
-    """By its own variable, `min_w f` asks for the gradient of `f`. By another, it is an optimum."""
-    optimised = {name_of(variable).stem for variable in goal.optimised}
-    for variable in variables if optimised else ():
-        if name_of(variable).stem not in optimised:
-            name = goal.optimised[0].quote
-            advice = f"matgrad does not differentiate through an optimum; leave it out to hold {name} fixed"
-            raise error(f"this is an optimum over {name}, and {advice}", goal.place)
 
 
 def _refuse_repeated_indices(built: Built, place: Place) -> None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from matgrad.errors import MatgradError
 from matgrad.expr import properties as props
 from matgrad.expr.sizes import Shape, describe
 from matgrad.notation.customs import words
 from matgrad.notation.dialects.mathematics import is_function
-from matgrad.notation.lex.lexer import Tokens
+from matgrad.notation.lex.lexer import Token, Tokens
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.tree import Tree, Written
 
@@ -61,6 +62,18 @@ class Declaration:
         )
 
 
+class Equation(NamedTuple):
+    """A constraint. It holds for `every` value of these indices, each with any last value given."""
+
+    left: Tokens
+    right: Tokens
+    every: tuple[tuple[Token, Tokens], ...] = ()
+
+    @property
+    def place(self) -> Place:
+        return self.left[0].to(self.right[-1])
+
+
 @dataclass(frozen=True, eq=False)
 class Definition:
     """`name = body`, or with `parameters` a function."""
@@ -75,6 +88,15 @@ class Definition:
     language: str = ""
     # Definitions of the same name later in the line. They must say the same.
     repeats: tuple[Definition, ...] = ()
+    # As for a goal.
+    sense: str = ""
+    constraints: tuple[Equation, ...] = ()
+
+    @property
+    def goal(self) -> Goal:
+        """The problem that it is on its own."""
+        goal = Goal((self.body,), self.head.to(self.body[-1]), self.parameters or (), self.optimised)
+        return goal._replace(language=self.language, sense=self.sense, constraints=self.constraints)
 
     @property
     def name(self) -> Written:
@@ -92,6 +114,20 @@ class Definition:
         return word if is_alias and word != "eye" and not word.isupper() else ""
 
 
+class OpenOptimum(MatgradError):
+    """The use of a name that a minimum or maximum defines. The reader cannot solve for it."""
+
+    definition: Definition
+
+
+def open_optimum(definition: Definition, use: Place) -> MatgradError:
+    message = f"{definition.name.text} is defined by an optimum; write its closed form"
+    failure = error(message, use, definition.head, kind=OpenOptimum)
+    assert isinstance(failure, OpenOptimum)
+    failure.definition = definition
+    return failure
+
+
 class Goal(NamedTuple):
     """An expression, or the sides of a claim. `place` is all of it, with any head."""
 
@@ -105,6 +141,16 @@ class Goal(NamedTuple):
     expected_by: Tree | None = None
     # It has one `=` and no `==`, so its first side may be a mere title.
     is_equation: bool = False
+    # `min`, `max`, `argmin` or `argmax`. It is empty with none of them, or with both kinds.
+    sense: str = ""
+    constraints: tuple[Equation, ...] = ()
+    # The multiplier of each constraint, where an expected formula may name them.
+    multipliers: tuple[Tree, ...] = ()
+
+    @property
+    def texts(self) -> tuple[Tokens, ...]:
+        """The sides, and then those of the constraints."""
+        return *self.sides, *(side for own in self.constraints for side in (own.left, own.right))
 
     @property
     def variables(self) -> tuple[Tree, ...]:

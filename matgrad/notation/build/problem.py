@@ -47,6 +47,8 @@ class Built(NamedTuple):
     # The letters that only the answer has, and the sizes that they might be.
     letters: tuple[str, ...]
     sizes: tuple[Size, ...]
+    # For each constraint, the difference of its sides.
+    gaps: tuple[Tree, ...]
 
 
 def build_problem(resolved: Resolved, wanted: Wanted) -> Built:
@@ -119,8 +121,10 @@ def _built(shaper: Shaper, wanted: Wanted) -> Built:
     measured = tuple(
         shaping.node_of(shaper.of[tree.args[0]]) for tree in trees.postorder(main) if tree.op == "count"
     )
-    present = _present(shaper, variables, sides, misfit, wanted.are_named)
-    return Built(shaper, sides, present, misfit, measured, letters, candidates)
+    gaps = tuple(tree for tree in main[:-1] if tree.op == "add")
+    written = [*sides, *(shaping.node_of(shaper.of[gap]) for gap in gaps)]
+    present = _present(shaper, variables, written, misfit, wanted.are_named)
+    return Built(shaper, sides, present, misfit, measured, letters, candidates, gaps)
 
 
 def _axes(shaper: Shaper) -> Iterator[tuple[Size, str]]:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from collections.abc import Collection
+from itertools import count, pairwise
 
 from matgrad.notation.context import Context
 from matgrad.notation.customs import words
-from matgrad.notation.lex.brackets import script_after, split, tokenize, top_level
+from matgrad.notation.lex.brackets import split, tokenize, top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
 from matgrad.notation.limits import LONGEST_PROBLEM
-from matgrad.notation.parse.lines import programs
+from matgrad.notation.parse.lines import optimisers, programs
 from matgrad.notation.parse.lines.declarations import declarations_in, is_declaration
 from matgrad.notation.parse.lines.heads import head_of
 from matgrad.notation.parse.names import whole_name
 from matgrad.notation.source import Place, Source, error
-from matgrad.notation.statements import PROPERTIES, Declaration, Definition, Goal, Line
+from matgrad.notation.statements import PROPERTIES, Declaration, Definition, Equation, Goal, Line
 from matgrad.notation.survey.languages import has_stars, is_python, juxtaposes
 from matgrad.notation.tree import Tree
 
 _WHERE = words("where with Where")
-_OPTIMISE = words("min max argmin argmax minimize minimise maximize maximise")
 _CONTINUES_ROW = words("= == + - * · .*")
 _PREPOSITIONS = words("at of by to is on as")
 
@@ -31,11 +31,24 @@ def read_line(source: Source, context: Context) -> Line:
     tokens = tokenize(source)
     if tokens and (function := programs.function_in(tokens, source)):
         return function
-    statements = [part for part in split(_with_colons(_without_alignment(tokens)), ";") if part]
+    statements = _statements(_with_colons(_without_alignment(tokens)))
     sorter = _Sorter(source, context)
     for statement in statements:
         sorter.add_statement(statement, is_last=statement is statements[-1])
     return sorter.line()
+
+
+def _statements(tokens: Tokens) -> list[Tokens]:
+    """What starts with `s.t.` belongs to the statement before it."""
+    statements: list[Tokens] = []
+    for part in filter(None, split(tokens, ";")):
+        if part[0].kind != "s.t.":
+            statements.append(part)
+        elif statements:
+            statements[-1] = statements[-1] + part
+        else:
+            raise error("a constraint goes on the line of its objective", part[0])
+    return statements
 
 
 class _Sorter:
@@ -57,14 +70,45 @@ class _Sorter:
         elif function := programs.anonymous_function_in(programs.renamed(tokens, self.versions), self.source):
             self.definitions += function.definitions
             self._set_goal(function.goal)
-        elif not self._add_assignments(tokens):
-            tokens = programs.renamed(tokens, self.versions)
+        elif self.goal and self.goal.constraints and not is_declaration(tokens):
+            advice = "put commas between constraints, and definitions first or after `where`"
+            raise error(f"this may be another constraint; {advice}", tokens[0].to(tokens[-1]))
+        elif _is_optimisation(tokens) or not self._add_assignments(tokens):
+            tokens = optimisers.with_arguments_named(programs.renamed(tokens, self.versions), self._named)
             is_returned = tokens[0].text == "return" and len(tokens) > 1 and tokens[1].spaced
             main, *clauses = _split_at_words(tokens[is_returned:], _WHERE)
-            for piece in _pieces(main, after_where=False):
-                self._add(piece, after_where=False, is_last=is_last)
-            for piece in (piece for clause in clauses for piece in _pieces(clause, after_where=True)):
-                self._add(piece, after_where=True, is_last=False)
+            self._add_clauses(main, clauses, is_last)
+
+    def _add_clauses(self, main: Tokens, clauses: list[Tokens], is_last: bool) -> None:
+        """Constraints are those of the optimum before them, or else of what stands before any `where`."""
+        pieces: list[tuple[Tokens, bool, list[Equation]]] = []
+        for clause in (main, *clauses):
+            before, *after = split(clause, "s.t.")
+            pieces += [(piece, clause is not main, []) for piece in _pieces(before, clause is not main)]
+            if after:
+                owners = [own for piece, later, own in pieces if not later or _is_optimisation(piece)]
+                if not owners or not all(after) or is_declaration(pieces[len(owners) - 1][0]):
+                    raise error(
+                        "expected an objective before this, and constraints after", clause[len(before)]
+                    )
+                owners[-1] += self._constraints([piece for part in after for piece in _pieces(part, True)])
+        for piece, after_where, constraints in pieces:
+            self._add(piece, after_where, is_last and not after_where, tuple(constraints))
+
+    def _constraints(self, pieces: list[Tokens]) -> list[Equation]:
+        for piece in filter(is_declaration, pieces):
+            self.declarations += declarations_in(piece)
+        return list(optimisers.equations_in([piece for piece in pieces if not is_declaration(piece)]))
+
+    def _named(self, optimum: Tokens) -> Token:
+        """Defines a name by an `arg min` that stands inside an expression."""
+        found = optimisers.leading_optimiser(optimum)
+        assert found
+        stem = next((token.text for token in found.script if token.kind in NAMES), "x").partition("_")[0]
+        defined = [*self.context.definitions, *(definition.name.text for definition in self.definitions)]
+        token, _ = optimum_name(stem, optimum[0].to(optimum[-1]), defined)
+        self._add_clauses([token, token.beside("="), *optimum], [], is_last=False)
+        return token
 
     def _set_goal(self, goal: Goal | None) -> None:
         if goal and self.goal:
@@ -103,7 +147,9 @@ class _Sorter:
     def _defines(self, head: Tree) -> bool:
         return any(definition.name.key == head.data.key for definition in self.definitions[-200:])
 
-    def _add(self, tokens: Tokens, after_where: bool, is_last: bool) -> None:
+    def _add(
+        self, tokens: Tokens, after_where: bool, is_last: bool, constraints: tuple[Equation, ...]
+    ) -> None:
         if tokens[0].text in ("let", "Let") and len(tokens) > 1:
             tokens = tokens[1:]
         if is_declaration(tokens):
@@ -111,7 +157,7 @@ class _Sorter:
             return
         _refuse_prose(tokens)
         place = tokens[0].to(tokens[-1])
-        optimised, tokens = self._after_optimisers(tokens)
+        optimised, sense, tokens = self._after_optimisers(tokens, bool(constraints))
         signs = [tokens[at] for at in top_level(tokens) if tokens[at].kind in ("=", "==")]
         sides = split(tokens, "=", "==")
         for at, side in enumerate(sides):
@@ -122,23 +168,26 @@ class _Sorter:
         is_equation = bool(signs) and signs[0].kind == "="
         context = self.context.after(self.line()) if is_equation and is_last else None
         if is_equation and (head := head_of(sides, context)):
-            more, body = self._after_optimisers(sides[1])
-            sides = [body, *sides[2:]]
-            self.definitions.append(Definition(*head, body, optimised + more))
-            if len(sides) == 1 and not optimised:
+            more, own, body = self._after_optimisers(sides[1], bool(constraints))
+            sides, sense = [body, *sides[2:]], own or sense
+            self.definitions.append(
+                Definition(*head, body, optimised + more, sense=sense, constraints=constraints)
+            )
+            if len(sides) == 1 and not optimised and (more or not constraints):
                 return
             parameters = head[1] or ()
         if after_where:
             raise error("expected a definition, such as h = sigmoid(W x), or a declaration", place)
-        self._set_goal(
-            Goal(tuple(sides), place, parameters, optimised, is_equation=is_equation and len(signs) == 1)
-        )
+        goal = Goal(tuple(sides), place, parameters, optimised, is_equation=is_equation and len(signs) == 1)
+        self._set_goal(goal._replace(sense=sense, constraints=constraints))
 
-    def _after_optimisers(self, tokens: Tokens) -> tuple[tuple[Tree, ...], Tokens]:
-        """The variables of each leading `min_{W, b}`, and what follows."""
+    def _after_optimisers(self, tokens: Tokens, is_constrained: bool) -> tuple[tuple[Tree, ...], str, Tokens]:
+        """The variables of each leading `min_{W, b}`, their sense if they share one, and what follows."""
         variables: list[Tree] = []
-        while found := _optimiser(tokens):
-            script, tokens = found
+        senses = set()
+        while found := optimisers.leading_optimiser(tokens, is_constrained):
+            sense, script, tokens = found
+            senses.add(sense)
             for piece in _pieces(script, after_where=True):
                 if is_declaration(piece):
                     declared = declarations_in(piece)
@@ -148,26 +197,23 @@ class _Sorter:
                     variables.append(name)
                 else:
                     raise error("expected the name of a variable", piece[0].to(piece[-1]))
-        return tuple(variables), tokens
+        return tuple(variables), senses.pop() if len(senses) == 1 else "", tokens
 
 
-def _optimiser(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
-    """What stands under a leading `min` or `arg max`, and what follows it."""
-    at = int(tokens[0].text == "arg")
-    if len(tokens) > at + 2 and tokens[at].kind == "underset":
-        script, after = at + 1, at + 2 + tokens[at + 1].partner
-        end = after + tokens[after].partner + 1 if after < len(tokens) else after
-        if not any(token.text in _OPTIMISE for token in tokens[after:end]):
-            return None
-    elif len(tokens) > at + 2 and tokens[at].text in _OPTIMISE and tokens[at + 1].kind == "_":
-        script = at + 2
-        end = script + tokens[script].partner + 1
-    else:
-        is_verb = tokens[0].text in _OPTIMISE and len(tokens[0].text) == 8 and len(tokens) > 1
-        return ([], tokens[1:]) if is_verb else None
-    if end >= len(tokens):
-        raise error("expected an expression after this", tokens[0].to(tokens[-1]))
-    return script_after(tokens, script - 1), tokens[end:]
+def _is_optimisation(tokens: Tokens) -> bool:
+    return optimisers.has_constraints(tokens) or any(
+        optimisers.starts_argument(tokens, at) for at in range(len(tokens))
+    )
+
+
+def optimum_name(stem: str, place: Place, defined: Collection[str]) -> tuple[Token, Tree]:
+    """A name for an optimum that has none, as a token and as the head of a definition."""
+    names = (f"{stem}_opt{number or ''}" for number in count())
+    free = (name for name in names if not any(name in text for text in (place.source.text, *defined)))
+    token = Token("name", next(free), place.source, place.start, place.end)
+    head = whole_name([token])
+    assert head
+    return token, head
 
 
 def _refuse_prose(tokens: Tokens) -> None:
@@ -195,7 +241,9 @@ def _without_alignment(tokens: Tokens) -> Tokens:
             following = next((t for t in tokens[at + 1 : at + 4] if t.kind not in ("&", "row")), token)
             continues = following.kind in _CONTINUES_ROW or following.text in _WHERE
             if not continues and not (kept and kept[-1].kind in _CONTINUES_ROW):
-                kept.append(Token(";", ";", token.source, token.start, token.end))
+                # Each row after `s.t.` is another constraint.
+                kind = "," if any(earlier.kind == "s.t." for earlier in kept) else ";"
+                kept.append(Token(kind, kind, token.source, token.start, token.end))
         elif token.kind != "&":
             kept += tokens[at : at + token.partner + 1]
     return kept
