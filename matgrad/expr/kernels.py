@@ -19,6 +19,14 @@ def step(x: Array) -> Array:
     return np.heaviside(x, 0.0)
 
 
+def choose(mask: Array, a: Array, b: Array) -> Array:
+    return np.where(mask > 0, a, b)
+
+
+def positions(x: Array) -> Array:
+    return np.cumsum(np.ones_like(x), axis=-1)
+
+
 def relu(x: Array) -> Array:
     return np.maximum(x, 0.0)
 

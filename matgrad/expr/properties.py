@@ -31,13 +31,15 @@ simplex = Property("simplex", needs="an array", is_constraint=True)
 onehot = Property("onehot", (simplex,), "an array", is_constraint=True)
 # It is given by the position of each 1.
 label = Property("label", (onehot,), "an array")
+# Each entry is 1 for a member of a set, and else 0. Only a sum over the set gives this.
+members = Property("set")
 # It has no differential.
 constant = Property("constant")
 # The notation cannot declare this yet. The rules that hold only for real numbers already ask for it.
 complex_valued = Property("complex")
 
 DECLARABLE = (symmetric, diagonal, spd, orthogonal, positive, simplex, onehot, label, constant)
-_BY_WORD = {record.word: record for record in (*DECLARABLE, complex_valued)}
+_BY_WORD = {record.word: record for record in (*DECLARABLE, members, complex_valued)}
 
 
 @cache

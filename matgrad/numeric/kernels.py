@@ -70,6 +70,10 @@ def or_else(x: Array, other: Array) -> Array:
     return np.where(x == 0, other, x)
 
 
+def if_finite(x: Array, other: Array) -> Array:
+    return np.where(np.abs(x) < np.inf, x, other)
+
+
 def uneven(x: Array) -> Array:
     """A fixed direction with no pattern, which breaks the ties at a kink."""
     counts = np.cumsum(np.ones_like(np.ravel(x)), axis=0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from types import MappingProxyType
 
 from matgrad.expr import build
 from matgrad.expr import functions as fn
@@ -29,6 +30,7 @@ _INCREMENT = re.compile(
 _OPERATORS = frozenset(
     re.findall(r"\w+", "exp log det max min sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan")
 )
+_CASES = r"\begin{cases} "
 _TALL = re.compile(r"\\(frac|sum|begin|left)")
 
 
@@ -104,6 +106,9 @@ def _name(name: str, positions: Sequence[str] = ()) -> Piece:
 
 class _Latex(Printer):
     times = r"\odot"
+    signs = MappingProxyType(
+        {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "==": "=", "and": r"\land", "or": r"\lor"}
+    )
 
     def bracket(self, text: str) -> str:
         return rf"\left({text}\right)" if _TALL.search(text) else f"({text})"
@@ -206,6 +211,18 @@ class _Latex(Printer):
     def _call(self, name: str, *arguments: str) -> Piece:
         operator = "\\" + name if name in _OPERATORS else rf"\operatorname{{{name}}}"
         return Piece(operator + self.bracket(", ".join(arguments)))
+
+    def choice(self, test: str | None, condition: Node, a: Node, b: Node) -> Piece:
+        if not condition.is_scalar:
+            return super().choice(test, condition, a, b)
+        first = rf"{self.text(a)} & \text{{if }} {test or self.text(condition) + ' = 1'}"
+        rest = self.text(b)
+        is_chain = b.op is fn.where and rest.startswith(_CASES)
+        rest = rest.removeprefix(_CASES) if is_chain else rest + r" & \text{otherwise} \end{cases}"
+        return Piece(rf"{_CASES}{first} \\ {rest}", Level.OPEN)
+
+    def mask(self, test: str) -> Piece:
+        return Piece(rf"\mathbf{{1}}[{test}]", Level.POWER)
 
     def _generic(self, node: Node) -> Piece:
         return Piece(

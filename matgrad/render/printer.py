@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -13,8 +13,10 @@ from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import is_named, postorder
+from matgrad.render.conditions import Condition, Joined, condition_of
 from matgrad.render.labels import with_labels_as_indices
-from matgrad.simplify.normal.parts import entry_of, is_label
+from matgrad.simplify.normal.guards import is_mask
+from matgrad.simplify.normal.parts import entry_of, is_label, is_zero
 
 
 class Level(IntEnum):
@@ -45,6 +47,7 @@ class Printer(ABC):
     """Prints a graph as it stands, without reordering it. A defined name prints as the name."""
 
     times: str
+    signs: Mapping[str, str] = {}
     minus_one = number(-1)
 
     def __init__(self, root: Node, is_definition: bool = False) -> None:
@@ -220,6 +223,35 @@ class Printer(ABC):
         plain = ranges and all(size is index.size for size in ranges) and not index.size.names & self._counted
         sign = self.sum_sign(index, bounded=not plain)
         return Piece(f"{sign} {self.operand(node.args[0], Level.OPEN)}", Level.OPEN)
+
+    def _where(self, node: Node) -> Piece:
+        condition, a, b = (_repeated(arg) or arg for arg in node.args)
+        found = condition_of(condition)
+        if found and is_zero(a):
+            found, a, b = found.opposite(), b, a
+        if a is number(1) and is_zero(b) and condition.shape == node.shape and (found or is_mask(condition)):
+            return self.mask(self.compared(found)) if found else self.piece(condition)
+        if condition.shape != node.shape and a.is_scalar and b.is_scalar:
+            a = node.args[2 if a is not (_repeated(node.args[1]) or node.args[1]) else 1]
+        return self.choice(self.compared(found) if found else None, condition, a, b)
+
+    def compared(self, found: Condition) -> str:
+        if isinstance(found, Joined):
+            texts = [
+                self.bracket(self.compared(part))
+                if isinstance(part, Joined) and part.word != found.word
+                else self.compared(part)
+                for part in found.parts
+            ]
+            return f" {self.signs.get(found.word, found.word)} ".join(texts)
+        left, right = (self.text(_repeated(side) or side) for side in (found.left, found.right))
+        return f"{left} {self.signs.get(found.sign, found.sign)} {right}"
+
+    def mask(self, test: str) -> Piece:
+        return Piece(self.bracket(test))
+
+    def choice(self, test: str | None, condition: Node, a: Node, b: Node) -> Piece:
+        return self._call("where", test or self.text(condition), self.text(a), self.text(b))
 
     def arguments(self, node: Node) -> list[str]:
         if node.op.entrywise and not all(map(_repeated, node.args)):

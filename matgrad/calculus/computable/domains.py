@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from matgrad.calculus.computable import internal
@@ -13,7 +13,7 @@ from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, number
-from matgrad.expr.walk import free_indices
+from matgrad.expr.walk import free_indices, postorder, substitute
 from matgrad.simplify.normal.algebra import Algebra
 
 
@@ -21,9 +21,32 @@ def guards(scene: Scene) -> list[Node]:
     """Scalars that are NaN outside the domain. Its edge is left to the formula, as it may be an underflow."""
     if not scene.order or not any(map(_is_limited, scene.nodes)):
         return []
-    limited = filter(_is_limited, scene.expression_parts)
-    margins = (margin for node in limited if scene.moves(node) for margin in _margins(scene, node))
-    return list(map(unless_negative, dict.fromkeys(margins)))
+    return list(map(unless_negative, dict.fromkeys(_all_margins(scene, scene.expressions))))
+
+
+def _all_margins(scene: Scene, roots: Sequence[Node]) -> Iterator[Node]:
+    """A branch has a domain only where it is taken."""
+    choices = [node for node in postorder(roots, _is_choice) if _is_choice(node)]
+    conditions = {choice: choice.args[0] for choice in choices}
+    parts = scene.parts(substitute(root, conditions) for root in roots) if choices else scene.parts(roots)
+    for node in filter(_is_limited, parts):
+        yield from _margins(scene, node) if scene.moves(node) else ()
+    for choice in choices:
+        condition, a, b = choice.args
+        for margin in _all_margins(scene, [a]):
+            yield from _if_taken(scene.normal(condition), margin, number(0))
+        for margin in _all_margins(scene, [b]):
+            yield from _if_taken(scene.normal(condition), number(0), margin)
+
+
+def _is_choice(node: Node) -> bool:
+    return node.op is fn.where
+
+
+def _if_taken(condition: Node, a: Node, b: Node) -> Iterator[Node]:
+    """Of entries that are mixed on the way, it cannot be told which are needed."""
+    if condition.is_scalar or a.is_scalar == b.is_scalar or condition.shape in (a.shape, b.shape):
+        yield fn.where(condition, a, b)
 
 
 def _is_limited(node: Node) -> bool:

@@ -114,7 +114,10 @@ def _averaged(
 
     def rule(node: Node, args: list[Node]) -> Node:
         if node in entangled:
-            return (ahead(node) + behind(node)) / 2
+            mean = (ahead(node) + behind(node)) / 2
+            # A branch that is not taken at a tie need not have a slope there.
+            has_branches = any(part.op is fn.where for part in postorder([node]))
+            return internal.if_finite(mean, node) if has_branches else mean
         return internal.midstep(*args) if node in jumps and node.op is fn.step else with_args(node, args)
 
     return transform(formulas, rule, entangled.__contains__)

@@ -1,5 +1,6 @@
 """The table of functions. Importing the modules below fills it, and each entry is an attribute here."""
 
+from matgrad.expr.functions.conditions import *  # noqa: F403
 from matgrad.expr.functions.entrywise import *  # noqa: F403
 from matgrad.expr.functions.matrices import *  # noqa: F403
 from matgrad.expr.functions.reductions import *  # noqa: F403

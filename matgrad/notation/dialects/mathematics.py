@@ -39,6 +39,7 @@ eig eigvals(a) -> eigenvalues(a, False)
 svd svdvals(a) -> singular_values(a)
 clip clamp(a, low, high) -> minimum(maximum(a, low), high)
 leaky_relu(a, slope) -> relu(a) - slope relu(-a)
+where(condition, a, b) -> where(mask(condition), a, b)
 square(a) -> a.^2
 reciprocal(a) -> 1 ./ a
 rsqrt(a) -> 1 ./ sqrt(a)

@@ -41,7 +41,7 @@ logaddexp(a==0, b) -> softplus(b)
 logaddexp(a, b==0) -> softplus(a)
 logaddexp(a, b) -> log(exp(a) + exp(b))
 deg2rad radians(a) -> a * pi() / 180
-where(condition, a, b) -> mask(condition) * a + (1 - mask(condition)) * b
+where(condition, a, b) -> where(mask(condition), a, b)
 amax(a, axis=None, *, keepdims=False) -> along('max', a, axis, keepdims)
 amin(a, axis=None, *, keepdims=False) -> along('min', a, axis, keepdims)
 average(a, axis=None) -> along('mean', a, axis, False)

@@ -71,7 +71,7 @@ masked_fill(a, condition, value==-inf) -> a + log(1 - mask(condition))
 masked_fill(a, condition, value) -> mask(condition) * value + (1 - mask(condition)) * a
 """
 _FUNCTIONS = f"""{_METHODS}
-where(condition, a, b) -> mask(condition) * a + (1 - mask(condition)) * b
+where(condition, a, b) -> where(mask(condition), a, b)
 reshape(a, shape) -> reshape(a, shape, 'C')
 einsum(subscripts, *operands) -> einsum(subscripts, operands)
 tensor as_tensor(a, *, dtype=None, device=_) -> a

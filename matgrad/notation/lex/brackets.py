@@ -6,6 +6,7 @@ from collections import Counter
 
 from matgrad.notation.customs import INDEX_LETTERS
 from matgrad.notation.dialects.mathematics import is_function
+from matgrad.notation.lex.conditions import with_cases
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, scan
 from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.source import Source, error
@@ -17,7 +18,7 @@ _MAY_START = OPERAND_STARTS | {"|", "||", "-", "<"}
 
 
 def tokenize(source: Source) -> list[Token]:
-    tokens = scan(source)
+    tokens = with_cases(scan(source))
     if any(token.kind in "{}" for token in tokens):
         tokens = _without_spare_braces(tokens)
     if any(token.kind in ("|", "||", "<") for token in tokens):
@@ -53,10 +54,11 @@ def _mark_lone_signs(tokens: list[Token]) -> None:
     """The only bar in a bracket means "given", as in `p(x | y)`. A `<` that no `>` answers there compares."""
     groups: list[list[Token]] = [[]]
     for token in tokens:
-        if token.kind in ("(", "[", "{"):
+        if token.kind in ("(", "[", "{", "begin"):
             groups.append([])
-        elif token.kind in (")", "]", "}") and len(groups) > 1:
+        elif token.kind in (")", "]", "}", "end", "row", "and", "or") and len(groups) > 1:
             signs = groups.pop()
+            groups += [[]] * (token.kind in ("row", "and", "or"))
             bars = [sign for sign in signs if sign.kind in ("|", "||")]
             if len(bars) == 1 and bars[0].side != "open":
                 bars[0].kind = "given"

@@ -326,8 +326,7 @@ class _Scanner:
         if name in spellings.DISPLAYS:
             return
         if name not in spellings.MATRICES:
-            advice = "; write it with max, min or step" if name == "cases" else ""
-            raise error(f"cannot read the environment {name}{advice}", self._place(start))
+            raise error(f"cannot read the environment {name}", self._place(start))
         bar = spellings.MATRICES[name]
         if bar and word == "begin":
             self._emit(bar, bar, start).side = "open"

@@ -8,14 +8,14 @@ from matgrad.errors import MatgradError
 from matgrad.notation.lex.brackets import top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.limits import DEEPEST_NESTING
-from matgrad.notation.parse import blocks, calls, names, postfixes, prefixes
+from matgrad.notation.parse import blocks, calls, conditions, names, postfixes, prefixes
+from matgrad.notation.parse.conditions import COMPARISONS
 from matgrad.notation.parse.cursor import Cursor
 from matgrad.notation.source import error
 from matgrad.notation.survey.vocabulary import Vocabulary
 from matgrad.notation.tree import Call, Tree
 
 _PRODUCTS = frozenset({"*", "·", ".", ".*", "./", "⊗", "\\", "@"})
-_COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 # Between arrays, these signs may mean another product than the usual one.
 _LINKS = {"×": "×", "\\times": "×", "•": "•", "\\bullet": "•", ":": ":", "\\colon": ":"}
 _IN_CODE = {"*": "*", ".*": "*", "/": "/", "./": "/", "·": "@"}
@@ -29,7 +29,7 @@ def parse(
     tree = parser.expression()
     if parser.accept("over"):
         tree = parser.quotient(tree, parser.expression())
-    if parser.token.kind in _COMPARISONS:
+    if parser.token.kind in COMPARISONS:
         advice = "matgrad reads expressions and equations, and a mask goes in brackets, as (z > 0)"
         raise error(f"{parser.token.quote} is an inequality; {advice}", parser.token)
     if parser.token.kind != "stop":
@@ -72,12 +72,15 @@ class Parser(Cursor):
         left = self.expression()
         if self.token.text == "for" and self.code:
             return prefixes.comprehension(self, left)
-        if self.token.kind not in _COMPARISONS and self.token.kind != "over":
-            return left
-        kind, right = self.take().kind, self.expression()
-        if kind == "over":
-            return self.quotient(left, right)
-        return Tree("compare", (left, right), kind, left, right)
+        if self.accept("over"):
+            return self.quotient(left, self.expression())
+        if self.token.kind in COMPARISONS:
+            left = conditions.chain(self, left)
+        return (
+            conditions.continued(self, left, lambda: conditions.comparison(self))
+            if left.op == "compare"
+            else left
+        )
 
     def term(self) -> Tree:
         # The factors that `*` has joined stay one run, so that a scalar among them just scales it.
@@ -184,6 +187,8 @@ class Parser(Cursor):
             return self._literal()
         if kind in ("(", "{"):
             return self._group()
+        if kind == "begin" and token.text == "cases":
+            return conditions.cases(self)
         if kind in ("[", "begin"):
             return blocks.block(self)
         if kind == "||(":
@@ -210,8 +215,11 @@ class Parser(Cursor):
     def indicator(self) -> Tree | None:
         """The `[z > 0]` or `_{z > 0}` after a 1 or an I."""
         inside = self.inside(int(self.token.kind == "_"))
-        if self.token.spaced or all(inside[at].kind not in _COMPARISONS for at in top_level(inside)):
+        signs = [inside[at] for at in top_level(inside) if inside[at].kind in COMPARISONS | {"="}]
+        if self.token.spaced or not signs:
             return None
+        for sign in signs:
+            sign.kind = "==" if sign.kind == "=" else sign.kind
         self.accept("_")
         return self.operand()
 

@@ -23,7 +23,7 @@ from matgrad.notation.resolve.table import Data, Table, written
 from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
 from matgrad.notation.statements import Definition
-from matgrad.notation.tree import Tree, Written, like, postorder
+from matgrad.notation.tree import Tree, Written, like, literal, postorder
 
 # Single bars directly under these still stand inside a reduction.
 _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "shared"})
@@ -339,6 +339,14 @@ def _add(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     return like(tree, "add", resolver.all(tree.args, scope), tree.data)
 
 
+def _compare(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    if tree.data not in ("and", "or"):
+        return forms.compare(resolver, tree, scope)
+    first, second = resolver.all(tree.args, scope)
+    branches = (second, literal(0, tree)) if tree.data == "and" else (literal(1, tree), second)
+    return resolver.function("where", (first, *branches), tree)
+
+
 def _filled(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     value, subscripts = tree.data
     return like(
@@ -373,7 +381,7 @@ _RULES: Mapping[str, Callable[[Resolver, Tree, Scope], Tree]] = {
     "sum": sums.indexed_sum,
     "index": indexing.index,
     "item": forms.item,
-    "compare": forms.compare,
+    "compare": _compare,
     "filled": _filled,
     "^t": _transpose_or_power,
     "list": lambda resolver, tree, scope: like(tree, "stack", resolver.all(tree.args, scope), "list"),

@@ -20,7 +20,7 @@ from matgrad.expr.nodes import Index, Node, Rational, common_shape, make, number
 from matgrad.expr.properties import Property
 from matgrad.expr.sizes import SCALAR, Size
 from matgrad.expr.walk import fresh_index, is_named, postorder, with_args
-from matgrad.simplify.normal import contractions, identities, matrix_products, products, selections
+from matgrad.simplify.normal import contractions, guards, identities, matrix_products, products, selections
 from matgrad.simplify.normal.parts import UNIT, by_key, is_integer, is_uniform, peel, scale, split, terms_of
 
 
@@ -77,6 +77,8 @@ class Algebra:
                 return selections.part(self, args[0], *node.picks)
             case ops.isum:
                 return selections.isum(self, node.index, args[0])
+            case fn.where:
+                return guards.choice(self, *args)
             case fn.total:
                 return contractions.total(self, args[0])
             case fn.trace:

@@ -24,6 +24,7 @@ from matgrad.expr.nodes import (
 )
 from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE
+from matgrad.simplify.normal import guards
 from matgrad.simplify.normal.contractions import at_label, is_unit
 from matgrad.simplify.normal.parts import (
     UNIT,
@@ -61,6 +62,8 @@ def multiply(algebra: Algebra, factors: Sequence[Node]) -> Node:
                 count *= factor.value
             elif factor.op is ops.zeros:
                 count = 0
+            elif factor.op is fn.where:
+                return guards.multiply(algebra, factors)
             elif factor.op is not ops.ones:
                 base, exponent = as_power(factor)
                 if base in powers:
@@ -344,6 +347,7 @@ _POWERS: dict[Operation, Callable[[Algebra, Node, Node], Node | None]] = {
     fn.exp: _power_of_exponential,
     fn.absolute: _power_of_magnitude,
     fn.step: _power_of_mask,
+    fn.where: guards.power,
     ops.eye: _power_of_mask,
     ops.part: _power_of_mask,
     fn.diag: _power_of_diagonal,

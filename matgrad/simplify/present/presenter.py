@@ -26,7 +26,7 @@ from matgrad.simplify.normal.parts import (
     scale,
     split,
 )
-from matgrad.simplify.present import shorthands
+from matgrad.simplify.present import cases, shorthands
 from matgrad.simplify.present.length import Length, is_negative
 from matgrad.simplify.present.order import Order
 from matgrad.simplify.present.signs import positive_first, with_fewer_minuses, without_minus
@@ -195,13 +195,14 @@ class Presenter:
     def _terms(self, node: Node) -> list[Node]:
         """The terms in order. Matrices that share a fraction take it together: (A + A^T) / 2 - S."""
         by_fraction: dict[Rational, list[Node]] = {}
-        for term in () if node.is_scalar else node.args:
+        chosen, rest = cases.choices(self.algebra, node.args, self)
+        for term in () if node.is_scalar else rest:
             if coefficient(term).denominator > 1:
                 by_fraction.setdefault(content([coefficient(term)]), []).append(term)
         shared = [terms for terms in by_fraction.values() if 1 < len(terms) < len(node.args)]
-        parts = [split(term) for term in node.args if not any(term in terms for terms in shared)]
+        parts = [split(term) for term in rest if not any(term in terms for terms in shared)]
         parts += [primitive(self.algebra.add(*terms)) for terms in shared]
-        return sorted((self._term(*part) for part in parts), key=self._order.of_term)
+        return sorted([*chosen, *(self._term(*part) for part in parts)], key=self._order.of_term)
 
     def _sum(self, node: Node, is_users: bool = False) -> Node:
         terms = self._terms(node)
@@ -233,6 +234,9 @@ class Presenter:
 
     def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
         """The sign of a product, and the factors above and below the line."""
+        if found := cases.wrapped(self.algebra, node, self):
+            sign, above, below = self._fraction(found[1]) if found[1] is not UNIT else (1, [], [])
+            return sign, sorted([found[0], *above], key=self._order.of_factor), below
         scalars, arrays = peel(node)
         if node.is_row and arrays.op in (ops.mul, ops.power):
             # Entrywise products are written for columns.

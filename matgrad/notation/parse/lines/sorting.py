@@ -271,7 +271,15 @@ def _split_at_words(tokens: Tokens, separators: frozenset[str]) -> list[Tokens]:
     ]
     if cuts and cuts[-1] == len(tokens) - 1:
         raise error(f"expected a definition after {tokens[-1].quote}", tokens[-1])
+    # `where(c, a, b)` is the function.
+    cuts = [
+        at for at in cuts if tokens[at + 1].kind != "(" or len(split(_bracketed(tokens, at + 1), ",")) != 3
+    ]
     return [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]
+
+
+def _bracketed(tokens: Tokens, at: int) -> Tokens:
+    return tokens[at + 1 : at + tokens[at].partner]
 
 
 def _pieces(tokens: Tokens, after_where: bool) -> list[Tokens]:

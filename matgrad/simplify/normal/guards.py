@@ -1,0 +1,183 @@
+"""Normal forms of `where`, and so of cases and of sums with a condition.
+
+A choice is a sum of terms that each have a guard: `where(c, 1, 0)` or `where(c, 0, 1)`, nested if there are
+several conditions. A factor that may have no value stands in place of the 1, where no rule takes it out. All
+other factors stand beside the guard, so that they cancel and combine as usual.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from matgrad.expr import functions as fn
+from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
+from matgrad.expr.nodes import Node, common_shape, number, ones, zeros
+from matgrad.expr.walk import is_named, postorder
+from matgrad.simplify.normal.parts import (
+    UNIT,
+    by_key,
+    factors_of,
+    is_integer,
+    is_selector,
+    is_uniform,
+    is_zero,
+    peel,
+    primitive,
+    product,
+    scale,
+    terms_of,
+)
+
+if TYPE_CHECKING:
+    from matgrad.simplify.normal.algebra import Algebra
+
+# Whether each condition must hold, or must not.
+Conditions = Mapping[Node, bool]
+
+
+def unguarded(node: Node) -> tuple[dict[Node, bool], Node]:
+    """The conditions of a guard, and what it holds."""
+    conditions: dict[Node, bool] = {}
+    while node.op is fn.where and any(map(is_zero, node.args[1:])):
+        condition, a, b = node.args
+        conditions[condition], node = is_zero(b), a if is_zero(b) else b
+    return conditions, node
+
+
+def guard(conditions: Conditions, inside: Node = UNIT) -> Node:
+    for condition in sorted(conditions, key=by_key):
+        inside = fn.where(condition, *(inside, number(0))[:: 1 if conditions[condition] else -1])
+    return inside
+
+
+def is_mask(node: Node) -> bool:
+    """Whether it is plainly 0 or 1 in every entry."""
+    if node.op in (ops.mul, ops.transpose, ops.part):
+        return all(map(is_mask, node.args))
+    if node.op is fn.where:
+        return all(map(is_mask, node.args[1:]))
+    if node.op is ops.number:
+        return node.value in (0, 1)
+    if node.op is ops.add:
+        opposite = [scale(-1, term) for term in node.args if term is not ones(node.shape)]
+        return len(node.args) == 2 and len(opposite) == 1 and is_mask(opposite[0])
+    if node.op is fn.absolute:
+        return node.args[0].op is fn.sign
+    return (
+        node.op in (fn.step, ops.eye, ops.ones, ops.zeros)
+        or node.has(props.onehot)
+        or node.has(props.members)
+    )
+
+
+def is_on_indices(condition: Node) -> bool:
+    """Whether no real number has a say in it."""
+    symbols = (node for node in postorder([condition]) if node.op is ops.symbol)
+    return all(node.has(props.members) or node.has(props.label) for node in symbols)
+
+
+def may_fail(algebra: Algebra, root: Node, overflows: bool = True) -> bool:
+    """Whether it lacks a finite value at some real points."""
+
+    def arguments(node: Node) -> Sequence[Node]:
+        return (algebra.body(node),) if is_named(node) else node.args
+
+    for node in postorder([root], lambda node: node.op.flat, arguments):
+        if node.op is ops.power and not (is_integer(node.args[1]) and node.args[1].value > 0):
+            if node.args[0].op not in (ops.number, ops.size, fn.pi):
+                return True
+        elif node.op.domain or node.op.requires or (overflows and node.op in (fn.exp, fn.sinh, fn.cosh)):
+            return True
+    return False
+
+
+def choice(algebra: Algebra, condition: Node, a: Node, b: Node) -> Node:
+    if is_uniform(condition):
+        condition = algebra.mul(*peel(condition)[0])
+    if condition.op is fn.absolute and condition.args[0].op is fn.sign and is_mask(*condition.args[0].args):
+        condition = condition.args[0].args[0]
+    if a is b or condition.op in (ops.number, ops.zeros):
+        return a if condition.op is ops.number and condition.value > 0 else b
+    if condition.op is ops.add and is_mask(condition):
+        return choice(algebra, algebra.add(UNIT, scale(-1, condition)), b, a)
+    if condition.op is fn.step and condition.args[0].op is ops.number:
+        return a if condition.args[0].value > 0 else b
+    branches = [_times(algebra, {condition: holds}, [branch]) for holds, branch in ((True, a), (False, b))]
+    return algebra.add(*branches)
+
+
+def multiply(algebra: Algebra, given: Sequence[Node]) -> Node:
+    """A product with at least one guard."""
+    factors = [factor for whole in given for factor in factors_of(whole)]
+    for factor in factors:
+        # That is how a common factor is taken out of a sum.
+        if factor.op is fn.where and (reciprocal := factor**-1) in factors:
+            rest = [other for other in factors if other not in (factor, reciprocal)]
+            return algebra.mul(ones(common_shape(tuple(given))), *rest)
+    return _times(algebra, {}, factors)
+
+
+def _times(algebra: Algebra, given: Conditions, factors: Iterable[Node]) -> Node:
+    conditions, plain = dict(given), []
+    for factor in (factor for whole in factors for factor in factors_of(whole)):
+        own, inside = unguarded(factor)
+        plain.append(inside)
+        if any(conditions.setdefault(condition, holds) != holds for condition, holds in own.items()):
+            plain.append(number(0))
+    shape = common_shape((*conditions, *plain))
+    count, rest = primitive(algebra.mul(*plain))
+    if count == 0 or is_zero(rest):
+        return zeros(shape)
+    outside = [factor for factor in factors_of(rest) if factor is not UNIT and factor.op is not ops.ones]
+    if tangled := next((f for f in outside if f.op is ops.add and _must_be_opened(algebra, f)), None):
+        others = [number(count), ones(shape), *(factor for factor in outside if factor is not tangled)]
+        return algebra.add(*(_times(algebra, conditions, [term, *others]) for term in tangled.args))
+    guards = []
+    for is_scalar in (True, False):
+        if alike := {c: holds for c, holds in conditions.items() if c.is_scalar == is_scalar}:
+            held = [f for f in outside if f.is_scalar == is_scalar and _needs(algebra, f, alike)]
+            outside = [factor for factor in outside if factor not in held]
+            guards.append(guard(alike, product(held, next(iter(alike)).shape)))
+    return scale(count, product(sorted([*guards, *outside], key=by_key), shape))
+
+
+def _needs(algebra: Algebra, factor: Node, conditions: Iterable[Node]) -> bool:
+    """A factor that lacks an index of the condition is the same for terms that are kept."""
+    own = [condition for condition in conditions if condition.free <= factor.free]
+    overflows = not all(map(is_on_indices, own))
+    return bool(own) and may_fail(algebra, factor, overflows) and not _must_stay_outside(factor)
+
+
+def _must_stay_outside(factor: Node) -> bool:
+    """A Jacobian needs its formula linear in a stand-in."""
+    return any(node.op is ops.symbol and node.name[0] == "#" for node in postorder([factor]))
+
+
+def _must_be_opened(algebra: Algebra, total: Node) -> bool:
+    parts = (factor for term in terms_of(total) for factor in factors_of(term))
+    is_tangled = any(part.op is fn.where or is_selector(part) for part in parts)
+    return (is_tangled or _must_stay_outside(total)) and may_fail(algebra, total)
+
+
+def power(algebra: Algebra, base: Node, exponent: Node) -> Node | None:
+    if exponent.op is not ops.number or exponent.value < 0:
+        return None
+    conditions, inside = unguarded(base)
+    return _times(algebra, conditions, [algebra.power(inside, exponent)])
+
+
+def without(algebra: Algebra, term: Node, condition: Node) -> Node:
+    """A term where it is known that this condition is as the term wants it."""
+    factors = []
+    for factor in factors_of(term):
+        conditions, inside = unguarded(factor)
+        factors += [
+            algebra(guard({c: holds for c, holds in conditions.items() if c is not condition}, inside))
+        ]
+    return algebra.mul(*factors)
+
+
+def conditions_of(term: Node) -> dict[Node, bool]:
+    return {c: holds for factor in factors_of(term) for c, holds in unguarded(factor)[0].items()}
