@@ -45,6 +45,9 @@ def partial(node: Node, position: int, change: Node) -> Node:
         base, exponent = args
         if position:
             return mul(node, fn.log(base), change)
+        if base.op is fn.sqdist and base.args[0] is base.args[1] and _is_fraction(exponent):
+            # The diagonal stays 0, so any slope will do there, and this one is finite.
+            base += build.eye(base.shape[0])
         return mul(
             exponent, base ** (exponent.value - 1 if exponent.op is ops.number else exponent - 1), change
         )
@@ -56,12 +59,18 @@ def partial(node: Node, position: int, change: Node) -> Node:
         return function.slopes[position](*args, node) * change
     if position < len(function.differentials) and (rule := function.differentials[position]):
         return rule(node, *args, change)
+    if function is fn.sqrt and args[0].op is fn.sqdist:
+        return partial(args[0] ** fn.HALF, 0, change)
     if function.expansion:
-        # Stand-ins keep equal arguments apart.
-        stand_ins = [placeholder(arg, f"#{k}") for k, arg in enumerate(args)]
+        # Stand-ins keep equal arguments apart. Those of an outer expansion may be in `change`.
+        stand_ins = [placeholder(arg, f"#{function}{k}") for k, arg in enumerate(args)]
         moved = differential(function.expansion(*stand_ins), {stand_ins[position]: change}.get)
         return substitute(moved, dict(zip(stand_ins, args, strict=True)))
     raise NoRule(f"matgrad has no formula for the derivative of {function.prints_as or function.name}")
+
+
+def _is_fraction(exponent: Node) -> bool:
+    return exponent.op is ops.number and exponent.value > 0 and exponent.value % 1 != 0
 
 
 def combine(node: Node, changes: list[Node | None]) -> Node | None:
@@ -128,6 +137,8 @@ def pull_back(node: Node, position: int, g: Node) -> Node:
     """The G with inner(g, d node) = inner(G, d argument), before any sum over indices."""
     if has_adjoint(node, position):
         return adjoint(node, position, g)
+    if isinstance(node.op, Function) and node.op.gradient:
+        return node.op.gradient(g, *node.args)
     change = placeholder(node.args[position], f"#d{node.op}")
     linear = partial(node, position, change)
     moving = {change}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import re
 from collections.abc import Iterable, Iterator
 
 from matgrad.codegen.libraries import Library
@@ -34,7 +35,8 @@ def helper_sources(used: Iterable[str], library: Library) -> list[str]:
 
 def _translated(name: str, library: Library) -> str:
     """Only names are replaced, so that the kernel keeps its comments and its layout."""
-    source = inspect.getsource(KERNELS[name])
+    # A module has its library's imports at the top.
+    source = re.sub(r"    import scipy\S*\n\n", "", inspect.getsource(KERNELS[name]))
     (definition,) = ast.parse(source).body
     assert isinstance(definition, ast.FunctionDef)
     lines = source.split("\n")
@@ -51,7 +53,7 @@ def _edits(node: ast.AST, library: Library) -> Iterator[Edit]:
         old = node.arg or "" if isinstance(node, ast.keyword) else ast.unparse(node)
         if (new := _own_name(old, library)) != old:
             yield node.lineno, node.col_offset, node.col_offset + len(old), new
-        if old.startswith("np.") and "(" not in old:
+        if old.startswith(("np.", "scipy.")) and "(" not in old:
             return
     for child in ast.iter_child_nodes(node):
         yield from _edits(child, library)
@@ -60,6 +62,8 @@ def _edits(node: ast.AST, library: Library) -> Iterator[Edit]:
 def _own_name(name: str, library: Library) -> str:
     if name.startswith("np.") and "(" not in name:
         return library.numpy_name(name.removeprefix("np."))
+    if name.startswith("scipy.") and "(" not in name:
+        return library.scipy + name.removeprefix("scipy.")
     if name in KERNELS and name in FUNCTIONS:
         return FUNCTIONS[name].calls.get(library.name, name)
     return library.keywords.get(name, name)

@@ -38,6 +38,7 @@ _COMMON = {
     *CALLS.values(),
     *("abs", "amax", "amin", "arange", "asarray", "exp", "heaviside", "inf", "log", "log1p", "maximum"),
     *("cumsum", "linalg.inv", "linalg.LinAlgError", "nan", "sign", "sin", "zeros_like"),
+    *("finfo", "minimum", "nan_to_num", "vectorize"),
     *("moveaxis", "ones_like", "pi", "prod", "sqrt", "squeeze", "tril", "triu", "where"),
     *(f"linalg.{name}" for name in ("det", "eigh", "eigvalsh", "matrix_power", "slogdet", "svd", "svdvals")),
 }
@@ -58,6 +59,8 @@ class Library:
     keywords: Mapping[str, str] = field(default_factory=dict)
     # The source of the kernels that it needs written in another way.
     kernels: Mapping[str, str] = field(default_factory=dict)
+    # What stands for `scipy.`.
+    scipy: str = "scipy."
     # Whether a new array must be given a dtype and device, and a Python number be made an array.
     strict: bool = False
 
@@ -81,6 +84,23 @@ _PLAIN_GRAM = '''\
 def gram(x, weights):
     """x^T diag(weights) x."""
     return x.T @ (weights[:, None] * x)
+'''
+
+_PLAIN_COUNT = "def whole_number(k):\n    return int(k)\n"
+# SciPy's solver cannot be traced.
+_PLAIN_SYLVESTER = "def sylvester(a, b, c):\n    return sylvester_by_kron(a, b, c)\n"
+_TORCH_ROOT = '''\
+def sqrtm_general(a):
+    """The principal root by Denman and Beavers's iteration, or NaN."""
+    root, inverse = a / magnitude(a), identity_like(a)
+    for _ in range(50):
+        change = (inverse_or_nan(inverse) - root) / 2
+        root, inverse = root + change, (inverse + inverse_or_nan(root)) / 2
+        if not (magnitude(change) > tolerance(a) ** 1.5 * magnitude(root)).any():
+            break
+    root = root * torch.sqrt(magnitude(a))
+    is_root = magnitude(root @ root - a) <= tolerance(a) * magnitude(a)
+    return torch.where(is_root, root, torch.nan)
 '''
 
 _TORCH_ONEHOT = '''\
@@ -157,11 +177,15 @@ LIBRARIES = {
         {
             "gram": _PLAIN_GRAM,
             "onehot": _TORCH_ONEHOT,
+            "sqrtm_general": _TORCH_ROOT,
+            "sylvester": _PLAIN_SYLVESTER,
             "kron": "def kron(a, b):\n    return torch.kron(a.contiguous(), b.contiguous())\n",
             # PyTorch's own is cut off at 20, which costs half the digits.
             "softplus": "def softplus(x):\n    return torch.logaddexp(x, torch.zeros_like(x))\n",
+            "whole_number": _PLAIN_COUNT,
             "step": "def step(x):\n    return (x > 0).to(x.dtype)\n",
         },
+        scipy="torch.",
         strict=True,
     ),
     "jax": Library(
@@ -175,6 +199,13 @@ LIBRARIES = {
             "amin": "jnp.min",
         },
         {"optimize": ""},
-        {"gram": _PLAIN_GRAM, "onehot": _JAX_ONEHOT, "pick": _JAX_PICK},
+        {
+            "gram": _PLAIN_GRAM,
+            "onehot": _JAX_ONEHOT,
+            "pick": _JAX_PICK,
+            "whole_number": _PLAIN_COUNT,
+            "sylvester": _PLAIN_SYLVESTER,
+        },
+        scipy="jax.scipy.",
     ),
 }

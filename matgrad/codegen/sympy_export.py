@@ -191,7 +191,7 @@ _LINEAR_ON_SCALARS: dict[Operation, Callable[..., Expression]] = {
     fn.tril: _triangle(operator.ge),
     fn.triu: _triangle(operator.le),
 }
-_POWERS = {fn.inv: -1, fn.sqrtm: sp.S.Half}
+_POWERS = {fn.inv: -1, fn.sqrtm: sp.S.Half, fn.sqrtm_general: sp.S.Half}
 
 
 class _Converter:
@@ -226,7 +226,8 @@ class _Converter:
         if function.expansion:
             return self.convert(function.expansion(*node.args))
         # SymPy has nothing like it, so it stays an undefined function, of the position too.
-        undefined = sp.Function(function.name)
+        # Its values are numbers, though its arguments are matrices.
+        undefined = sp.Function(function.prints_as or function.name, commutative=True)
         return _from_entries(node, lambda *at: undefined(*args, *(() if node.is_scalar else at)))
 
 
@@ -313,7 +314,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         if isinstance(expr, sp.Tuple):
             return f"({listed(expr)}{',' * (len(expr) == 1)})"
         if isinstance(expr, sp.core.function.AppliedUndef):
-            return f'sp.Function("{expr.name}")({listed(expr.args)})'
+            option = ", commutative=True" * any(arg.is_Matrix for arg in expr.args)
+            return f'sp.Function("{expr.name}"{option})({listed(expr.args)})'
         if isinstance(expr, sp.Rational):
             return f"sp.Rational({expr.p}, {expr.q})"
         return f"sp.{type(expr).__name__}({listed(expr.args)})" if expr.args else f"sp.{sp.srepr(expr)}"

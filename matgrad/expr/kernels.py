@@ -46,6 +46,59 @@ def erf(x: Array) -> Array:
     return scipy.special.erf(x)
 
 
+def huber(x: Array, delta: Array) -> Array:
+    inner = np.minimum(np.abs(x), delta)
+    return np.where(delta < 0, np.nan, inner * (np.abs(x) - inner / 2))
+
+
+def lgamma(x: Array) -> Array:
+    import scipy.special
+
+    return scipy.special.gammaln(x)
+
+
+def gamma(x: Array) -> Array:
+    import scipy.special
+
+    return scipy.special.gamma(x)
+
+
+def gamma_from_logarithm(x: Array) -> Array:
+    return gamma_sign(x) * np.exp(lgamma(x))
+
+
+def gamma_sign(x: Array) -> Array:
+    return np.where(x < 0, np.sign(np.sin(np.pi * x)), 1.0)
+
+
+def digamma(x: Array) -> Array:
+    import scipy.special
+
+    return scipy.special.digamma(x)
+
+
+def trigamma(x: Array) -> Array:
+    import scipy.special
+
+    return scipy.special.zeta(2.0, x)
+
+
+def tetragamma(x: Array) -> Array:
+    import scipy.special
+
+    return -2 * scipy.special.zeta(3.0, x)
+
+
+def normpdf(x: Array) -> Array:
+    return np.exp(-(x**2) / 2) / (2 * np.pi) ** 0.5
+
+
+def normcdf(x: Array) -> Array:
+    import scipy.special
+
+    return scipy.special.erfc(-x / 2**0.5) / 2
+
+
 def logsumexp(x: Array, axis: Axes = -1) -> Array:
     top = np.amax(x, axis=axis, keepdims=True)
     total = np.sum(np.exp(x - top), axis=axis)
@@ -67,22 +120,41 @@ def diag(v: Array) -> Array:
     return np.where(np.eye(v.shape[-1]) == 1, v[..., None], 0.0)
 
 
+def identity_like(a: Array) -> Array:
+    return np.tril(np.triu(np.ones_like(a)))
+
+
+def dev(a: Array) -> Array:
+    trace = np.einsum("...ii->...", a)[..., None, None]
+    return a - identity_like(a) * trace / a.shape[-1]
+
+
+def sqdist(a: Array, b: Array) -> Array:
+    # By differences, so that equal rows are exactly 0 apart.
+    gaps = (a[..., :, None, k] - b[..., None, :, k] for k in range(a.shape[-1]))
+    return sum(gap**2 for gap in gaps)
+
+
 def logdet(a: Array) -> Array:
-    sign, magnitude = np.linalg.slogdet(a)
-    return np.log(sign) + magnitude
+    sign, logarithm = np.linalg.slogdet(a)
+    return np.log(sign) + logarithm
 
 
 def adj(a: Array) -> Array:
     # Through the SVD, so that a singular matrix has its adjugate too.
     u, s, vh = np.linalg.svd(a)
-    on_diagonal = np.tril(np.triu(np.ones_like(a))) == 1
+    on_diagonal = identity_like(a) == 1
     others = np.prod(np.where(on_diagonal, 1.0, s[..., None, :]), axis=-1)
     signs = np.linalg.det(u @ vh)[..., None, None]
     return (signs * vh.mT * others[..., None, :]) @ u.mT
 
 
 def matpow(a: Array, k: Array) -> Array:
-    return np.linalg.matrix_power(a, int(np.ravel(k)[0]))
+    return np.linalg.matrix_power(a, whole_number(k))
+
+
+def whole_number(k: Array) -> int:
+    return int(np.ravel(k)[0])
 
 
 def dmatpow(a: Array, k: Array, e: Array) -> Array:
@@ -98,8 +170,7 @@ def expm(a: Array) -> Array:
 
 def dexpm(a: Array, e: Array) -> Array:
     n = a.shape[-1]
-    scale = np.amax(np.abs(e), axis=(-2, -1), keepdims=True)
-    scale = np.where(scale > 0, scale, 1.0)
+    scale = np.where(magnitude(e) > 0, magnitude(e), 1.0)
     return scale * expm(upper_blocks(a, e / scale))[..., :n, n:]
 
 
@@ -132,6 +203,112 @@ def dsqrtm(s: Array, e: Array) -> Array:
     w, q = np.linalg.eigh(s)
     roots = np.sqrt(w)
     return q @ ((q.mT @ e @ q) / (roots[..., :, None] + roots[..., None, :])) @ q.mT
+
+
+def sqrtm_general(a: Array) -> Array:
+    """The principal root, or NaN if a negative eigenvalue makes it complex."""
+    import warnings
+
+    import scipy.linalg
+
+    each = np.vectorize(scipy.linalg.sqrtm, signature="(n,n)->(n,n)")
+    with warnings.catch_warnings():
+        # A singular matrix may have a root too.
+        warnings.simplefilter("ignore")
+        root = each(np.where(magnitude(a) < np.inf, a, 0.0) + 0j).real
+    is_root = magnitude(root @ root - a) <= tolerance(a) * magnitude(a)
+    return np.where(is_root, root, np.nan)
+
+
+def dsqrtm_general(a: Array, e: Array) -> Array:
+    root = sqrtm_general(a)
+    return sylvester(root, root, e)
+
+
+def logm_general(a: Array) -> Array:
+    """Six roots bring a near the identity, where the series of arctanh is quick."""
+    identity = identity_like(a)
+    gap, root = a - identity, a
+    for _ in range(6):
+        # The gap stays root - identity, without the cancellation.
+        root = sqrtm_general(root)
+        gap = gap @ inverse_or_nan(root + identity)
+    total = term = z = gap @ inverse_or_nan(root + identity)
+    for power in range(3, 62, 2):
+        term = term @ z @ z
+        total = total + term / power
+    return np.where(magnitude(term) < tolerance(a) ** 2, 2**7 * total, np.nan)
+
+
+def dlogm_general(a: Array, e: Array) -> Array:
+    n, scale = a.shape[-1], magnitude(e) / magnitude(a)
+    scale = np.where(scale > 0, scale, 1.0)
+    return scale * logm_general(upper_blocks(a, e / scale))[..., :n, n:]
+
+
+def magnitude(a: Array) -> Array:
+    return np.amax(np.abs(a), axis=(-2, -1), keepdims=True)
+
+
+def tolerance(a: Array) -> Array:
+    """A relative error that is more than rounding."""
+    return np.finfo(a.dtype).eps ** 0.5
+
+
+def inverse_or_nan(a: Array) -> Array:
+    is_regular = (np.abs(np.linalg.slogdet(a)[1]) < np.inf)[..., None, None]
+    inverse = np.linalg.inv(np.where(is_regular, a, identity_like(a)))
+    return np.where(is_regular, inverse, np.nan)
+
+
+def sylvester(a: Array, b: Array, c: Array) -> Array:
+    """The x with a x + x b = c."""
+    if c.shape[-2] * c.shape[-1] <= 64 or c.dtype == object:
+        return sylvester_by_kron(a, b, c)
+    import scipy.linalg
+
+    signature = "(m,m),(n,n),(m,n)->(m,n)"
+    solve = np.vectorize(scipy.linalg.solve_sylvester, signature=signature)
+    x = solve(np.nan_to_num(a), np.nan_to_num(b), np.nan_to_num(c))
+    is_solved = magnitude(a @ x + x @ b - c) <= tolerance(x) * magnitude(c)
+    return np.where(is_solved, x, np.nan)
+
+
+def sylvester_by_kron(a: Array, b: Array, c: Array) -> Array:
+    """The x with a x + x b = c, from one linear system for all its entries."""
+    m, n, kron = a.shape[-1], b.shape[-1], "...ik,...lj->...ijkl"
+    left = np.einsum(kron, a, identity_like(b))
+    system = left + np.einsum(kron, identity_like(a), b)
+    inverse = inverse_or_nan(system.reshape(*system.shape[:-4], m * n, m * n))
+    x = inverse @ c.reshape(*c.shape[:-2], m * n, 1)
+    return x.reshape(*x.shape[:-2], m, n)
+
+
+def lyap(a: Array, q: Array) -> Array:
+    return sylvester(a, a.mT, -q)
+
+
+def dlyap(a: Array, q: Array) -> Array:
+    # Cayley's transform turns the discrete equation into the continuous one.
+    inverse = inverse_or_nan(a + identity_like(a))
+    return lyap(identity_like(a) - 2 * inverse, 2 * inverse @ q @ inverse.mT)
+
+
+def eigval(s: Array) -> Array:
+    return -np.linalg.eigvalsh(-s)
+
+
+def eigvec(s: Array) -> Array:
+    v = np.linalg.eigh(-s)[1]
+    return orientation(v.mT).mT * v
+
+
+def kth_eigval(s: Array, k: Array) -> Array:
+    return padded(eigval(s), whole_number(k))[..., whole_number(k) - 1]
+
+
+def kth_eigvec(s: Array, k: Array) -> Array:
+    return padded(eigvec(s), whole_number(k))[..., whole_number(k) - 1]
 
 
 def eigmax(s: Array) -> Array:
@@ -169,6 +346,35 @@ def specnorm(a: Array) -> Array:
 def polar(a: Array) -> Array:
     u, _, vh = np.linalg.svd(a, full_matrices=False)
     return u @ vh
+
+
+def dpolar(a: Array, e: Array) -> Array:
+    if a.shape[-2] < a.shape[-1]:
+        return dpolar(a.mT, e.mT).mT
+    u, s, vh = np.linalg.svd(a, full_matrices=False)
+    inside = u.mT @ e @ vh.mT
+    turn = (inside - inside.mT) / (s[..., :, None] + s[..., None, :])
+    return (u @ turn + (e @ vh.mT - u @ inside) / s[..., None, :]) @ vh
+
+
+def svdval(a: Array) -> Array:
+    return padded(np.linalg.svdvals(a), a.shape[-1])
+
+
+def svdleft(a: Array) -> Array:
+    u, _, vh = np.linalg.svd(a, full_matrices=False)
+    return padded(u * orientation(vh).mT, a.shape[-1])
+
+
+def svdright(a: Array) -> Array:
+    vh = np.linalg.svd(a, full_matrices=False)[2]
+    return padded((orientation(vh) * vh).mT, a.shape[-1])
+
+
+def padded(x: Array, length: int) -> Array:
+    """NaN stands for the values and vectors of a spectrum that a matrix lacks."""
+    missing = [np.ones_like(x[..., :1]) * np.nan] * (length - x.shape[-1])
+    return np.concatenate([x, *missing], axis=-1)
 
 
 def svecleft(a: Array) -> Array:

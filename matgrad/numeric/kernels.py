@@ -85,6 +85,12 @@ def masked(exponents: Array, weights: Array) -> Array:
     return np.where(weights == 0, -np.inf, exponents)
 
 
+def log_normcdf(x: Array) -> Array:
+    import scipy.special
+
+    return scipy.special.log_ndtr(x)
+
+
 def if_small(x: Array, bound: Array, small: Array, large: Array) -> Array:
     return np.where(np.abs(x) < bound, small, large)
 

@@ -131,9 +131,9 @@ def test_made_up_names_avoid_the_users():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("hess(||X||_*, X)", {}, "no formula for the derivative of polar"),
+        ("hess(specnorm(X), X)", {}, "no formula for the derivative of svec"),
         ("hess(tr(A expm(X)), X)", {}, "no formula for the derivative of dexpm"),
-        ("A, B: spd; grad(tr(sqrtm(A B)), A)", {}, "sqrtm needs a symmetric matrix"),
+        ("A, B: spd; grad(eigmax(A B), A)", {}, "eigmax needs a symmetric matrix"),
         ("x^T A x", {}, "--wrt"),
         ("x^2", {"order": 99}, "order"),
         ("x^2 == x", {}, "claim"),

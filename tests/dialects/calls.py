@@ -47,8 +47,8 @@ def _choices(text):
 
 # What each parameter is tried with. `?` is any of the arrays. Values that no row reads belong here too.
 _PYTHON = _choices("""
-a weight weights: ?
-b bias base value: ? | ? | ? | ? | 2 | 0
+a weight weights q mean cov: ?
+b bias base value loc scale: ? | ? | ? | ? | 2 | 0
 axis dim: None | 0 | 1 | -1 | -2 | 0 | 1 | (0, 1) | (1,) | False
 first second: 0 | 1 | -1 | -2
 keepdims keepdim: False | True | 1
@@ -61,7 +61,9 @@ k diagonal: 0 | 1 | -1 | 2
 order: 'C' | 'F'
 min a_min: None | 0.3 | u | x
 max a_max: None | 0.5 | s | y
-negative_slope alpha: 0.3 | 2
+negative_slope alpha delta beta M eps: 0.3 | 2
+normalized_shape: (3,) | [3] | (2,) | (2, 3) | M.shape[-1:] | (x.shape[0],)
+metric: 'euclidean' | 'sqeuclidean' | 'cosine'
 reduction: 'mean' | 'sum' | 'none'
 dtype: None | float | int
 device: 'cpu'
@@ -77,7 +79,7 @@ operands: ? | ?, ? | ?, ? | M, x | M, P
 label: j | k | N | y
 """)
 _MATLAB = _choices("""
-a: ?
+a c: ?
 b: ? | ? | ? | ? | 2 | 0
 w: 0 | 1
 n: 1 | 2 | 3
@@ -89,11 +91,11 @@ shape: 3 | 2, 3 | 3, 2 | 3, 1 | 1, 3 | [], 1 | 1, [] | [2, 3] | [3 2] | size(M) 
 _PARTS = {
     "python": {
         "shape_of": ["{}[0]", "{}[1]", "{}[-1]"],
-        "spectrum": ["{}[0]", "{}[-1]", "{}.max()", "{}.min()", "{}.sum()", "{}.prod()"],
+        "spectrum": ["{}[0]", "{}[-1]", "{}.max()", "{}.min()", "{}.sum()", "{}.prod()", "{}", "{}[1]"],
     },
     "matlab": {
         "shape_of": ["ones({})"],
-        "spectrum": ["max({})", "min({})", "sum({})", "prod({})"],
+        "spectrum": ["max({})", "min({})", "sum({})", "prod({})", "{}"],
     },
 }
 # Broadcasting tells a column from a row, and both from an array with one axis.

@@ -11,6 +11,8 @@ from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Symbol, number
 from matgrad.expr.sizes import Size
 from matgrad.simplify.normal.algebra import Algebra
+from matgrad.verify.arithmetic.precise import Digits
+from matgrad.verify.arithmetic.rounding import Program
 from tests.worked import worked_out
 
 SIZES = {"m": 4, "n": 3, "p": 2, "q": 2}
@@ -26,12 +28,16 @@ def arguments(function, rng):
     nodes, values = [], {}
     for position, axes in enumerate(function.takes):
         shape = tuple(map(size, axes))
-        if axes == ("1", "1") and function.gives != axes:
-            nodes.append(number(11))
+        if axes == ("1", "1") and function.takes_numbers:
+            nodes.append(number(2 if function.needs_symmetry else 11))
             continue
         value = rng.uniform(-1, 1, [axis.at(SIZES) for axis in shape])
         properties = frozenset()
-        if position == 0 and function.requires:
+        if position == function.positive_at and function.entrywise:
+            value = 0.5 + value / 3
+        elif position == function.positive_at == 0:
+            value += 3 * np.eye(len(value))
+        elif position == function.positive_at or (position == 0 and function.requires):
             value = value @ value.T + np.eye(len(value))
             properties = frozenset({"spd"} if function.requires != "invertible" else ())
         elif function.domain:
@@ -46,7 +52,8 @@ def arguments(function, rng):
 # The manual lists these as having no formula. Any other missing rule fails its test.
 WITHOUT_A_RULE = {
     *[("matpow", 1), ("dmatpow", 0), ("dmatpow", 1), ("dexpm", 0), ("dlogm", 0)],
-    *[("polar", 0), ("svecleft", 0), ("svecright", 0)],
+    *[("dlogm_general", 0), ("dpolar", 0), ("tetragamma", 0), ("kth_eigval", 1), ("kth_eigvec", 1)],
+    *[("svecleft", 0), ("svecright", 0), ("svdleft", 0), ("svdright", 0)],
 }
 PARTIALS = [
     (f, k) for f in FUNCTIONS.values() for k in range(len(f.takes)) if (f.name, k) not in WITHOUT_A_RULE
@@ -105,6 +112,10 @@ def test_what_an_entry_says_of_its_value_is_true(function):
         np.testing.assert_allclose(value.sum(axis=1), 1)
     if function.transposes:
         np.testing.assert_allclose(evaluate(function(*(arg.T for arg in nodes)), point), value.T, atol=1e-9)
+    if function.transposed:
+        np.testing.assert_allclose(evaluate(function.transposed(*nodes), point), value.T, atol=1e-9)
+    if function.general:
+        np.testing.assert_allclose(evaluate(function.general(*nodes), point), value, atol=1e-12)
     if function.matrix_function:
         np.testing.assert_allclose(value @ values["x0"], values["x0"] @ value, atol=1e-9)
     if function.of_rows:
@@ -120,3 +131,15 @@ def test_what_an_entry_says_of_its_value_is_true(function):
         square = nodes[0] @ nodes[0]
         by_factor = function.commuting(*nodes[:-1]) @ square
         np.testing.assert_allclose(evaluate(by_factor, point), evaluate(function(*nodes[:-1], square), point))
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=lambda function: function.name)
+def test_its_value_is_the_same_with_many_digits(function):
+    nodes, values = arguments(function, np.random.default_rng(3))
+    node, found = function(*nodes), []
+    for digits in (Digits(30), Digits(45)):
+        with digits.active():
+            point = Point(SIZES, {name: digits.lift(value) for name, value in values.items()})
+            found.append(np.asarray(Program([node]).plain(point, digits)[node]))
+    np.testing.assert_allclose(found[0].astype(float), evaluate(node, Point(SIZES, values)), atol=1e-11)
+    assert abs(found[0] - found[1]).max() < 1e-24 * max(1, abs(found[1]).max())

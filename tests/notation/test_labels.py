@@ -164,7 +164,7 @@ def test_only_brackets_give_a_column_two_axes(tmp_path):
 def test_eval_refuses_a_matrix_that_is_not_symmetric():
     values = {"S": [[2, 1], [1, 2]], "D": [[1, 0], [0, 5]]}
     with pytest.raises(matgrad.MatgradError, match="symmetric"):
-        matgrad.evaluate("sqrtm(S @ D)", values)
+        matgrad.evaluate("eigmax(S @ D)", values)
 
 
 def test_matrix_given_by_its_entries():

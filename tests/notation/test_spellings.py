@@ -5,7 +5,7 @@ import pytest
 
 from matgrad.documents import read
 from matgrad.expr import operations as ops
-from matgrad.expr.functions import FUNCTIONS, Function
+from matgrad.expr.functions import FUNCTIONS, GENERAL_FORMS, Function
 from matgrad.render.text import to_text
 from tests.notation.meanings import assert_means, cases, read_case
 
@@ -152,8 +152,13 @@ def test_every_spelling_of_the_table_is_read(function):
         f"{name}: {sizes.get(r, r)} x {sizes.get(c, c)}"
         for name, (r, c) in zip(names, function.takes, strict=True)
     ]
+    arguments = ", ".join(names)
+    if function in GENERAL_FORMS:
+        arguments = arguments.replace("A", "A A")
+    elif function.takes_numbers and function.needs_symmetry:
+        arguments = "A, 2"
     for word in {function.prints_as or function.name, *function.spellings} - {"norm"}:
-        assert read(f"{word}({', '.join(names)})", shapes=shapes).sides[0].op is function
+        assert read(f"{word}({arguments})", shapes=shapes).sides[0].op is function
 
 
 def test_a_new_entry_of_the_table_parses_and_infers():

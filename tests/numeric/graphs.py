@@ -152,15 +152,21 @@ def table_calls():
             shapes = [tuple(axes.get(axis) or Size.of(int(axis)) for axis in pair) for pair in function.takes]
             indices = INDICES[:1] * (kind == "family")
             args = [
-                nodes.number(5)
+                nodes.number(1 if function.needs_symmetry else 5)
                 if letters_taken == ("1", "1")
                 else build.symbol(Symbol(f"A{k}", shape, axes=(M,) * len(indices)), *indices)
                 for k, (shape, letters_taken) in enumerate(zip(shapes, function.takes, strict=True))
             ]
             if function.domain and function.entrywise:
                 args[0] = call("sigmoid", args[0]) + int(function.domain[0] == 1)
-            elif function.requires:
-                args[0] = args[0] @ args[0].T + build.eye(shapes[0][0])
+            elif function.entrywise and function.positive_at:
+                args[function.positive_at] = call("sigmoid", args[function.positive_at])
+            elif function.requires or function.positive_at is not None:
+                at = function.positive_at or 0
+                args[at] = args[at] @ args[at].T + build.eye(shapes[at][0])
+            elif name.startswith("svd"):
+                # A wide matrix has fewer singular values than columns.
+                args[0] = build.block([[args[0]], [call("tril", nodes.ones((shapes[0][1],) * 2))]])
             root, sizes = function(*args), {"m": 2, "n": 3}
             cases.append(pytest.param(root, sample(root, sizes), sizes, id=f"{name}-{kind}"))
     return cases

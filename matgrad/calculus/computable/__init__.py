@@ -2,8 +2,8 @@
 
 A textbook's formula is 0/0 at some points where the derivative exists, has a value at some where the
 expression has none, and may overflow or cancel. First the expression is rewritten and derived again, if that
-helps (`removable`, `divided`, `exponentials`, `singular`, `differences`). Then the formula is settled where
-the expression is not smooth (`kinks`, `poles`, `gates`, `domains`).
+helps (`tails`, `removable`, `divided`, `exponentials`, `singular`, `differences`). Then the formula is
+settled where the expression is not smooth (`kinks`, `poles`, `gates`, `domains`).
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from matgrad.calculus.computable import (
     poles,
     removable,
     singular,
+    tails,
 )
 from matgrad.calculus.computable.scene import Scene
 from matgrad.calculus.deriver import formulas_of
@@ -36,6 +37,7 @@ REWRITINGS = (
     divided.rewritten,
     exponentials.rewritten,
     singular.rewritten,
+    singular.distances,
     differences.rewritten,
 )
 
@@ -58,17 +60,22 @@ def computable(
     with suppress(MatgradError):
         scene = _rewritten(scene, replace(problem, definitions=()))
     settled, guards = poles.settled(scene, kinks.settled(scene))
-    settled = gates.gated(scene, settled)
+    settled = gates.entropies(gates.gated(scene, settled))
     guards += domains.guards(scene)
     return [Computable(formula, tuple(dict.fromkeys(guards))) for formula in settled]
 
 
 def _rewritten(scene: Scene, problem: Problem) -> Scene:
     roots = scene.written
+    if (roots := tails.rewritten(scene, roots)) != scene.written:
+        # The other rewritings look for exponentials in the expression and its formula.
+        scene = _derived_again(scene, roots, problem)
     for rewrite in REWRITINGS:
         roots = rewrite(scene, roots)
-    if roots == scene.written:
-        return scene
+    return scene if roots == scene.written else _derived_again(scene, roots, problem)
+
+
+def _derived_again(scene: Scene, roots: list[Node], problem: Problem) -> Scene:
     return Scene(
         roots, formulas_of(roots, problem) if any(map(has_pending, roots)) else roots, scene.variables
     )

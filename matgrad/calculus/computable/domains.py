@@ -50,7 +50,9 @@ def _if_taken(condition: Node, a: Node, b: Node) -> Iterator[Node]:
 
 
 def _is_limited(node: Node) -> bool:
-    return bool(node.op.domain) or node.op.requires == "spd" or node.op is fn.pinv
+    return (
+        bool(node.op.domain) or node.op.requires == "spd" or node.op in (fn.pinv, fn.huber, fn.logm_general)
+    )
 
 
 def unless_negative(margin: Node) -> Node:
@@ -67,6 +69,13 @@ def _margins(scene: Scene, node: Node) -> Iterator[Node]:
         # It jumps where the rank is lower than nearby.
         rank = fn.trace(node @ argument)
         yield rank - scene.nudged(rank) + Fraction(1, 2)
+        return
+    if node.op is fn.huber:
+        yield from (delta for delta in node.args[1:] if not algebra.is_nonnegative(delta))
+        return
+    if node.op is fn.logm_general:
+        # The principal root exists where the logarithm does.
+        yield fn.trace(fn.sqrtm_general(argument))
         return
     if not node.op.entrywise:
         if assumptions_for_semidefinite(algebra, argument) != []:

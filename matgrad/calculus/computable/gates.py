@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, mul
-from matgrad.expr.walk import transform, with_args
+from matgrad.expr.walk import postorder, transform, with_args
+from matgrad.simplify.normal.parts import factors_of
 
 
 def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
@@ -41,6 +43,26 @@ def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
         return with_args(node, args)
 
     return transform(formulas, rule)
+
+
+def entropies(formulas: list[Node]) -> list[Node]:
+    """`p log(p)` is 0 where p is, and so are `p log(p / q)` and `p (log(p) - log(q))`."""
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        for weight, factor in permutations(args, 2) if node.op is ops.mul else ():
+            if not weight.op.positive and _holds_logarithm_of(weight, factor):
+                rest = list(args)
+                rest.remove(weight)
+                rest.remove(factor)
+                return mul(internal.gate(weight, factor), *rest)
+        return with_args(node, args)
+
+    return transform(formulas, rule) if any(n.op is fn.log for n in postorder(formulas)) else formulas
+
+
+def _holds_logarithm_of(weight: Node, node: Node) -> bool:
+    inside = (term.args[0] for term in (node.args if node.op is ops.add else [node]) if term.op is fn.log)
+    return weight.op is not ops.number and any(weight in factors_of(argument) for argument in inside)
 
 
 def _has_poles_above_kinks(scene: Scene) -> bool:

@@ -6,14 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from matgrad.expr import functions as fn
+from matgrad.expr import kernels as expr_kernels
 from matgrad.expr.functions import Function
+from matgrad.expr.functions.table import Internal as Internal
 from matgrad.expr.nodes import Node, number
 from matgrad.numeric import kernels
-
-
-class Internal(Function):
-    def enter(self) -> None:
-        pass
 
 
 def entrywise(kernel: Callable[..., Any], **facts: Any) -> Function:
@@ -56,6 +53,18 @@ nan_if_negative = entrywise(kernels.nan_if_negative)
 if_not_negative = _same("if_not_negative", lambda x: x + nan_if_negative(x), slopes=(lambda x, y: number(1),))
 polynomial = entrywise(kernels.polynomial, takes_numbers=True)
 if_small = entrywise(kernels.if_small, takes_numbers=True)
+log_normcdf = entrywise(kernels.log_normcdf, slopes=(lambda x, y: fn.exp(fn.log(fn.normpdf(x)) - y),))
+gamma_sign = entrywise(expr_kernels.gamma_sign, flat=True)
+# A square root whose slope at 0 is the subgradient 0.
+root = Internal(
+    "root",
+    "",
+    "m n -> m n",
+    fn.sqrt.value,
+    entrywise=True,
+    expansion=fn.sqrt,
+    slopes=(lambda x, y: 1 / (2 * zero_to_inf(y)),),
+)
 det_sign = Internal("det_sign", "", "n n -> 1 1", kernels.det_sign)
 
 

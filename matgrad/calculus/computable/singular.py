@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from matgrad.calculus.computable import internal
-from matgrad.calculus.computable.scene import Scene
+from matgrad.calculus.computable.scene import Scene, is_reciprocal
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
@@ -36,6 +36,20 @@ def rewritten(scene: Scene, roots: Sequence[Node]) -> list[Node]:
         argument = scene.normal(node.args[0])
         is_regular = not regular.isdisjoint([argument, scene.algebra.transpose(argument)])
         return None if is_regular else _UNDIVIDED[node.op](*node.args)
+
+    return scene.rewritten(roots, rule)
+
+
+def distances(scene: Scene, roots: Sequence[Node]) -> list[Node]:
+    """Where two points coincide, their distance has the subgradient 0."""
+    if scene.order != 1 or all(node.op is not fn.sqdist for node in scene.nodes):
+        return list(roots)
+    if not any(is_reciprocal(node) and not node.is_scalar for node in scene.formula_parts):
+        return list(roots)
+
+    def rule(node: Node) -> Node | None:
+        is_distance = node.op is fn.sqrt and scene.algebra.meaning(scene.normal(node.args[0])).op is fn.sqdist
+        return internal.root(*node.args) if is_distance else None
 
     return scene.rewritten(roots, rule)
 

@@ -2,7 +2,9 @@
 
 from matgrad.expr.functions.conditions import *  # noqa: F403
 from matgrad.expr.functions.entrywise import *  # noqa: F403
+from matgrad.expr.functions.equations import *  # noqa: F403
 from matgrad.expr.functions.matrices import *  # noqa: F403
+from matgrad.expr.functions.probability import *  # noqa: F403
 from matgrad.expr.functions.reductions import *  # noqa: F403
 from matgrad.expr.functions.spectral import *  # noqa: F403
 from matgrad.expr.functions.table import FUNCTIONS as FUNCTIONS

@@ -47,6 +47,7 @@ log = _smooth(
     np.log,
     lambda x, y: 1 / x,
     spellings=("ln",),
+    simpler=lambda x: x.op.logarithm(*x.args) if isinstance(x.op, Function) and x.op.logarithm else None,
     domain=(0, inf),
     calls=everywhere("log"),
 )
@@ -145,6 +146,27 @@ minimum = Function(
     expansion=lambda a, b: b - relu(b - a),
     kink=lambda a, b: a - b,
     calls=everywhere("minimum"),
+)
+
+
+def _exact_huber(m: Any, x: Any, delta: Any) -> Any:
+    # The root leaves it no real value for a negative threshold.
+    inner = (abs(x) + m.sqrt(delta) ** 2 - abs(abs(x) - delta)) / 2
+    return inner * (abs(x) - inner / 2)
+
+
+huber = Function(
+    "huber",
+    "x^2 / 2 up to |x| = delta, and linear beyond",
+    "m n, m n -> m n",
+    kernels.huber,
+    parameters="x, delta",
+    entrywise=True,
+    slopes=(lambda x, d, y: minimum(maximum(x, -d), d), lambda x, d, y: relu(absolute(x) - d)),
+    exact=_exact_huber,
+    kink=lambda x, d: absolute(x) - d,
+    positive_at=1,
+    nonnegative=True,
 )
 sigmoid = _smooth(
     "sigmoid",

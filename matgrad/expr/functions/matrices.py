@@ -6,7 +6,7 @@ import numpy as np
 
 from matgrad.expr import kernels
 from matgrad.expr import operations as ops
-from matgrad.expr.build import block, eye, kron, part
+from matgrad.expr.build import block, eye, kron, part, size
 from matgrad.expr.functions.entrywise import log
 from matgrad.expr.functions.table import Function, everywhere
 from matgrad.expr.nodes import Node, Pick, add, matmul, number, zeros
@@ -49,6 +49,16 @@ sym = Function(
     expansion=lambda a: (a + a.T) / 2,
     shorthand=True,
     linear=(0,),
+)
+dev: Function = Function(
+    "dev",
+    "deviator A - tr(A) I / n",
+    "n n -> n n",
+    kernels.dev,
+    adjoints=(lambda g, a: dev(g),),
+    expansion=lambda a: a - trace(a) / size(a.shape[0]) * eye(a.shape[0]),
+    simpler=lambda a: a if a.op is dev else zeros(a.shape) if a.op is ops.eye or a.is_scalar else None,
+    transposes=True,
 )
 tril: Function = Function(
     "tril",

@@ -234,3 +234,20 @@ pnorm = Function(
     real=True,
     is_length=True,
 )
+
+
+def _squared_distances(a: Node, b: Node) -> Node:
+    down, across = ones((a.shape[0], ONE)), ones((ONE, b.shape[0]))
+    return rowsum(a**2) @ across + down @ rowsum(b**2).T - 2 * (a @ b.T)
+
+
+sqdist: Function = Function(
+    "sqdist",
+    "squared distance from each row of A to each row of B; cdist(A, B) is its root",
+    "m n, p n -> m p",
+    kernels.sqdist,
+    parameters="A, B",
+    expansion=_squared_distances,
+    transposed=lambda a, b: sqdist(b, a),
+    nonnegative=True,
+)

@@ -45,6 +45,10 @@ class Function(Operation):
     rowwise: bool = False
     # The function that does to each row of a matrix what this one does to a vector.
     of_rows: Function | None = None
+    # The function that stands in for this one where the matrix is not symmetric.
+    general: Function | None = None
+    # The position of an argument that has a value if it is positive, or if all its eigenvalues are.
+    positive_at: int | None = None
 
     # `slopes[k](*args, y)` is dy/d args[k] of an entrywise function.
     slopes: tuple[Rule, ...] = ()
@@ -52,6 +56,8 @@ class Function(Operation):
     adjoints: tuple[Rule | None, ...] = ()
     # `differentials[k](y, *args, d)` is dy when args[k] moves by d.
     differentials: tuple[Rule | None, ...] = ()
+    # `gradient(g, x)` is the adjoint of its differential, in a shorter form than the rules would find.
+    gradient: Rule | None = None
     # The same value from simpler functions. For `shorthand`, the algebra knows only that form.
     expansion: Rule | None = None
     shorthand: bool = False
@@ -61,6 +67,8 @@ class Function(Operation):
     # `transposed(*args)` is the transpose of its value, and `simpler(*args)` a shorter equal form or None.
     transposed: Rule | None = None
     simpler: Callable[..., Node | None] | None = None
+    # `logarithm(*args)` is the logarithm of its value, and does not overflow.
+    logarithm: Rule | None = None
 
     # `exact(m, *x)` is the value of an entrywise function on numbers, with m as SymPy or mpmath.
     exact: Callable[..., Any] | None = None
@@ -144,6 +152,13 @@ class Function(Operation):
         if rows is None or columns is None:
             return None
         return (columns, rows) if is_turned else (rows, columns)
+
+
+class Internal(Function):
+    """One that is not in the table, so nobody can type it."""
+
+    def enter(self) -> None:
+        pass
 
 
 def _axes(text: str) -> tuple[str, str]:

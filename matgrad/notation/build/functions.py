@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
@@ -14,9 +15,9 @@ from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.sizes import SCALAR as SCALAR_SHAPE
 from matgrad.notation.build.arithmetic import combine, plain_names
-from matgrad.notation.build.properties import require
+from matgrad.notation.build.properties import as_symmetry_allows, is_symmetric, require
 from matgrad.notation.build.terms import Shaper, Term
-from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR
+from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Position
 from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
 
@@ -34,12 +35,14 @@ Order = Term | str | int
 
 def function(shaper: Shaper, tree: Tree) -> Term:
     choices, doubt = tree.data
+    if choices in (fn.DENSITIES, fn.DIVERGENCES):
+        return _of_normals(shaper, tree)
     args = [shaper.of[arg] for arg in tree.args]
     chosen: Function = next(
         (f for f in choices if (f.takes[0][1] == "1") == (args[0].kind != MATRIX)), choices[0]
     )
     if chosen.needs_symmetry:
-        require(shaper, tree.args[0], chosen.requires, chosen.name)
+        require(shaper, tree.args[0], chosen.requires, chosen.prints_as or chosen.name)
     if chosen.takes[0] == ("n", "n") and args[0].kind == SCALAR:
         _refuse_scalars(shaper, tree, chosen)
     is_python = shaper.dialect.language == "python"
@@ -51,9 +54,46 @@ def function(shaper: Shaper, tree: Tree) -> Term:
         return _in_doubt(shaper, tree, chosen, args[0])
     if chosen.name == "diagm" and args[0].kind == ROW:
         args = [shaper.transposed(args[0])]
+    if chosen is fn.svdval and _is_wide(shaper, tree.args[0]):
+        args = [shaper.transposed(args[0])]
     found = apply(shaper, chosen, args, tree)
+    if chosen.name in fn.SPECTRA:
+        shaper.spectra.append(args[0].shape[1])
+    elif chosen in (fn.kth_eigval, fn.kth_eigvec):
+        shaper.reaches.append((args[0].shape[1], Position(Size.of(int(tree.args[1].data) - 1)), found))
     # A row or a column keeps its two axes.
     return found.with_rank(2) if is_python and args[0].kind != MATRIX and args[0].rank == 2 else found
+
+
+def _is_wide(shaper: Shaper, tree: Tree) -> bool:
+    slot = shaper.slot_of(tree)
+    sizes = [shaper.sizes.value(size).constant or 0 for size in shaper.of[tree].shape]
+    rows, columns = (slot and len(slot.entity.data_shape or ()) == 2 and slot.entity.data_shape) or sizes
+    return 0 < rows < columns
+
+
+def _of_normals(shaper: Shaper, tree: Tree) -> Term:
+    """A density or a divergence, from the difference of two points and the covariances."""
+    gap, *spreads = (shaper.of[arg] for arg in tree.args)
+    points = [shaper.of[arg] for arg in tree.args[0].args]
+    if gap.kind in (ROW, MATRIX):
+        raise shaper.clash("a normal distribution is of numbers or column vectors, not {}", gap)()
+    n = next((term.shape[0] for term in (gap, *spreads) if not term.is_scalar), ONE)
+    for term in (term for term in (*points, *spreads) if not term.is_scalar):
+        complaint = shaper.clash("a covariance of {} does not fit a mean of {}", term, gap)
+        shaper.unify_shapes(term.shape, (n, n if term.kind == MATRIX else ONE), complaint)
+    for covariance in tree.args[1:]:
+        require(shaper, covariance, "spd", "a covariance")
+
+    def make(first: Node, second: Node, *covariances: Node) -> Node:
+        if not all(is_symmetric(node) for node in covariances if node.is_matrix):
+            raise error("a covariance must be symmetric: declare its symbols symmetric", tree)
+        first, second = (nodes.spread(point, (shaper.final(n), ONE)) for point in (first, second))
+        if len(covariances) == 1:
+            return fn.mvnpdf(first, second, fn.as_covariance(covariances[0], first.count))
+        return fn.normal_divergence(first - second, *covariances[:: -1 if tree.data.doubt else 1])
+
+    return shaper.term(SCALAR_SHAPE, make, (*points, *spreads), tree)
 
 
 def columns_or_all(shaper: Shaper, tree: Tree) -> MatgradError:
@@ -114,7 +154,7 @@ def apply(shaper: Shaper, chosen: Function, args: Sequence[Term], place: Place) 
     shape = chosen.shape_from(shapes, equate)
     if shape is None:
         raise misfit()
-    return shaper.term(shape, chosen, args, place)
+    return shaper.term(shape, partial(as_symmetry_allows, chosen), args, place)
 
 
 def named(shaper: Shaper, name: str, place: Place, *args: Term) -> Term:
@@ -230,6 +270,8 @@ def along(shaper: Shaper, tree: Tree) -> Term:
         axis == "first" or (is_python and inside.rank == 1) or (axis == 0) == (inside.kind == COLUMN)
     )
     is_along_it |= axis == -1 and inside.rank == 1
+    if name == "cumsum":
+        return _running_sums(shaper, inside, axis, is_along_it, tree)
     if inside.kind == SCALAR or axis is None or (inside.kind != MATRIX and is_along_it):
         return _of_all_entries(shaper, name, inside, order, tree)
     is_down = axis in (0, "first")
@@ -244,6 +286,20 @@ def along(shaper: Shaper, tree: Tree) -> Term:
         if is_down and (keepdims or name.endswith("softmax")):
             found = shaper.transposed(found, tree)
     return found.with_rank(2 if keepdims else 1)
+
+
+def _running_sums(shaper: Shaper, inside: Term, axis: object, is_along_it: bool, place: Place) -> Term:
+    if axis is None and inside.rank == 2:
+        raise shaper.clash("with no axis, matgrad has the running sums of a 1-D vector, not {}", inside)()
+    if inside.kind != MATRIX and axis is not None and not is_along_it:
+        return inside
+    is_down = axis in (0, "first") if inside.kind == MATRIX else inside.kind == COLUMN
+
+    def make(node: Node) -> Node:
+        lower = fn.tril(nodes.ones((node.shape[not is_down],) * 2))
+        return lower @ node if is_down else node @ lower.T
+
+    return shaper.term(inside.shape, make, (inside,), place).with_rank(inside.rank)
 
 
 def _of_all_entries(shaper: Shaper, name: str, inside: Term, order: Order, place: Place) -> Term:

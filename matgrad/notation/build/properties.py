@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from matgrad.errors import MatgradError
+from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Node
 from matgrad.notation.build.terms import Shaper
 from matgrad.notation.infer.kinds import is_inverse
 from matgrad.notation.resolve.entities import MATRIX, SCALAR
 from matgrad.notation.tree import Tree, postorder
+from matgrad.simplify.normal.algebra import Algebra
 
 _WORDS = {"spd": "symmetric positive definite", "symmetric": "symmetric"}
+_BUDGET = 150_000
+
+
+def as_symmetry_allows(function: Function, *args: Node) -> Node:
+    """`sqrtm` and `logm` have a faster and stricter form for a matrix that is symmetric."""
+    return (function.general if function.general and not is_symmetric(args[0]) else function)(*args)
+
+
+def is_symmetric(matrix: Node) -> bool:
+    """Whether its form and its symbols' properties show that it is."""
+    with suppress(MatgradError, RecursionError):
+        algebra = Algebra(budget=_BUDGET)
+        return algebra.is_symmetric(algebra(matrix))
+    return False
 
 
 def require(shaper: Shaper, tree: Tree, needed: str, by: str) -> None:
@@ -19,7 +39,9 @@ def require(shaper: Shaper, tree: Tree, needed: str, by: str) -> None:
             continue
         seen.add(tree)
         slot = shaper.slot_of(tree)
-        if slot and slot in shaper.new and slot.properties.isdisjoint({"diagonal", "spd", needed}):
+        # The logarithm of a rotation is no mistake.
+        kept = {"diagonal", "spd", needed, *["orthogonal"] * (needed == "spd")}
+        if slot and slot in shaper.new and slot.properties.isdisjoint(kept):
             slot.properties = slot.properties - {"symmetric"} | {needed}
             shaper.note(f"{slot.entity.text} is {_WORDS[needed]}, as {by} needs")
         pending += _symmetric_parts(shaper, tree)

@@ -82,6 +82,8 @@ class Shaper:
         # Positions that must lie on an axis, and axes that only numbered entries speak of.
         self.reaches: list[tuple[Size, Position, Term]] = []
         self.numbered: dict[Size, Slot] = {}
+        # The axes of eigenvalues and singular values, of which a sum may take only the first few.
+        self.spectra: list[Size] = []
         # The slots first shaped by the trees in hand. Only those can still be given a property.
         self.new: dict[Slot, None] = {}
         # The arrays whose entries the text names, and the matrices that another side inverts.

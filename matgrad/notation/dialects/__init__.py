@@ -10,6 +10,7 @@ from matgrad.notation.dialects.jax import JAX
 from matgrad.notation.dialects.mathematics import MATHEMATICS
 from matgrad.notation.dialects.matlab import MATLAB
 from matgrad.notation.dialects.numpy import NUMPY, SCIPY
+from matgrad.notation.dialects.papers import PAPERS
 from matgrad.notation.dialects.python import PYTHON
 from matgrad.notation.dialects.table import Library
 from matgrad.notation.dialects.tensorflow import TENSORFLOW
@@ -33,11 +34,22 @@ USUAL_IMPORTS: Mapping[str, tuple[str, ...]] = {
     "functional": ("torch.nn.functional",),
     "nn": ("torch.nn", "jax.nn"),
     "special": ("scipy.special",),
+    "stats": ("scipy.stats",),
+    "norm": ("scipy.stats.norm",),
     "sla": ("scipy.linalg",),
     **dict.fromkeys(("linalg", "la", "LA"), ("numpy.linalg", "scipy.linalg")),
 }
 # Where a function with no prefix has usually been imported from.
-_STAR_IMPORTS = ("numpy", "numpy.linalg", "scipy.linalg", "scipy.special")
+_STAR_IMPORTS = (
+    "numpy",
+    "numpy.linalg",
+    "scipy.linalg",
+    "scipy.special",
+    "scipy.stats",
+    "scipy.spatial.distance",
+)
+# People define these themselves more often than they import them.
+_OFTEN_OWN = ("softmax", "log_softmax", "gradient", "huber", "beta", "gamma")
 
 
 class Dialect(NamedTuple):
@@ -83,12 +95,14 @@ def homes(call: Call, dialect: Dialect, imports: Mapping[str, str]) -> Iterator[
         paths = [path.rpartition(".") for path in _modules(call.prefix + name, imports)]
         yield [(_BY_MODULE[module], module, last) for module, _, last in paths if module in _BY_MODULE]
     else:
-        if call.language == "python" and name not in ("softmax", "log_softmax", "gradient"):
+        if call.language == "python" and name not in _OFTEN_OWN:
             yield [(PYTHON, "builtins", name)]
             yield [(_BY_MODULE[module], module, name) for module in _STAR_IMPORTS]
         if call.language == "matlab":
             yield [(MATLAB, "", name)]
-        yield [(MATHEMATICS, "", name)]
+        # NumPy's give their vectors too.
+        if call.language != "python" or name not in ("eig", "svd"):
+            yield [(MATHEMATICS, "", name), (PAPERS, "", name)]
 
 
 def is_method(name: str) -> bool:

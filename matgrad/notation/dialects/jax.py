@@ -27,6 +27,8 @@ JAX = Library(
         "jax.numpy.linalg": numpy.LINALG,
         "jax.scipy.linalg": numpy.SCIPY_LINALG,
         "jax.scipy.special": numpy.SCIPY_SPECIAL,
+        "jax.scipy.stats.norm": numpy.NORMAL,
+        "jax.scipy.stats.multivariate_normal": numpy.MULTIVARIATE_NORMAL,
         "jax.nn": _NN,
         ".": numpy.METHODS,
     },

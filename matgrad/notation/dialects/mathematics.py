@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from matgrad.expr.functions import FUNCTIONS, Function
+from matgrad.expr.functions import FUNCTIONS, GENERAL_FORMS, Function, kth_eigval, kth_eigvec
+from matgrad.expr.names import GREEK
+from matgrad.notation.customs import words
+from matgrad.notation.dialects.papers import PAPERS
 from matgrad.notation.dialects.table import Library
 
 _ROWS = """
@@ -35,7 +38,8 @@ sum mean(a, dim==2) -> along(f, a, 1, True)
 sum mean(a, dim=='all') -> f(a)
 softmax(a, *, axis) -> along(f, a, axis, False)
 log_softmax(a, *, axis) -> along('logsoftmax', a, axis, False)
-eig eigvals(a) -> eigenvalues(a, False)
+eig(a) -> eigenvalues(a, 'if symmetric')
+eigvals(a) -> eigenvalues(a, False)
 svd svdvals(a) -> singular_values(a)
 clip clamp(a, low, high) -> minimum(maximum(a, low), high)
 leaky_relu(a, slope) -> relu(a) - slope relu(-a)
@@ -69,6 +73,10 @@ DERIVATIVES = {
     name for row in _ROWS.splitlines() if "derivative(" in row for name in row.partition("(")[0].split()
 }
 
+# The reader chooses these, by the form of the arguments.
+_CHOSEN_BY_FORM = (*GENERAL_FORMS, kth_eigval, kth_eigvec)
+_ALSO_NAMES = words("Gamma dev eigval eigvec huber sqdist")
+
 _spelled: dict[str, tuple[Function, ...]] = {}
 _spelled_count = 0
 
@@ -81,14 +89,22 @@ def spelled() -> dict[str, tuple[Function, ...]]:
         _spelled.clear()
         for function in FUNCTIONS.values():
             for word in dict.fromkeys(filter(None, [function.name, function.prints_as, *function.spellings])):
-                if function.takes:
+                if function.takes and function not in _CHOSEN_BY_FORM:
                     _spelled[word] = (*_spelled.get(word, ()), function)
     return _spelled
 
 
 def is_function(word: str) -> bool:
-    return word in spelled() or ("", word) in MATHEMATICS.rows
+    """Whether it is one wherever it stands."""
+    return (word in spelled() and word not in _ALSO_NAMES) or ("", word) in MATHEMATICS.rows
+
+
+def called_word(word: str) -> str:
+    """The function that a word is before a bracket, though it is a name elsewhere."""
+    choices = (word, word.lower()) if len(word) > 3 else (word,)
+    found = (own for own in choices if own in _ALSO_NAMES or ("", own) in PAPERS.rows)
+    return "" if word in GREEK else next(found, "")
 
 
 def function_names() -> list[str]:
-    return list(dict.fromkeys([*spelled(), *(name for _, name in MATHEMATICS.rows)]))
+    return list(dict.fromkeys([*spelled(), *(name for _, name in (*MATHEMATICS.rows, *PAPERS.rows))]))

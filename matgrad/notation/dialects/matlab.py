@@ -6,6 +6,8 @@ from matgrad.notation.dialects.table import Library
 _SPREAD = "along('sum', (a - along('mean', a, 'first', True))**2, 'first', True)"
 _ROWS = f"""
 {ENTRYWISE} {SHORT_INVERSES} erf inv det pinv expm logm sqrtm tril triu(a) -> f(a)
+gammaln(a) -> f(a)
+sylvester(a, b, c) -> f(a, b, c)
 erfc(a) -> 1 - erf(a)
 power(a, b) -> a**b
 times(a, b) -> a * b
@@ -21,7 +23,9 @@ max min(a, none==[], dim==2) -> along(f, a, 1, True)
 max min(a, none==[], dim=='all') -> f(a)
 max(a, b) -> maximum(a, b)
 min(a, b) -> minimum(a, b)
-cumsum(a) -> running_sum(a)
+cumsum(a) -> running_sum(a, 'first')
+cumsum(a, dim==1) -> running_sum(a, 0)
+cumsum(a, dim==2) -> running_sum(a, 1)
 sumsq(a) -> along('sum', a**2, 'first', True)
 var(a, w=0) -> {_SPREAD} / (count(a, 'first') - 1)
 var(a, w==1) -> {_SPREAD} / count(a, 'first')
@@ -42,7 +46,7 @@ trace(a) -> tr(a)
 diag(a) -> diag(a)
 chol(a, part='upper') -> chol(a).T
 chol(a, part=='lower') -> chol(a)
-eig(a) -> eigenvalues(a, False)
+eig(a) -> eigenvalues(a, 'if symmetric')
 svd(a) -> singular_values(a)
 kron(a, b) -> kron(a, b)
 triu(a, k==1) -> a - tril(a)

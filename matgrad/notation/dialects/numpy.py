@@ -1,5 +1,6 @@
 """NumPy and SciPy."""
 
+from matgrad.notation.dialects.papers import BINOMIAL, LOG_BETA, POLYGAMMA
 from matgrad.notation.dialects.table import Library
 
 ENTRYWISE = "exp log log1p expm1 log2 log10 sqrt abs sign sin cos tan sinh cosh tanh"
@@ -15,6 +16,7 @@ var(a, axis=None, *, ddof=0, keepdims=False) -> {SQUARED_SPREAD} / count(a, axis
 var(a, axis=None, *, ddof=0, keepdims=False) -> {SQUARED_SPREAD} / (count(a, axis) - ddof)
 std(a, axis=None, *, ddof=0, keepdims=False) -> sqrt({SQUARED_SPREAD} / count(a, axis))
 std(a, axis=None, *, ddof=0, keepdims=False) -> sqrt({SQUARED_SPREAD} / (count(a, axis) - ddof))
+cumsum(a, axis=None) -> running_sum(a, axis)
 dot(a, b) -> dot(a, b)
 trace(a) -> tr(a)
 diagonal(a) -> diagonal(any_half(a))
@@ -47,7 +49,7 @@ amin(a, axis=None, *, keepdims=False) -> along('min', a, axis, keepdims)
 average(a, axis=None) -> along('mean', a, axis, False)
 average(a, *, weights) -> sum(weights * with_rank(a, 1)) / sum(weights)
 diff(a, n=1, axis=-1) -> differences(a, axis)
-cumsum(a) -> running_sum(a)
+diff(a, n==2, axis=-1) -> differences(differences(a, axis), axis)
 matmul(a, b) -> a @ b
 einsum(subscripts, *operands) -> einsum(subscripts, operands)
 inner(a, b) -> with_rank(a, 1) @ with_rank(b, 1)
@@ -83,6 +85,7 @@ cholesky(a) -> chol(a)
 matrix_power(a, n) -> matrix_power(a, n)
 eigvals(a) -> eigenvalues(a, False)
 eigvalsh(a) -> eigenvalues(a, True)
+eigh(a) -> results(eigenvalues=eigenvalues(a, True), eigenvectors=None)
 svdvals(a) -> singular_values(a)
 svd(a, *, compute_uv==False) -> singular_values(a)
 """
@@ -118,9 +121,15 @@ lstsq(a, b) -> results(x=pinv(with_rank(a, 2)) @ b, residues=None, rank=None, s=
 norm(a, ord=None, axis=None, keepdims=False) -> linalg_norm(a, ord, axis, keepdims)
 eigvals(a) -> eigenvalues(a, False)
 eigvalsh(a) -> eigenvalues(a, True)
+eigh(a, *, eigvals_only==True) -> eigenvalues(a, True)
+eigh(a) -> results(w=eigenvalues(a, True), v=None)
 svdvals(a) -> singular_values(a)
+polar(a) -> results(u=polar(with_rank(a, 2)), p=polar(a).T @ a)
+solve_sylvester(a, b, q) -> sylvester(a, b, q)
+solve_continuous_lyapunov solve_lyapunov(a, q) -> -lyap(a, q)
+solve_discrete_lyapunov(a, q) -> dlyap(a, q)
 """
-SCIPY_SPECIAL = """
+SCIPY_SPECIAL = f"""{POLYGAMMA}
 expit(a) -> sigmoid(a)
 logit(a) -> log(a / (1 - a))
 erf(a) -> f(a)
@@ -131,13 +140,55 @@ log_softmax(a, axis=None) -> along('logsoftmax', a, axis, False)
 xlogy(a, b) -> a * log(b)
 entr(a) -> -a * log(a)
 rel_entr(a, b) -> a * log(a / b)
+kl_div(a, b) -> a * log(a / b) - a + b
+gammaln digamma(a) -> f(a)
+gamma(a) -> Gamma(a)
+factorial(a) -> Gamma(a + 1)
+betaln(a, b) -> {LOG_BETA}
+beta(a, b) -> Gamma(a) * Gamma(b) / Gamma(a + b)
+ndtr(a) -> normcdf(a)
+log_ndtr(a) -> log(normcdf(a))
 """
-_MORE_SPECIAL = """
+_MORE_SPECIAL = f"""
+loggamma(a) -> log(Gamma(a))
+psi(a) -> digamma(a)
+binom(a, b) -> {BINOMIAL}
+huber(delta, a) -> huber(a, delta)
+pseudo_huber(delta, a) -> delta**2 * (sqrt(1 + (a / delta)**2) - 1)
 log_expit(a) -> -softplus(-a)
 log1p expm1(a) -> f(a)
+"""
+NORMAL = """
+cdf(a, loc=0, scale=1) -> normcdf(a)
+cdf(a, loc=0, scale=1) -> normcdf((a - loc) / scale)
+sf(a, loc=0, scale=1) -> normcdf((loc - a) / scale)
+logcdf(a, loc=0, scale=1) -> log(normcdf((a - loc) / scale))
+pdf(a, loc=0, scale=1) -> normpdf(a)
+pdf(a, loc=0, scale=1) -> normpdf((a - loc) / scale) / scale
+logpdf(a, loc=0, scale=1) -> log(normpdf((a - loc) / scale) / scale)
+"""
+MULTIVARIATE_NORMAL = """
+pdf(a, mean, cov) -> density(with_rank(a, 1), with_rank(mean, 1), cov)
+logpdf(a, mean, cov) -> log(density(with_rank(a, 1), with_rank(mean, 1), cov))
+"""
+# SciPy scales each vector so that it sums to 1.
+_STATS = """
+entropy(a) -> -sum(with_rank(a, 1) * log(a / sum(a))) / sum(a)
+entropy(a, b) -> sum(with_rank(a, 1) * log(a * sum(b) / (with_rank(b, 1) * sum(a)))) / sum(a)
+"""
+_DISTANCES = """
+cdist(a, b, metric='euclidean') -> sqrt(sqdist(with_rank(a, 2), with_rank(b, 2)))
+cdist(a, b, metric=='sqeuclidean') -> sqdist(with_rank(a, 2), with_rank(b, 2))
 """
 SCIPY = Library(
     "scipy",
     "SciPy",
-    {"scipy.linalg": SCIPY_LINALG + _MORE_LINALG, "scipy.special": SCIPY_SPECIAL + _MORE_SPECIAL},
+    {
+        "scipy.linalg": SCIPY_LINALG + _MORE_LINALG,
+        "scipy.special": SCIPY_SPECIAL + _MORE_SPECIAL,
+        "scipy.stats": _STATS,
+        "scipy.stats.norm": NORMAL,
+        "scipy.stats.multivariate_normal": MULTIVARIATE_NORMAL,
+        "scipy.spatial.distance": _DISTANCES,
+    },
 )

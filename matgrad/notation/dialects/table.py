@@ -10,7 +10,8 @@ A row is `names(parameters) -> formula`, and the first row that fits a call is i
 | `*shape`, `*` | the remaining arguments as one list; what follows needs its keyword |
 
 A formula is built from the functions of `matgrad.expr` and the forms of `resolve.applying`. In it, `f` is the
-name of the row. A row with no parameter list is an attribute of `a`.
+name of the row. A row with no parameter list is an attribute of `a`. What follows ` # ` is a note for the
+Assumed row, or with the formula `refused` the reason.
 """
 
 from __future__ import annotations
@@ -35,6 +36,7 @@ class Row(NamedTuple):
     parameters: tuple[Parameter, ...]
     formula: str
     is_attribute: bool = False
+    note: str = ""
 
     def uses(self, parameter: Parameter) -> int:
         return len(re.findall(rf"(?<![\w.']){parameter.name}\b(?![(=])", self.formula))
@@ -64,6 +66,7 @@ class Library:
 
 
 def _rows(line: str) -> list[Row]:
+    line, _, note = line.partition(" # ")
     head, _, formula = line.partition(" -> ")
     names, bracket, listed = head.partition("(")
     parameters, needs_keyword = [], False
@@ -72,4 +75,4 @@ def _rows(line: str) -> list[Row]:
         if name:
             parameters.append(Parameter(name, default or None, sign == "==", needs_keyword, text[0] == "*"))
         needs_keyword |= text.startswith("*")
-    return [Row(name, tuple(parameters), formula, not bracket) for name in names.split()]
+    return [Row(name, tuple(parameters), formula, not bracket, note) for name in names.split()]

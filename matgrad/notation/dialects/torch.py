@@ -2,6 +2,7 @@
 
 from matgrad.notation.dialects.jax import EXACT_GELU, TANH_GELU
 from matgrad.notation.dialects.numpy import ENTRYWISE, INVERSES, SHORT_INVERSES, SQUARED_SPREAD
+from matgrad.notation.dialects.papers import POLYGAMMA, STANDARDISED
 from matgrad.notation.dialects.table import Library
 
 _SPREAD = SQUARED_SPREAD.replace("axis", "dim").replace("keepdims", "keepdim")
@@ -9,6 +10,7 @@ _SPREAD = SQUARED_SPREAD.replace("axis", "dim").replace("keepdims", "keepdim")
 # What a tensor has as a method too.
 _METHODS = f"""
 {ENTRYWISE} {INVERSES} {SHORT_INVERSES} sigmoid relu erf det logdet inverse matrix_exp(a) -> f(a)
+lgamma digamma(a) -> f(a)
 square(a) -> a**2
 rsqrt(a) -> 1 / sqrt(a)
 reciprocal(a) -> 1 / a
@@ -42,6 +44,7 @@ std(a, dim=None, *, unbiased=True, correction=1, keepdim=False) ->
  sqrt({_SPREAD} / (count(a, dim) - correction))
 norm(a, p=None, dim=None, keepdim=False) -> entrywise_norm(a, p, dim, keepdim)
 diff(a, n=1, dim=-1) -> differences(a, dim)
+cumsum(a, dim) -> running_sum(a, dim)
 matmul(a, b) -> a @ b
 mm(a, b) -> with_rank(a, 2) @ with_rank(b, 2)
 mv(a, b) -> with_rank(a, 2) @ with_rank(b, 1)
@@ -68,10 +71,11 @@ squeeze(a, dim=None) -> squeeze(a, dim)
 numel(a) -> count(a, None)
 clone(a) -> a
 masked_fill(a, condition, value==-inf) -> a + log(1 - mask(condition))
-masked_fill(a, condition, value) -> mask(condition) * value + (1 - mask(condition)) * a
+masked_fill(a, condition, value) -> where(mask(condition), value, a)
 """
 _FUNCTIONS = f"""{_METHODS}
 where(condition, a, b) -> where(mask(condition), a, b)
+cdist(a, b, p=2) -> sqrt(sqdist(with_rank(a, 2), with_rank(b, 2)))
 reshape(a, shape) -> reshape(a, shape, 'C')
 einsum(subscripts, *operands) -> einsum(subscripts, operands)
 tensor as_tensor(a, *, dtype=None, device=_) -> a
@@ -107,8 +111,19 @@ cholesky(a, *, upper=False) -> chol(a)
 cholesky(a, *, upper==True) -> chol(a).T
 matrix_power(a, n) -> matrix_power(a, n)
 eigvalsh(a) -> eigenvalues(a, True)
+eigh(a) -> results(eigenvalues=eigenvalues(a, True), eigenvectors=None)
 svdvals(a) -> singular_values(a)
 """
+_SPECIAL = f"""{POLYGAMMA}
+erf expit gammaln digamma ndtr(a) -> f(a)
+psi(a) -> digamma(a)
+log_ndtr(a) -> log(normcdf(a))
+entr(a) -> -a * log(a)
+xlogy(a, b) -> a * log(b)
+"""
+# The last axis must have the size that the call names.
+_NORMED = STANDARDISED.replace("(a - ", "(ending_in(a, normalized_shape) - ", 1)
+_RMS_NORMED = "ending_in(a, normalized_shape) / sqrt(along('mean', a**2, -1, True) + eps)"
 _FUNCTIONAL = f"""
 relu sigmoid tanh softplus(a) -> f(a)
 logsigmoid(a) -> -softplus(-a)
@@ -136,11 +151,27 @@ cross_entropy(a, label, *, reduction='mean') ->
  -reduced(along('sum', onehot(label, a) * logsoftmax(a), -1, False), reduction)
 kl_div(a, b, *, reduction=='sum') -> sum(matching(a, b) * (log(b) - a))
 kl_div(a, b, *, reduction=='batchmean') -> sum(matching(a, b) * (log(b) - a)) / count(with_rank(a, 2), 0)
+huber_loss(a, b, reduction='mean', delta=1) -> reduced(huber(a - matching(a, b), delta), reduction)
+smooth_l1_loss(a, b, *, reduction='mean', beta=1) ->
+ reduced(huber(a - matching(a, b), beta), reduction) / beta
+poisson_nll_loss(a, b, *, reduction='mean') -> reduced(exp(a) - matching(a, b) * a, reduction)
+layer_norm(a, normalized_shape, weight=None, bias=None, eps=0.00001) -> {_NORMED}
+layer_norm(a, normalized_shape, weight, bias=None, eps=0.00001) -> {_NORMED} * with_rank(weight, 1)
+layer_norm(a, normalized_shape, weight, bias, eps=0.00001) ->
+ {_NORMED} * with_rank(weight, 1) + with_rank(bias, 1)
+rms_norm(a, normalized_shape, weight=None, *, eps) -> {_RMS_NORMED}
+rms_norm(a, normalized_shape, weight, eps) -> {_RMS_NORMED} * with_rank(weight, 1)
 nll_loss(a, label, *, reduction='mean') -> -reduced(along('sum', onehot(label, a) * a, -1, False), reduction)
 """
 TORCH = Library(
     "torch",
     "PyTorch",
-    {"torch": _FUNCTIONS, "torch.linalg": _LINALG, "torch.nn.functional": _FUNCTIONAL, ".": _TENSOR},
+    {
+        "torch": _FUNCTIONS,
+        "torch.linalg": _LINALG,
+        "torch.special": _SPECIAL,
+        "torch.nn.functional": _FUNCTIONAL,
+        ".": _TENSOR,
+    },
     keywords={"axis": "dim", "keepdims": "keepdim"},
 )

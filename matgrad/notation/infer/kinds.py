@@ -225,7 +225,7 @@ def _selection(tree: Tree) -> tuple[int, int, int]:
     """What indexing, or reducing along an axis, makes of a column, a row and a matrix."""
     if tree.op == "along":
         name, axis, keepdims = tree.data
-        if name.endswith("softmax"):
+        if name.endswith(("softmax", "cumsum")):
             return COLUMN, ROW, MATRIX
         return (
             SCALAR,

@@ -22,6 +22,9 @@ def tokenize(source: Source) -> list[Token]:
     if any(token.kind in "{}" for token in tokens):
         tokens = _without_spare_braces(tokens)
     if any(token.kind in ("|", "||", "<") for token in tokens):
+        # `\mid\mid` is the double bar of a divergence.
+        pairs = zip(tokens, [tokens[-1], *tokens], strict=False)
+        tokens = [token for token, before in pairs if not token.text == before.text == "\\mid"]
         _mark_lone_signs(tokens)
     tokens = _Pairing(tokens).paired()
     for at, token in enumerate(tokens[:-2]):

@@ -49,7 +49,7 @@ class Token(Place):
 Tokens = list[Token]
 
 NAMES = frozenset({"word", "name"})
-OPERAND_ENDS = NAMES | {"number", ")", "]", "}", "|)", "||)", ">)", "end", "'", "top", "dagger", "inf"}
+OPERAND_ENDS = NAMES | {"number", ")", "]", "}", "|)", "||)", ">)", "end", "'", "top", "dagger", "inf", "!"}
 OPERAND_STARTS = NAMES | {"number", "(", "[", "{", "|(", "||(", "<(", "begin", "frac", "√", "sum", "∂", "∇"}
 
 # `%` could be a remainder, so it starts a comment only where it cannot be one.
@@ -62,7 +62,7 @@ _PATTERN = re.compile(
     |(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
     |(?P<docstring>{_DOCSTRING})
-    |(?P<string>(?<=[,=(])[ ]*(?:'[-\w >,]*'|"[-\w >,]*"))
+    |(?P<string>(?<=[,=(])[ ]*(?:'(?:[-\w >,]|\.\.\.)*'|"(?:[-\w >,]|\.\.\.)*"))
     |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9]))[ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
     |(?P<space>(?:{COMMENT})|\s+|\\\r?$|\.\.\.[ \t]*(?=\n))
     |(?P<number>(?:[0-9]+(?:\.(?!\*(?!\*)|[/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -119,15 +119,15 @@ class _Scanner:
         self.prefix_start: int | None = None
 
     def tokens(self) -> list[Token]:
-        text, match = self.text, _PATTERN.match
-        while found := match(text, self.at):
+        match = _PATTERN.match
+        while found := match(self.text, self.at):
             start, self.at = found.span()
             if found.lastgroup in ("space", "docstring"):
                 self.spaced = True
             elif found.lastgroup != "invisible":
                 getattr(self, f"_{found.lastgroup}")(found.group(), start)
         if self.accent:
-            raise error("an accent needs a letter", self._place(len(text) - 1))
+            raise error("an accent needs a letter", self._place(len(self.text) - 1))
         return self.found
 
     def _place(self, start: int) -> Place:
@@ -263,12 +263,24 @@ class _Scanner:
             self._styling(command, start)
         elif letter in GREEK or is_function(word) or word in ("arg", "argmin", "argmax"):
             self._emit("name", letter if letter in GREEK else word, start)
+        elif word in ("binom", "dbinom", "tbinom"):
+            self._binomial(start)
         elif word == "R":
             self._emit("word", word, start)
         elif word in ("begin", "end"):
             self._environment(word, start)
         else:
             self._styling(command, start)
+
+    def _binomial(self, start: int) -> None:
+        """`\\binom{n}{k}` goes on as `binom(n, k)`."""
+        at = self.at
+        self._emit("name", "binom", start)
+        for opener, closer in ("(,", " )"):
+            if not (found := _ARGUMENT.match(self.text, at)):
+                raise error("a binomial coefficient needs two arguments in braces", self._place(start))
+            first, at = found.start(1), found.end()
+            self.text = self.text[: first - 1] + opener + found[1] + closer + self.text[at:]
 
     def _styling(self, command: str, start: int) -> None:
         if command in spellings.IGNORED_WITH_ARGUMENT:

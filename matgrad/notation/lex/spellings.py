@@ -11,7 +11,7 @@ def _meanings(table: dict[str, str]) -> dict[str, str]:
 
 
 # The kind of token that each symbol or LaTeX command is.
-SYMBOLS = {symbol: symbol for symbol in words("+ - * / ^ _ ( ) [ ] { } , ; : = == ' . @ & | || < >")}
+SYMBOLS = {symbol: symbol for symbol in words("+ - * / ^ _ ( ) [ ] { } , ; : = == ' . @ & | || < > !")}
 SYMBOLS |= _meanings(
     {
         "*": r"× \times \ast ∗",
@@ -140,21 +140,26 @@ UNSUPPORTED = _meanings(
     }
 )
 
-FOREIGN_FUNCTIONS = words("Var Cov Std Pr KL MSE MAE CE BCE NLL ELU SELU MLP SVD LN BN")
+FOREIGN_FUNCTIONS = words("Cov Pr KL MSE MAE BCE NLL ELU SELU MLP SVD BN")
 # Functions that the literature writes as a letter with a subscript.
 SUBSCRIPTED_FUNCTIONS = {"lambda_max": "eigmax", "lambda_min": "eigmin", "sigma_max": "specnorm"}
 # What to write for well-known functions that matgrad lacks. The nearest spelling would be another function.
 INSTEAD = _meanings(
     {
-        "write -y^T logsoftmax(z) with 'y: onehot'": "cross_entropy nll_loss softmax_cross_entropy",
-        "write eigmax(X) or eigmin(X) for one eigenvalue, tr(X) for their sum or det(X) for their product": (
+        "write -y^T logsoftmax(z) with 'y: onehot'": "nll_loss softmax_cross_entropy",
+        "write eigval(X) or eigvec(X) if X is symmetric, tr(X) for their sum or det(X) for their product": (
             "eig eigs eigh eigvals eigvalsh"
         ),
-        "write specnorm(X) for the largest singular value or nucnorm(X) for their sum": "svd svds svdvals",
+        "write svdval(X, k) for a singular value, or polar(X) for U V^T": "svd svds svdvals",
+        "matgrad has no convolution; write it as a product with a Toeplitz matrix": (
+            "conv conv1d conv2d conv3d conv2 convn convolve convolve2d fftconvolve correlate xcorr"
+        ),
+        "matgrad has no tensors with more than two axes; write a sum over a family, as in sum_k A_k x_k": (
+            "tensordot bmm"
+        ),
         "give the part that is held fixed a name of its own": "detach stop_gradient data",
-        "write the sum out, as in sum_i A_ij x_j": "einsum tensordot",
-        "write np.var(x) or np.std(x) to divide by n, and add ddof=1 to divide by n - 1": "var std",
-        "write np.diff(x) for differences, or grad(f, x) for a derivative": "diff gradient",
+        "write the sum out, as in sum_i A_ij x_j": "einsum",
+        "write diff(x) for differences, or grad(f, x) for a derivative": "gradient",
         "write x / ||x||": "normalize normalise",
         "define it before the formula, as in act(t) = ...": "elu selu celu relu6 prelu mish",
     }

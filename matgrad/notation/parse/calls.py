@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from matgrad.expr.names import GENERIC_FUNCTIONS
 from matgrad.notation.customs import words
 from matgrad.notation.dialects import USUAL_IMPORTS
-from matgrad.notation.dialects.mathematics import is_function
+from matgrad.notation.dialects.mathematics import called_word, is_function
 from matgrad.notation.dialects.matlab import MATLAB
+from matgrad.notation.lex.brackets import split
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS
 from matgrad.notation.lex.spellings import COMPLEX_FUNCTIONS, FOREIGN_FUNCTIONS, SUBSCRIPTED_FUNCTIONS
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.parse import applications, names, prefixes
+from matgrad.notation.parse import applications, named_calls, names, prefixes
 from matgrad.notation.source import Place, error
+from matgrad.notation.survey.letters import MEANINGS
 from matgrad.notation.tree import Call, Tree, Written, literal
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ _PRIMES = {"'": 1, "''": 2, "'''": 3}
 
 def name_or_call(parser: Parser) -> Tree:
     first = parser.token
+    if call := named_calls.named_call(parser) or _known_letter(parser):
+        return call
     if (parser.code or parser.is_formula) and (call := _call_in_code(parser)):
         return call
     if found := function_ahead(parser):
@@ -54,6 +58,23 @@ def name_or_call(parser: Parser) -> Tree:
     if tree.data.key == "I" and (mask := parser.indicator()):
         return mask
     return _user_call(parser, tree) or tree
+
+
+def _known_letter(parser: Parser) -> Tree | None:
+    letter, bracket = parser.token, parser.peek()
+    is_called = bracket.kind in ("(", "[", "'") and (not bracket.spaced or bool(bracket.side))
+    if letter.text not in parser.vocabulary.known_letters or not is_called:
+        return None
+    if parser.vocabulary.printed and bracket.kind != "(":
+        return None
+    word, title, _ = MEANINGS[parser.take().text]
+    if word == "entropy" and len(split(parser.inside(), ",")) == 2:
+        word = "entropy_against"
+    if parser.token.kind == "[":
+        tree = named_calls.call_of(parser, word, letter)
+    else:
+        tree = _table_call(parser, word, letter)
+    return tree.noting(f"{letter.text} is {title}")
 
 
 def _call_in_code(parser: Parser) -> Tree | None:
@@ -82,7 +103,9 @@ def _call_in_code(parser: Parser) -> Tree | None:
     args = arguments(parser, options)
     if word == "float" and len(args) == 1 and args[0].op == "keyword":
         return Tree("keyword", (), args[0].data, first, parser.last)
-    return Tree("call", args, Call(word, 0, tuple(options), parser.language, prefix), first, parser.last)
+    word = word if prefix or parser.is_formula or word in vocabulary.imports else called_word(word) or word
+    call = Tree("call", args, Call(word, 0, tuple(options), parser.language, prefix), first, parser.last)
+    return named_calls.picked(parser, call)
 
 
 def _constant(word: str, prefix: str, place: Place) -> Tree:
@@ -110,6 +133,8 @@ def function_ahead(parser: Parser) -> tuple[str, int, int] | None:
     ):
         # In code, `mean` and `var` are names like any other unless they are called.
         return None
+    if found := _called_word(parser):
+        return found
     if following.kind == "_":
         word, count = _long_word(parser)
         if count > 1 and is_function(word) and word not in vocabulary.functions:
@@ -134,6 +159,24 @@ def function_ahead(parser: Parser) -> tuple[str, int, int] | None:
     if not is_function(word) and (is_called or word[1:].islower()) and len(word) > 1:
         return (word.lower(), 0, len(word)) if is_function(word.lower()) else None
     return (word, 0, len(word)) if is_function(word) else None
+
+
+def _called_word(parser: Parser) -> tuple[str, int, int] | None:
+    """A word such as `var` is a function before its bracket, unless the problem has it as a name."""
+    text, count = _long_word(parser)
+    has_threshold = (
+        parser.token.text.lower() == "huber" and parser.peek().kind == "_" and not called_word(text)
+    )
+    if has_threshold:
+        text, count = parser.token.text, 1
+    bracket = parser.peek(count + (parser.peek(2).partner + 2 if has_threshold else 0))
+    is_called = bracket.kind == "(" or (bracket.kind == "[" and text[0].isupper())
+    is_called = is_called and not (parser.vocabulary.printed and bracket.spaced)
+    word = called_word(text) if is_called else ""
+    is_name = text in parser.vocabulary.functions or (
+        text in parser.vocabulary.stems and not parser.vocabulary.printed
+    )
+    return (word, count, 0) if word and not is_name else None
 
 
 def _refuse_lost_transpose(parser: Parser) -> None:
@@ -164,6 +207,8 @@ def _table_call(parser: Parser, word: str, first: Place) -> Tree:
     name = first.to(parser.last)
     options: list[tuple[str, Tree]] = []
     order = primes(parser)
+    if word == "huber" and parser.accept("_"):
+        options.append(("delta", parser.number() if parser.token.kind == "number" else parser.argument()))
     base = _log_base(parser, word, name) if parser.token.kind == "_" else None
     exponent = None
     if parser.token.kind == "^":
@@ -182,6 +227,7 @@ def _table_call(parser: Parser, word: str, first: Place) -> Tree:
     else:
         args = [_unbracketed(parser, name)]
     tree = Tree("call", args, Call(word, order, tuple(options), parser.language), first, parser.last)
+    tree = named_calls.picked(parser, tree)
     if base:
         tree = Tree("run", (tree, Tree("call", (base,), Call("log"), base)), ("", "/"), tree)
     return Tree(".^", (tree, exponent), "^", tree) if exponent else tree

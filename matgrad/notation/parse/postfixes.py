@@ -45,6 +45,10 @@ def applied(parser: Parser, tree: Tree) -> Tree:
             tree = _subscript(parser, tree)
         elif kind in ("[", "(") and not token.spaced and blocks.is_indexing(parser, tree):
             tree = blocks.indexed(parser, tree)
+        elif kind == "!":
+            if parser.peek().kind == "!":
+                raise error("matgrad has no double factorial", token.to(parser.peek()))
+            tree = Tree("call", (tree,), Call("factorial"), tree, parser.take())
         elif kind == "item":
             tree = Tree("item", (tree,), tuple(map(int, parser.take().text.split("/"))), tree)
         elif kind == "." and (method := calls.method(parser, tree)):

@@ -10,6 +10,7 @@ from matgrad.notation.context import Context
 from matgrad.notation.lex.lexer import NAMES, Tokens
 from matgrad.notation.statements import Definition
 from matgrad.notation.survey.languages import dialect_of
+from matgrad.notation.survey.letters import known_letters
 from matgrad.notation.survey.tokens import (
     census,
     has_a_current,
@@ -71,6 +72,7 @@ def survey(
         superscripts=frozenset(found.superscripts),
         primed=frozenset(primed_letters(texts)),
         scripted=frozenset(text for text, is_script in fonts if is_script and (text, False) in fonts),
+        known_letters=known_letters(texts, known),
         layers=not known.printed and any(map(has_layers, texts)),
         differentials=known.differentials and (not is_d_a_value or any(map(has_differential, texts))),
     )

@@ -36,6 +36,8 @@ class Vocabulary(NamedTuple):
     # Letters whose prime is a label, and capitals that occur both plain and in script type.
     primed: Words = _NONE
     scripted: Words = _NONE
+    # Letters that stand for a well-known function, as `Γ` does.
+    known_letters: Words = _NONE
     # What stands after `^` anywhere, and the names such as `x^p` that have turned out to be powers.
     superscripts: Words = _NONE
     powers: Words = _NONE

@@ -25,6 +25,7 @@ from matgrad.verify.arithmetic.rounding import UNITS
 
 # An argument beyond 2 to this power raises OverflowError, since `exp` of it would take too long.
 LARGEST_EXPONENT = 5_000
+_MOST_ITERATIONS = 50
 
 
 class Precise(np.ndarray):
@@ -146,16 +147,54 @@ _LINEAR_ALGEBRA: dict[Any, Callable[..., Any]] = {
     np.linalg.norm: lambda x, axis: np.sqrt(_wrapped(np.sum(x * x, axis=axis))),
 }
 
-_expm = _stacked(mpmath.expm, np.asarray)
+
+def _root(matrix: Any) -> Any:
+    """Denman and Beavers's iteration. mpmath's own goes on to complex roots."""
+    scale = mpmath.mnorm(matrix)
+    root, inverse = matrix / scale, mpmath.eye(matrix.rows)
+    # Floats show at once what the iteration would show by never settling.
+    spectrum = np.linalg.eigvals(np.array(root.tolist(), dtype=float))
+    if (abs(spectrum) + spectrum.real < 1e-13).any():
+        raise ValueError
+    for _ in range(_MOST_ITERATIONS):
+        change = (inverse**-1 - root) / 2
+        root, inverse = root + change, (inverse + root**-1) / 2
+        if mpmath.mnorm(change) < mpmath.eps**0.75 * mpmath.mnorm(root):
+            return root * mpmath.sqrt(scale)
+    raise ValueError
 
 
-def _dexpm(a: Array, e: Array) -> Array:
-    n = a.shape[-1]
-    return _expm(_plain(kernels.upper_blocks(a, e)))[..., :n, n:]
+def _logarithm(matrix: Any) -> Any:
+    identity, halvings = mpmath.eye(matrix.rows), 0
+    while mpmath.mnorm(matrix - identity) > 0.25:
+        matrix, halvings = _root(matrix), halvings + 1
+    total = term = z = (matrix - identity) * (matrix + identity) ** -1
+    square, power = z * z, 1
+    while mpmath.mnorm(term) > mpmath.eps * mpmath.mnorm(total):
+        term, power = term * square, power + 2
+        total += term / power
+    return 2 ** (halvings + 1) * total
 
 
-# SciPy's functions cannot be redirected as NumPy's can.
-_FROM_SCIPY: dict[Operation, Callable[..., Array]] = {fn.expm: _expm, fn.dexpm: _dexpm}
+def _with_derivative(
+    function: Function, derivative: Function, of_one: Callable[[Any], Any]
+) -> dict[Operation, Callable[..., Array]]:
+    each = _stacked(of_one, np.asarray)
+
+    def frechet(a: Array, e: Array) -> Array:
+        n = a.shape[-1]
+        return each(_plain(kernels.upper_blocks(a, e)))[..., :n, n:]
+
+    return {function: each, derivative: frechet}
+
+
+# SciPy's functions and the number pi cannot be redirected as NumPy's functions can.
+_REPLACED: dict[Operation, Callable[..., Array]] = {
+    **_with_derivative(fn.expm, fn.dexpm, mpmath.expm),
+    **_with_derivative(fn.sqrtm_general, fn.dsqrtm_general, _root),
+    **_with_derivative(fn.logm_general, fn.dlogm_general, _logarithm),
+    fn.mvnpdf: lambda x, mean, s: fn.density(x[..., 0], mean[..., 0], s, +mpmath.pi)[..., None, None],
+}
 _to_numbers = np.frompyfunc(mpmath.mpf, 1, 1)
 
 
@@ -190,6 +229,6 @@ class Digits:
                 else None
             )
             return self.lift(value if args else np.array([[exact(mpmath)]]))
-        if node.op in _FROM_SCIPY:
-            return self.lift(_FROM_SCIPY[node.op](*evaluate.aligned(node, args)))
+        if node.op in _REPLACED:
+            return self.lift(_REPLACED[node.op](*evaluate.aligned(node, args)))
         return self.lift(evaluate.apply(node, args, point))

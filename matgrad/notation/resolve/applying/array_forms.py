@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from matgrad.expr.sizes import Size
+from matgrad.expr.sizes import ZERO, Size
 from matgrad.notation.resolve import positions
 from matgrad.notation.resolve.applying.arguments import Form, axis_of, form, form_name, option, revealed
-from matgrad.notation.resolve.entities import Scope
+from matgrad.notation.resolve.entities import Position, Scope
 from matgrad.notation.resolve.positions import WHOLE
 from matgrad.notation.source import error
-from matgrad.notation.tree import Tree, like, literal
+from matgrad.notation.tree import Slice, Tree, like, literal
 
 if TYPE_CHECKING:
     from matgrad.notation.resolve.resolver import Resolver
@@ -79,6 +79,26 @@ def _reshape(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     if not sizes:
         raise error("expected one size or two", tree)
     return like(tree, "reshape", args, (sizes, option(order, "C", "F") == "C"))
+
+
+def _ending_in(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    """An array whose last axis has the one size of this shape."""
+    array, shape = resolver.resolve(tree.args[0], scope), tree.args[1]
+    if shape.op == "index" and (owner := _measured_array(resolver, shape.args[0], scope)):
+        # `x.shape[-1:]`
+        (first, last), *_ = shape.data[0] if isinstance(shape.data[0][0], Slice) else [(None, None)]
+        if first and first.data in (1, -1) and not last:
+            shape, scope = form("count", tree, owner[0], literal(-1, tree)), owner[1]
+    sizes = _shape(resolver, shape, scope)
+    if len(sizes) != 1 or sizes[0] is None:
+        raise error("matgrad normalises the last axis only, so this takes one size, as in (d,)", shape)
+    row = like(tree, "filled", (), (0, tuple(sizes)))
+    return like(tree, "add", (array, row), ([False, False], True))
+
+
+def _leading(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    first = Position(ZERO, None, positions.length(resolver, tree.args[1], scope))
+    return like(tree, "index", resolver.all(tree.args[:1], scope), ((first,), False))
 
 
 def _outer(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -180,6 +200,8 @@ ARRAY_FORMS: dict[str, Form] = {
     "vector_or_matrix": _operation("ranked"),
     "ravel": _operation("vec", data=lambda order: option(order, "C", "F") == "C"),
     "reshape": _reshape,
+    "ending_in": _ending_in,
+    "leading": _leading,
     "squeeze": _operation("squeeze", data=lambda *axis: axis_of(*axis) if axis else None),
     "unsqueeze": _operation("index", data=_new_axis),
     "swapped": _swapped,

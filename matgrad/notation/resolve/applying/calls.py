@@ -55,10 +55,12 @@ def expanded(resolver: Resolver, tree: Tree) -> Tree | None:
         for library, module, name in group:
             for row in library.rows.get((module, name), ()):
                 try:
-                    meanings[library] = _filled(_formula(row, library), row, _bound(row, library, tree), tree)
-                    break
+                    given = _bound(row, library, tree)
                 except MatgradError as failure:
                     failures.append(failure)
+                else:
+                    meanings[library] = _filled(_formula(row, library), row, given, tree)
+                    break
         if meanings:
             return _agreed(meanings, tree)
     is_own = not call.prefix and (call.language != "python" or call.name not in resolver.context.imports)
@@ -196,7 +198,11 @@ def _filled(formula: Tree, row: Row, given: Mapping[str, Tree], at: Tree) -> Tre
             data = Call(row.name if data.name == "f" else data.name, 0, options, "form")
         return Tree(tree.op, [copy(arg) for arg in tree.args], data, at)
 
+    if row.formula == "refused":
+        raise error(row.note, at)
     found = copy(formula)
+    if row.note:
+        found.noting(f"{at.quote} {row.note}")
     found.bracketed |= at.bracketed and found not in values.values()
     return found
 

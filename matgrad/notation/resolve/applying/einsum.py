@@ -23,6 +23,11 @@ def einsum(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     axes, letters = inputs.split(","), inputs.replace(",", "")
     output = output if arrow else "".join(sorted(x for x in letters if letters.count(x) == 1))
     fits = len(axes) == len(operands) and len({*output}.intersection(letters)) == len(output)
+    if "." in text or (fits and any(len(own) > 2 for own in (*axes, output))):
+        advice = "write a sum over a family, as in sum_k A_k x_k"
+        raise error(
+            f"matgrad has no tensors: an operand or result has two axes at most; {advice}", tree.args[0]
+        )
     if not fits or not all(re.fullmatch(_AXES, own) for own in (*axes, output)):
         raise error("expected letters for each operand, two at most, as in 'ij,j->i'", tree.args[0])
     binders: dict[str, Binder] = {}

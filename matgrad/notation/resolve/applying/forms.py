@@ -10,9 +10,10 @@ from matgrad.expr.sizes import Size
 from matgrad.notation.customs import is_capital, words
 from matgrad.notation.dialects.mathematics import spelled
 from matgrad.notation.lex.spellings import INSTEAD
-from matgrad.notation.resolve import derivatives, names, sums
+from matgrad.notation.resolve import derivatives, names, positions, sums
 from matgrad.notation.resolve.applying.arguments import Form, axis_of, form, form_name, option, revealed
 from matgrad.notation.resolve.applying.array_forms import ARRAY_FORMS
+from matgrad.notation.resolve.applying.distributions import DISTRIBUTION_FORMS
 from matgrad.notation.resolve.applying.einsum import einsum
 from matgrad.notation.resolve.entities import Along, Applied, Position, Scope
 from matgrad.notation.source import error
@@ -28,6 +29,8 @@ _OF_A_SPECTRUM = {
     "eigenvalues": {"max": "eigmax", "min": "eigmin", "sum": "tr", "prod": "det"},
     "singular_values": {"max": "specnorm", "sum": "nucnorm"},
 }
+# Whether a call sorts its eigenvalues, from the smallest.
+_SORTED = (0, 1, "if symmetric")
 _NORM_ORDERS = {"fro": "F", "nuc": "*", "inf": "inf", "Inf": "inf"}
 
 
@@ -116,7 +119,7 @@ def _first_axis_or_all(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 def _of_a_spectrum(resolver: Resolver, name: str, inside: Tree, at: Tree, scope: Scope) -> Tree | None:
     spectrum, scope = revealed(resolver, inside, scope)
     function = _OF_A_SPECTRUM.get(form_name(spectrum), {}).get(name)
-    if function == "det" and option(spectrum.args[1], 0, 1):
+    if function == "det" and option(spectrum.args[1], *_SORTED) == 1:
         # `eigvalsh` reads half of a matrix, and `det` would not impose the symmetry.
         return None
     return resolver.function(function, resolver.all(spectrum.args[:1], scope), at) if function else None
@@ -181,7 +184,7 @@ def _chosen(resolver: Resolver, owner: Tree, key: int | str, at: Tree, scope: Sc
         return like(at, "count", resolver.all(owner.args, scope), 0 if key == -2 else key)
     if name in _OF_A_SPECTRUM and key in (0, -1):
         is_largest = (key == 0) == (name == "singular_values")
-        is_sorted = name == "singular_values" or option(owner.args[1], 0, 1)
+        is_sorted = name == "singular_values" or option(owner.args[1], *_SORTED)
         return (
             _of_a_spectrum(resolver, "max" if is_largest else "min", owner, at, scope) if is_sorted else None
         )
@@ -207,6 +210,10 @@ def _several_results(results: Tree, at: Tree) -> MatgradError:
 def item(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     """One of the values that `a, b = ...` unpacks."""
     number, count = tree.data
+    if spectrum := {"eigenvalues": "eig", "singular_values": "svd"}.get(
+        form_name(revealed(resolver, tree.args[0], scope)[0])
+    ):
+        raise error(f"matgrad does not read the factors of {spectrum}; {INSTEAD[spectrum]}", tree)
     if chosen := _chosen(resolver, tree.args[0], number, tree, scope):
         if chosen.op == "count" and count == 2:
             chosen.args = [like(tree, "ranked", chosen.args, 2)]
@@ -256,11 +263,33 @@ def _mask(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 
 
 def _running_sum(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
-    vector = like(tree, "ranked", resolver.all(tree.args, scope), 1)
-    ones = like(
-        tree, "outer", (column := like(tree, "like", (vector,), 1), like(tree, "transpose", (column,)))
-    )
-    return like(tree, "@", (resolver.function("tril", (ones,), tree), vector))
+    inside, axis = tree.args
+    return like(tree, "along", resolver.all([inside], scope), Along("cumsum", axis_of(axis), True))
+
+
+def _eigenvalues(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    if not option(tree.args[1], *_SORTED):
+        raise error(f"these eigenvalues have no order; {INSTEAD['eig']}", tree)
+    resolver.note(f"{tree.quote} counts from the smallest")
+    negative = like(tree, "neg", resolver.all(tree.args[:1], scope))
+    return like(tree, "neg", [resolver.function("eigval", [negative], tree)])
+
+
+def _one_of(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    """The k-th value or vector of a spectrum."""
+    name, (matrix,) = tree.args[0].data, resolver.all(tree.args[1:2], scope)
+    place = positions.plain_size(resolver, tree.args[2], scope)
+    if place.constant is not None and place.constant < 1:
+        raise error(f"{name} counts from 1, the largest", tree.args[2])
+    if place.constant and name.startswith("eig"):
+        return resolver.function(f"kth_{name}", [matrix, literal(place.constant, tree)], tree)
+    at = (Position(place - 1),) if name.endswith("val") else (positions.WHOLE, Position(place - 1))
+    return like(tree, "index", [resolver.function(name, [matrix], tree)], (at, False))
+
+
+def _singular_values(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    resolver.note(f"{tree.quote} is of a square or tall matrix, unless its sizes are given")
+    return resolver.function("svdval", resolver.all(tree.args, scope), tree)
 
 
 def _clip(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -282,15 +311,14 @@ def _derivative(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 
 
 def _only_in_part(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
-    name = tree.data.name
-    if name == "results":
+    if tree.data.name == "results":
         raise _several_results(tree, tree)
-    advice = {"shape_of": "take one size, as in X.shape[0] or size(X, 1)", "eigenvalues": INSTEAD["eig"]}
-    raise error(f"matgrad reads this only in part; {advice.get(name, INSTEAD['svd'])}", tree)
+    raise error("matgrad reads this only in part; take one size, as in X.shape[0] or size(X, 1)", tree)
 
 
 FORMS: dict[str, Form] = {
     **ARRAY_FORMS,
+    **DISTRIBUTION_FORMS,
     "along": _along,
     "first_axis_or_all": _first_axis_or_all,
     "reduced": _reduced,
@@ -303,5 +331,8 @@ FORMS: dict[str, Form] = {
     "clip": _clip,
     "running_sum": _running_sum,
     "einsum": einsum,
-    **dict.fromkeys(("results", "shape_of", *_OF_A_SPECTRUM), _only_in_part),
+    "one_of": _one_of,
+    "eigenvalues": _eigenvalues,
+    "singular_values": _singular_values,
+    **dict.fromkeys(("results", "shape_of"), _only_in_part),
 }
