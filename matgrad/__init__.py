@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from matgrad.api.check import ClaimResult, assert_gradient, check
     from matgrad.api.diff import Derivative, Derivatives, diff
     from matgrad.api.evaluate import evaluate
-    from matgrad.api.solve import Solution, solve
+    from matgrad.api.solution import Solution
+    from matgrad.api.solve import solve
     from matgrad.errors import MatgradError
     from matgrad.verify.verdict import Verdict
 
@@ -32,7 +33,7 @@ _MODULES = {
     "Derivative": "api.diff",
     "Derivatives": "api.diff",
     "MatgradError": "errors",
-    "Solution": "api.solve",
+    "Solution": "api.solution",
     "Verdict": "verify.verdict",
     "assert_gradient": "api.check",
     "check": "api.check",

@@ -47,6 +47,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 class ClaimsFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
+        from matgrad.api.request import closed_form
         from matgrad.documents import read_lines
         from matgrad.documents.files import lines_of
 
@@ -55,7 +56,7 @@ class ClaimsFile(pytest.File):
             raise self.CollectError(f"unknown matgrad_layout {layout!r}")
         # An error of collection would stop the project's other tests, so a file's faults are tests too.
         try:
-            found = list(read_lines(lines_of(self.path), layout=layout))
+            found = list(read_lines(lines_of(self.path), layout=layout, solver=closed_form))
         except MatgradError as error:
             found = [error]
         claims = [each for each in found if isinstance(each, MatgradError) or each.is_claim]

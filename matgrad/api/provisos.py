@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from matgrad.calculus.solving.requirements import CONSTRAINTS, Need, Requirement
 from matgrad.calculus.solving.stationary import Rejected
+from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, add, number
 from matgrad.expr.walk import symbols_in
 from matgrad.render.latex import to_latex
@@ -27,6 +28,7 @@ def _inequality(requirement: Requirement) -> tuple[Node, str, Node]:
     above = [term for term in terms if coefficient(term) > 0]
     below = [scale(-1, term) for term in terms if coefficient(term) < 0]
     left, right = (add(*side) if side else number(0) for side in (above, below))
+    left, right = (number(1) if side.op is ops.ones else side for side in (left, right))
     if symbols_in([right]) and not symbols_in([left]):
         return right, relation.replace(">", "<"), left
     return left, relation, right

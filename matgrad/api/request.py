@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, get_args
 
 from matgrad import documents
@@ -34,8 +35,19 @@ def read(
     if dialect not in (None, *get_args(DialectName)):
         raise MatgradError(f"unknown dialect {dialect!r}: use {', '.join(get_args(DialectName))}")
     return documents.read(
-        text, wrt=_listed(wrt), shapes=_listed(shapes), layout=layout, dialect=dialect, **more
+        text,
+        wrt=_listed(wrt),
+        shapes=_listed(shapes),
+        layout=layout,
+        dialect=dialect,
+        solver=closed_form,
+        **more,
     )
+
+
+def closed_form(problem: Problem) -> documents.ClosedForm:
+    """Of an `argmin`. Few problems have one, so `solve` is loaded only for those."""
+    return import_module("matgrad.api.optimum").optimum(problem)  # type: ignore[no-any-return]
 
 
 def _listed(given: Texts) -> Sequence[str]:

@@ -1,294 +1,194 @@
-"""`matgrad.solve` and its result."""
+"""`matgrad.solve`: which equations are solved together, and the check of their solutions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from matgrad import calculus
+from matgrad import calculus, documents
 from matgrad.api import request
 from matgrad.api.diff import Derivative, as_printed, differentiate
-from matgrad.api.provisos import adjective, commented, in_words, latex_if, why_left_out
+from matgrad.api.solution import Solution
 from matgrad.calculus.solving.admission import admitted
-from matgrad.calculus.solving.components import by_components
+from matgrad.calculus.solving.components import by_components, is_scalar_algebra
 from matgrad.calculus.solving.domain import Domain
-from matgrad.calculus.solving.requirements import CONSTRAINTS, Need, Requirement, as_declared
-from matgrad.calculus.solving.stationary import Root, Stationary, stationary
+from matgrad.calculus.solving.entries import as_asked, assembled
+from matgrad.calculus.solving.linear import has_any
+from matgrad.calculus.solving.orthogonal import eigenproblem, procrustes
+from matgrad.calculus.solving.requirements import Need, as_declared, whole_of
+from matgrad.calculus.solving.stationary import Root, Stationary, condition, stationary
+from matgrad.calculus.solving.systems import System
+from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, add, zeros
 from matgrad.expr.problem import Problem
-from matgrad.expr.walk import postorder, substitute
+from matgrad.expr.walk import substitute
+from matgrad.notation.constraints import lagrangian_of
 from matgrad.notation.dialects import DialectName
-from matgrad.render import context
-from matgrad.render.latex import to_latex, with_definitions
-from matgrad.render.text import to_text, where
+from matgrad.render.text import to_text
+from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.parts import primitive
+from matgrad.simplify.normal.vectorise import vectorise
 from matgrad.verify.verdict import DEFAULT_SEED, Verdict
-
-
-@dataclass(frozen=True, repr=False)
-class Solution:
-    """The stationary points by one variable. The verdict covers the gradient and each solution."""
-
-    gradient: Derivative
-    found: Stationary
-    verdict: Verdict
-    # The other variables that were asked for, unless they were solved for together with this one.
-    fixed: tuple[str, ...] = ()
-    has_kinks: bool = False
-
-    @property
-    def wrt(self) -> str:
-        return self.gradient.wrt
-
-    @property
-    def assumed(self) -> list[str]:
-        """Each choice that custom made in reading the text, and each property that a function imposed."""
-        return list(self.gradient.problem.assumed)
-
-    @property
-    def condition(self) -> str:
-        """The equation of the stationary points."""
-        return " = ".join(map(to_text, self.found.condition))
-
-    @property
-    def solutions(self) -> list[str]:
-        return [to_text(root.value) for root in self.found.roots]
-
-    @property
-    def solution(self) -> str | None:
-        """The closed form, if there is just one."""
-        return self.solutions[0] if len(self.found.roots) == 1 else None
-
-    @property
-    def has_none(self) -> bool:
-        """Whether it is shown that there is no stationary point in the domain."""
-        return self.found.is_complete and not self.found.roots
-
-    @property
-    def absence(self) -> str:
-        """That, in words. The best point under a constraint need not make the gradient zero."""
-        return f"no {'unconstrained ' * bool(self._constraints)}stationary point in the domain"
-
-    @property
-    def _constraints(self) -> list[Requirement]:
-        return [need for need in as_declared(self.found.variable) if need.need in CONSTRAINTS]
-
-    @property
-    def _needs(self) -> list[Requirement]:
-        own = (need for root in self.found.roots for need in root.provided)
-        return list(dict.fromkeys([*self.found.provided, *own]))
-
-    @property
-    def invertible(self) -> list[str]:
-        """What must be invertible, or not zero, for the solutions to hold."""
-        return [to_text(node) for node, need in self._needs if need in (Need.invertible, Need.nonzero)]
-
-    @property
-    def provided(self) -> list[str]:
-        """In words, what the whole result needs of the other symbols."""
-        first, *others = self.provisos or [list(map(in_words, self.found.provided))]
-        return [proviso for proviso in first if all(proviso in own for own in others)]
-
-    @property
-    def provisos(self) -> list[list[str]]:
-        """For each solution, all that it needs of them."""
-        found = self.found
-        # Of two conditions on one formula, the solution's own is the stronger.
-        merged = ({need.node: need for need in (*found.provided, *root.provided)} for root in found.roots)
-        return [list(map(in_words, needs.values())) for needs in merged]
-
-    @property
-    def kinds(self) -> list[str | None]:
-        """For each solution, what the Hessian proves it to be."""
-        return [self._kind(root) if root.kind and not root.assuming else None for root in self.found.roots]
-
-    @property
-    def kind(self) -> str | None:
-        return self.kinds[0] if self.solution else None
-
-    def _kind(self, root: Root) -> str:
-        return root.kind + f" with {', '.join(self.fixed)} fixed" * bool(self.fixed)
-
-    def description(self, root: Root) -> str:
-        """What a root is, with what that takes: `a minimum with b fixed if lambda > 0`."""
-        if not root.kind:
-            return self._kind(root).strip()
-        assumed = " and ".join(f"{to_text(symbol)} > 0" for symbol in root.assuming)
-        return f"a {self._kind(root)}" + f" if {assumed}" * bool(assumed)
-
-    @property
-    def notes(self) -> list[str]:
-        """Why points were left out, and where `solve` has not looked."""
-        notes = [
-            f"{self.wrt} = {to_text(point.value)} is left out: {why_left_out(point)}"
-            for point in self.found.rejected
-        ]
-        notes += [
-            f"{to_text(node)} is singular, so no single point solves this" for node in self.found.singular
-        ]
-        if not self.found.roots:
-            notes += [
-                f"the best point that is {adjective(need)} is not found: its gradient need not be 0"
-                for _, need in self._constraints[:1]
-            ]
-            if self.has_kinks and not any(point.ground == "kink" for point in self.found.rejected):
-                notes.append("an extremum may lie where the objective is not differentiable")
-        return notes
-
-    @property
-    def graphs(self) -> list[Node]:
-        points = [root.value for root in self.found.roots] + [point.value for point in self.found.rejected]
-        unmet = (need for point in self.found.rejected for need in point.needs)
-        needs = (node for node, _ in (*self._needs, *unmet))
-        return [*self.found.condition, *points, *needs, *self.found.singular]
-
-    @property
-    def where(self) -> dict[str, str]:
-        return where(*self.graphs)
-
-    def text(self) -> str:
-        """`w = ...` for each solution, or that there is none, or else the condition."""
-        if self.has_none:
-            return commented(f"{self.wrt}: {self.absence}", self.found.provided, *self.notes)
-        if not self.found.roots:
-            return commented(_line(self.found.condition), (), *self.notes)
-        return "\n".join(
-            commented(
-                _line((self.gradient.variable, root.value), root.provided),
-                root.provided,
-                self.description(root) * bool(self.fixed),
-            )
-            for root in self.found.roots
-        )
-
-    def latex(self) -> str:
-        variable, roots = self.gradient.variable, self.found.roots
-        if self.has_none:
-            text = rf"{to_latex(variable)}: \text{{{self.absence}}}" + latex_if(self.found.provided)
-            return with_definitions(text, *(node for node, _ in self.found.provided))
-        if not roots:
-            return with_definitions(" = ".join(map(to_latex, self.found.condition)), *self.found.condition)
-        equations = (
-            f"{to_latex(variable)} = {to_latex(root.value)}{latex_if(root.provided)}" for root in roots
-        )
-        shown = [node for root in roots for node in (root.value, *(need.node for need in root.provided))]
-        return with_definitions(r" \quad \text{or} \quad ".join(equations), variable, *shown)
-
-    def evaluate(self, values: dict[str, Any]) -> Any:
-        """The value of the one solution."""
-        from matgrad.data.computing import compute
-        from matgrad.numeric.inputs import result_indices
-
-        if self.has_none:
-            raise self.gradient.problem.error(f"{self.wrt} has {self.absence}")
-        if self.solution is None:
-            raise self.gradient.problem.error(f"there is no single closed form for {self.wrt}")
-        root, symbols = self.found.roots[0].value, self.gradient.problem.symbols
-        return compute(root, symbols, values, indices=result_indices(self.gradient.target))
-
-    def record(self) -> dict[str, Any]:
-        """The object that `--format json` prints."""
-        record = {
-            "line": self.gradient.problem.line,
-            "status": self.verdict.status,
-            "expression": self.gradient.expression,
-            "assumed": self.assumed,
-            "wrt": self.wrt,
-            "condition": self.condition,
-            "solution": self.solution,
-            "where": self.where,
-            "invertible": self.invertible,
-            "kind": self.kind,
-            "solutions": [
-                {"formula": formula, "kind": kind, "provided": provided}
-                for formula, kind, provided in zip(self.solutions, self.kinds, self.provisos, strict=True)
-            ],
-            "provided": self.provided,
-            "fixed": list(self.fixed),
-            "has_none": self.has_none,
-            "notes": [self.absence] * self.has_none + self.notes,
-            "latex": self.latex(),
-            "rel_error": self.verdict.rel_error,
-        }
-        return record | ({"reason": self.verdict.reason} if self.verdict.reason else {})
-
-    def __str__(self) -> str:
-        return self.text()
-
-    def __repr__(self) -> str:
-        return f"<Solution {self.text()} ({self.verdict.status})>"
-
-    def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex()}$"
-
-
-def _line(sides: Sequence[Node], provided: Sequence[Requirement] = ()) -> str:
-    return context.line(" = ".join(map(to_text, sides)), [*sides, *(node for node, _ in provided)], ())
 
 
 def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
     if problem.is_claim:
         raise problem.error("solve takes the expression to minimise or maximise, not an equation")
+    solutions = _solutions(_with_lengths_squared(problem), seed)
+    if any(solution.found.roots for solution in solutions) and not problem.constraints:
+        return solutions
+    implied = [
+        text for solution in solutions for text in _implied_constraints(solution.gradient.variable, problem)
+    ]
+    return (
+        _solutions(_with_lengths_squared(documents.constrained(problem, implied)), seed)
+        if implied
+        else solutions
+    )
+
+
+def _with_lengths_squared(problem: Problem) -> Problem:
+    """`||x|| = 1` has the same points as `||x||^2 = 1`, whose gradient is linear."""
+    algebra = Algebra()
+    constraints = tuple(
+        own._replace(left=own.left**2, right=algebra(own.right**2))
+        if own.left.op is fn.norm and algebra.is_nonnegative(algebra(own.right))
+        else own
+        for own in problem.constraints
+    )
+    if constraints == problem.constraints or problem.sides[0].op is ops.derivative:
+        return problem
+    return replace(problem, sides=(lagrangian_of(problem.objective, constraints),), constraints=constraints)
+
+
+def _implied_constraints(variable: Node, problem: Problem) -> list[str]:
+    """The equation that a variable's declaration stands for, unless the problem has it already."""
+    whole = whole_of(variable)
+    name = to_text(whole)
+    needs = [need for need in as_declared(whole) if need.need in (Need.orthogonal, Need.simplex)]
+    if not needs or whole.free or whole.has(props.onehot):
+        return []
+    algebra = Algebra([whole])
+    left, right = map(algebra, needs[0].equation or ())
+    written = {primitive(vectorise(algebra, algebra(own.gap)))[1] for own in problem.constraints}
+    if primitive(algebra(left - right))[1] in written:
+        return []
+    if needs[0].need is Need.orthogonal:
+        return [f"{name}^T {name} = I"]
+    return [f"{'sum' if whole.is_column else 'rowsum'}({name}) = 1"]
+
+
+def _solutions(problem: Problem, seed: int | None) -> list[Solution]:
     gradients = differentiate(problem, None, "denominator", seed)
     if not gradients[0].target.args[0].is_scalar:
         raise problem.error("only a scalar expression has stationary points to solve for")
-    from matgrad.verify.judge import feasibility
-
+    answers = [calculus.Answer(gradient.target, gradient.graph) for gradient in gradients]
     by_target = {gradient.target: gradient for gradient in gradients}
     solutions = []
     with problem.blamed():
-        for candidates, domain in _groups(gradients, problem):
-            group = admitted(candidates, domain, problem, feasibility)
-            members = [by_target[own.gradient.target] for own in group]
+        for group, domain in (_constrained if problem.constraints else _groups)(answers, problem):
+            members = [by_target[own.gradient.target] for own in group if own.gradient.target in by_target]
             fixed = tuple(gradient.wrt for gradient in gradients if gradient not in members)
-            for gradient, own in zip(members, group, strict=True):
+            multipliers = tuple(group[len(members) :])
+            for gradient, own in zip(members, group, strict=False):
                 verdict = gradient.verdict
                 if seed is not None and verdict.status == "pass":
                     verdict = _verdict(gradient, group, seed)
-                solutions.append(Solution(gradient, own, verdict, fixed, bool(domain.smooth)))
+                solutions.append(Solution(gradient, own, verdict, fixed, bool(domain.smooth), multipliers))
     return solutions
 
 
-def _groups(gradients: Sequence[Derivative], problem: Problem) -> list[tuple[list[Stationary], Domain]]:
-    """Components are solved for together. Anything else is solved with the other variables fixed."""
-    found = [stationary(calculus.Answer(gradient.target, gradient.graph), problem) for gradient in gradients]
-    objective = gradients[0].target.args[0]
+Group = tuple[list[Stationary], Domain]
+
+
+def _admitted(found: Sequence[Stationary], domain: Domain, problem: Problem) -> Group:
+    from matgrad.verify.judge import feasibility
+
+    return admitted(found, domain, problem, feasibility), domain
+
+
+def _groups(gradients: Sequence[calculus.Answer], problem: Problem) -> list[Group]:
+    """Components and linear systems are solved together, and anything else with the other variables fixed."""
+    found = [stationary(gradient, problem) for gradient in gradients]
+    objective, variables = gradients[0].target.args[0], [own.variable for own in found]
     if _by_components(problem, found):
-        domain = Domain(objective, [own.variable for own in found])
+        domain = Domain(objective, variables)
         if together := by_components(found, domain, problem):
-            return [(together, domain)]
-    return [([own], Domain(objective, [own.variable])) for own in found]
+            return [_admitted(together, domain, problem)]
+    if len(found) > 1 and not any(variable.free for variable in variables):
+        system = System(objective, variables, problem)
+        if system.is_linear and (together := system.solved(found)):
+            group = _admitted(together, system.domain, problem)
+            if not group[0][0].singular:
+                return [group]
+    groups = []
+    for own in found:
+        domain = Domain(objective, [own.variable])
+        inverted = None if own.roots else System(objective, [own.variable], problem).solved([own])
+        groups.append(_admitted(inverted or [own], domain, problem))
+    return groups
 
 
 def _by_components(problem: Problem, found: Sequence[Stationary]) -> bool:
     variables = [own.variable for own in found]
     if len(found) == 1 and variables[0].is_scalar:
         return not found[0].roots or (not found[0].roots[0].kind and len(problem.symbols) == 1)
-    symbols = [node for node in postorder(problem.sides) if node.op is ops.symbol]
-    is_scalar_algebra = all(n.is_scalar or n.symbol.indexed or n in variables for n in symbols)
-    return is_scalar_algebra and not any(variable.free for variable in variables)
+    return is_scalar_algebra(variables, problem)
+
+
+def _constrained(gradients: Sequence[calculus.Answer], problem: Problem) -> list[Group]:
+    """The variables and the multipliers are solved for together, each as a whole."""
+    lagrangian = gradients[0].target.args[0]
+    multipliers = [constraint.multiplier for constraint in problem.constraints]
+    asked = [condition(gradient, problem, [*map(whole_of, multipliers)]) for gradient in gradients]
+    for constraint in problem.constraints:
+        gradient = calculus.Answer(build.derivative(lagrangian, constraint.multiplier), -constraint.gap)
+        asked.append(Stationary(gradient, (constraint.left, constraint.right)))
+    unknowns = [whole_of(own.variable) for own in asked]
+    system = System(lagrangian, unknowns[: len(gradients)], problem, unknowns[len(gradients) :])
+    if lagrangian.free or any(unknown.free for unknown in unknowns):
+        return [(asked, system.domain)]
+    found = by_components(asked, system.domain, problem) if is_scalar_algebra(unknowns, problem) else None
+    found = found or procrustes(system, asked) or system.solved(asked)
+    if found is None:
+        return [(eigenproblem(system, system.in_multipliers(asked)), system.domain)]
+    return [(as_asked(_admitted(found, system.domain, problem)[0], asked, problem), system.domain)]
 
 
 def _verdict(gradient: Derivative, found: Sequence[Stationary], seed: int) -> Verdict:
-    """Each solution, as printed, must make the verified gradient zero wherever its conditions hold."""
+    """As printed, each solution must make the verified gradient zero and meet every constraint."""
+    problem = gradient.problem
+    residuals = [gradient.graph, *(constraint.gap for constraint in problem.constraints)]
+    points = list(zip(*(own.roots for own in found), strict=True))
+    variables = [own.variable for own in found]
+    left, right = found[0].condition
+    if problem.constraints and not points and left is gradient.variable and not has_any(right, [left]):
+        # The variable is given by its multipliers.
+        points, variables, residuals = [(Root(right),)], [gradient.variable], residuals[:1]
+    for point in points:
+        values = dict(zip(variables, as_printed(problem, [root.value for root in point]), strict=True))
+        if problem.constraints:
+            values = {whole_of(variable): assembled(variable, value) for variable, value in values.items()}
+        needs = [substitute(need.witness, values) for need in (*found[0].provided, *point[0].provided)]
+        for residual in residuals:
+            verdict = _is_zero(substitute(residual, values), needs, seed)
+            if verdict.status != "pass":
+                return verdict
+    return gradient.verdict
+
+
+def _is_zero(residual: Node, witnesses: Sequence[Node], seed: int) -> Verdict:
+    """Everywhere, or else wherever the solution's conditions hold."""
     from matgrad.verify import verify_equal
 
-    variables = [own.variable for own in found]
-    point: tuple[Root, ...]
-    for point in zip(*(own.roots for own in found), strict=True):
-        values = as_printed(gradient.problem, [root.value for root in point])
-        at_point = dict(zip(variables, values, strict=True))
-        residual = substitute(gradient.graph, at_point)
-        verdict = verify_equal(residual, zeros(residual.shape), seed)
-        if verdict.status != "pass" and point[0].provided:
-            witnesses = [substitute(need.witness, at_point) for need in point[0].provided]
-            domain = add(*map(fn.total, [residual, *witnesses]))
-            verdict = verify_equal(residual, zeros(residual.shape), seed, domain)
-        if verdict.status != "pass":
-            return verdict
-    return gradient.verdict
+    verdict = verify_equal(residual, zeros(residual.shape), seed)
+    if verdict.status == "pass" or not witnesses:
+        return verdict
+    return verify_equal(residual, zeros(residual.shape), seed, add(*map(fn.total, [residual, *witnesses])))
 
 
 def solve(

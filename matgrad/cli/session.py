@@ -58,10 +58,11 @@ class Run:
         self._hide_progress()
 
     def _each_of(self, lines: Iterator[str], handle: Callable[[Problem], None], reading: Any) -> None:
+        from matgrad.api.request import closed_form
         from matgrad.documents import read_lines
 
         problem = None
-        for problem in read_lines(lines, unused=self._note_unused, **reading):
+        for problem in read_lines(lines, solver=closed_form, unused=self._note_unused, **reading):
             with self.reporting():
                 if isinstance(problem, MatgradError):
                     raise problem

@@ -24,13 +24,14 @@ def solve(
     check: options.Check = True,
     seed: options.Seed = 0,
 ) -> None:
-    """Set the gradient to zero, and solve where that is linear.
+    """Set the gradient to zero, and solve where there is a closed form.
 
     Examples:
 
     \b
       matgrad solve "||X w - y||^2 + lambda ||w||^2" --wrt w
       matgrad solve "||X - U V^T||_F^2" --wrt U,V --format text
+      matgrad solve "w^T S w s.t. sum(w) = 1" --wrt w --shape "S: spd"
       matgrad solve "(1 - x_1)^2 + 100 (x_2 - x_1^2)^2" --wrt x
     """
     from matgrad.api.solve import solve_problem

@@ -19,7 +19,7 @@ from matgrad.render.text import symbol_text, to_text, where
 
 if TYPE_CHECKING:
     from matgrad.api.diff import Derivative
-    from matgrad.api.solve import Solution
+    from matgrad.api.solution import Solution
     from matgrad.expr.problem import Problem
     from matgrad.verify.verdict import Verdict
 
@@ -203,8 +203,10 @@ def solution_table(solutions: Sequence[Solution]) -> Table:
     for solution in solutions:
         table.add_row(f"{_title(solution.gradient)} by {solution.wrt}", formula(solution.gradient.graph))
         table.add_row("Zero where", Text(solution.condition, "" if solution.found.is_complete else "bold"))
-        for root, text, provisos in zip(
-            solution.found.roots, solution.solutions, solution.provisos, strict=True
+        if solution.constraints:
+            table.add_row("  and", Text("\n".join(solution.constraints)))
+        for root, text, provisos, multipliers in zip(
+            solution.found.roots, solution.solutions, solution.provisos, solution.multipliers, strict=True
         ):
             is_wrong = solution.verdict.status == "fail"
             table.add_row(
@@ -213,6 +215,8 @@ def solution_table(solutions: Sequence[Solution]) -> Table:
             )
             if description := solution.description(root):
                 table.add_row("", Text(description))
+            if multipliers:
+                table.add_row("  with", equations(multipliers))
             if provisos:
                 table.add_row("  provided", Text("\n".join(provisos)))
         if solution.has_none:

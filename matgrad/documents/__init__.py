@@ -1,6 +1,7 @@
 """Texts and files to problems, each with its place."""
 
 from matgrad.documents.lines import decode_lines
+from matgrad.documents.optima import ClosedForm
 from matgrad.documents.problems import (
     alternatives,
     constrained,
@@ -12,6 +13,7 @@ from matgrad.documents.problems import (
 )
 
 __all__ = [
+    "ClosedForm",
     "alternatives",
     "constrained",
     "decode_lines",

@@ -88,7 +88,9 @@ def _with_closed_form(request: Request, definition: Definition, solver: Solver) 
     kinds = "; ".join(
         f"{symbol_text(symbol)}: {_kind(symbol)}" for symbol in symbols_in([value]) if _kind(symbol)
     )
-    notes = [note for note in problem.assumed if "multiplier" not in note]
+    notes = [
+        note.removesuffix(", and may be one number") for note in problem.assumed if "multiplier" not in note
+    ]
     notes += [f"{name} {condition}" for condition in conditions]
     options = options._replace(
         shapes=[*options.shapes, read_line(Source(kinds, line), Context())], notes=(*options.notes, *notes)

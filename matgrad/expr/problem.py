@@ -68,8 +68,11 @@ class Problem:
 
     @property
     def objective(self) -> Node:
-        """The first side, without the terms of the constraints."""
-        return self.sides[0].args[0] if self.constraints else self.sides[0]
+        """The first side, without any `grad` round it or the terms of the constraints."""
+        side = self.sides[0]
+        while side.op is ops.derivative:
+            side = side.args[0]
+        return side.args[0] if self.constraints else side
 
     @property
     def is_claim(self) -> bool:

@@ -128,10 +128,10 @@ def _names(is_matrix: bool) -> Iterator[str]:
     return chain(plain, (f"{plain[0]}{position}" for position in count(1)))
 
 
-def lagrangian(side: Node, constraints: Sequence[Constraint]) -> Node:
+def lagrangian_of(side: Node, constraints: Sequence[Constraint]) -> Node:
     """The objective less each constraint's term. Of `grad(f, x)`, it takes the place of `f`."""
     if side.op is ops.derivative and constraints:
-        return build.derivative(lagrangian(side.args[0], constraints), side.args[1], side.layout)
+        return build.derivative(lagrangian_of(side.args[0], constraints), side.args[1], side.layout)
     terms = []
     for constraint in constraints:
         gap, multiplier = constraint.gap, constraint.multiplier

@@ -105,7 +105,9 @@ def read_problem(request: Request) -> Reading:
     taken = resolved.names - {written(name).key for name in options.data} | request.taken | sizes
     conditions = constraints.constraints_of(built, goal, taken)
     sides = (
-        (constraints.lagrangian(built.sides[0], conditions), *built.sides[1:]) if conditions else built.sides
+        (constraints.lagrangian_of(built.sides[0], conditions), *built.sides[1:])
+        if conditions
+        else built.sides
     )
     symbols = tuple(symbols_in([*sides, *built.measured]))
     known = settled.context_of([*sides, *built.variables], own.values(), sizes, resolved.generics)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import matgrad
-from matgrad.calculus.solving import stationary
+from matgrad.calculus.solving import linear
 
 SVM = "1/2 ||w||^2 + sum_i alpha_i (1 - y_i (w^T x_i + b))"
 GAUSSIAN = "S: spd; x_i, mu: n; -m/2 logdet(S) - 1/2 sum_{i=1}^m (x_i - mu)^T S^-1 (x_i - mu)"
@@ -86,8 +86,9 @@ def test_components_are_solved_together_and_every_root_is_listed():
         ("1/||x - a||^2", "x", "outside the domain"),
         ("||x - a||", "x", "kink"),
         ("(x - 1)^2 + step(x - 1)", "x", "kink"),
-        ("S: spd; w: simplex; w^T S w", "w", "w = 0 is left out: it is not on the simplex"),
-        ("Q: orthogonal; ||A Q - B||_F^2", "Q", "it is not orthogonal in general"),
+        ("w: onehot; ||w - a||^2", "w", "w = a is left out: it is not onehot in general"),
+        ("w: 2 simplex; ||w - [5; 0]||^2", "w", "edge of the simplex"),
+        ("c: n positive; sum(exp(x)) + c^T x", "x", ""),
         ("x^3 + x", "x", ""),
         ("exp(x) + x", "x", ""),
     ],
@@ -167,8 +168,8 @@ def test_a_solution_evaluates():
 
 
 def test_a_wrong_solution_fails_its_check(monkeypatch):
-    right = stationary.matmul
-    monkeypatch.setattr(stationary, "matmul", lambda *factors: 2 * right(*factors))
+    right = linear.matmul
+    monkeypatch.setattr(linear, "matmul", lambda *factors: 2 * right(*factors))
     assert matgrad.solve("||X w - y||^2", "w").verdict.status == "fail"
 
 

@@ -37,8 +37,17 @@ class _Unsuited(Exception):
     """Something that does not carry over between matgrad and SymPy."""
 
 
+def is_scalar_algebra(variables: Sequence[Node], problem: Problem) -> bool:
+    symbols = [node for node in postorder(problem.sides) if node.op is ops.symbol]
+    has_only_entries = all(n.is_scalar or n.symbol.indexed or n in variables for n in symbols)
+    return has_only_entries and not any(variable.free for variable in variables)
+
+
 def by_components(found: Sequence[Stationary], domain: Domain, problem: Problem) -> list[Stationary] | None:
-    """The same, with the points where all their gradients vanish together, if SymPy finds them."""
+    """The same, with the points where all their gradients vanish together, if SymPy finds them.
+
+    The multipliers of the problem's constraints come last.
+    """
     variables = [own.variable for own in found]
     counts = [variable.count.constant for variable in variables]
     is_free = all(v.op is ops.symbol and not v.free and not v.has(props.symmetric) for v in variables)
@@ -102,13 +111,14 @@ class _System:
             raise _Unsuited
         real = [point for point in points if not any(value.has(sympy.I) for value in point.values())]
         hessian = sympy.Matrix(equations).jacobian(unknowns)
+        bound = sum(own.multiplier.count.constant or 0 for own in problem.constraints)
         roots: list[list[Root]] = [[] for _ in self.variables]
         for point in real:
             entries = [self._from_sympy(sympy.factor_terms(point[unknown])) for unknown in unknowns]
             provided = [need for entry in entries for need in to_have_value(entry, self.algebra)]
             radicals = _radicals(sympy, equations[0], point) if has_parameters else []
             provided += [Requirement(self._from_sympy(value), Need.nonnegative) for value in radicals]
-            kind = _kind(hessian.subs(point), is_global=not hessian.has(*unknowns))
+            kind = _kind(_on_tangents(hessian.subs(point), bound), is_global=not hessian.has(*unknowns))
             values = iter(entries)
             for variable, found in zip(self.variables, roots, strict=True):
                 rows, columns = (range(size.constant or 0) for size in variable.shape)
@@ -233,7 +243,19 @@ def _has_root_of_sum(value: Any) -> bool:
     )
 
 
+def _on_tangents(hessian: Any, bound: int) -> Any:
+    """A Lagrangian's Hessian along its constraints, whose gradients are its last `bound` rows."""
+    if not bound:
+        return hessian
+    if any(map(_has_root_of_sum, hessian)) or not (tangents := hessian[-bound:, :-bound].nullspace()):
+        return None
+    basis = hessian.hstack(*tangents)
+    return (basis.T * hessian[:-bound, :-bound] * basis).applyfunc(lambda entry: entry.factor())
+
+
 def _kind(hessian: Any, is_global: bool) -> str:
+    if hessian is None:
+        return ""
     if hessian.free_symbols and any(map(_has_root_of_sum, hessian)):
         # SymPy can take minutes to simplify this, and seldom finds its sign.
         return ""

@@ -133,3 +133,15 @@ def _domain_of_power(base: Node, exponent: Node) -> Iterator[Requirement]:
         yield Requirement(base, Need.positive if exponent.value < 0 else Need.nonnegative)
     elif exponent.value < 0:
         yield Requirement(base, Need.nonzero)
+
+
+def whole_of(variable: Node) -> Node:
+    """The vector or matrix, of a variable that stands for every entry of it, as `p_k` does."""
+    if variable.op is not ops.part or not variable.is_scalar:
+        return variable
+    whole = variable.args[0]
+    is_every = len(variable.free) == len(variable.indices) and all(
+        pick is None or (pick.by and pick.by.size is size)
+        for pick, size in zip(variable.picks, whole.shape, strict=True)
+    )
+    return whole if is_every else variable

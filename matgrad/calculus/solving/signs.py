@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from matgrad.calculus.definite import assumptions_for_semidefinite
-from matgrad.calculus.solving.requirements import Need, Requirement
+from matgrad.calculus.solving.requirements import Need, Requirement, whole_of
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
@@ -15,7 +15,16 @@ from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Rational
 from matgrad.expr.walk import postorder
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.parts import as_power, factors_of, is_integer, peel, primitive, scale
+from matgrad.simplify.normal.parts import (
+    as_power,
+    coefficient,
+    factors_of,
+    is_integer,
+    peel,
+    primitive,
+    scale,
+    split,
+)
 
 # The signs that an entry may have.
 Possible = frozenset[int]
@@ -36,10 +45,14 @@ class Signs:
             if need in ALLOWED:
                 self._learn(node, ALLOWED[need])
 
+    def given(self, more: Iterable[Requirement]) -> Signs:
+        return Signs(self.algebra, [*self._facts, *more])
+
     def _learn(self, node: Node, signs: Possible) -> None:
         common, core = primitive(self.algebra.meaning(node))
         signs = _times(signs, _sign_of(common))
-        self._given[core] = self._given.get(core, ANY) & signs
+        for known in (core, whole_of(core)):
+            self._given[known] = self._given.get(known, ANY) & signs
         if 0 not in signs and core.op in (ops.mul, ops.power):
             for factor in factors_of(core):
                 self._learn(as_power(factor)[0], NONZERO)
@@ -118,6 +131,10 @@ class Signs:
         return known[root]
 
     def _arguments(self, node: Node) -> tuple[Node, ...]:
+        if node.op is ops.matmul:
+            # Beside a full matrix, a diagonal one only scales.
+            is_full = not all(map(self.algebra.is_diagonal, node.args))
+            return tuple(arg.args[0] if arg.op is fn.diag and is_full else arg for arg in node.args)
         if node.op is not ops.named:
             return node.args
         return () if node.name in self.algebra.moving else (self.algebra.body(node),)
@@ -137,11 +154,13 @@ class Signs:
                     return POSITIVE
                 return NONNEGATIVE if is_positive or self.algebra.has(node, props.simplex) else ANY
             case ops.add:
-                return _sum(args)
+                return _sum(args) & _complement(node)
             case ops.mul:
                 return functools.reduce(_times, args)
             case ops.power:
                 return _power(args[0], node.args[1])
+            case fn.total if node.args[0].is_matrix and self.is_definite(node.args[0]):
+                return POSITIVE
             case ops.isum | fn.total:
                 return _sum(args * 2)
             case ops.matmul:
@@ -149,6 +168,8 @@ class Signs:
                 return signs & NONNEGATIVE if node.is_scalar and self._is_semidefinite(node) else signs
             case fn.det | fn.trace | fn.diagonal if self.is_definite(node.args[0]):
                 return POSITIVE
+            case fn.trace:
+                return _sum(args * 2)
         if op.rearranges or op is fn.sign:
             return frozenset().union(*args) or ANY
         if op.positive or (isinstance(op, Function) and op.is_length and 0 not in args[0]):
@@ -184,6 +205,15 @@ def _times(left: Possible, right: Possible) -> Possible:
 def _sum(terms: list[Possible]) -> Possible:
     signs = frozenset[int]().union(*terms)
     return ANY if signs >= NONZERO else signs if all(0 in term for term in terms) else signs - ZERO
+
+
+def _complement(total: Node) -> Possible:
+    """The sign of `1 - sigmoid(z)`, or of a multiple of it."""
+    cores = {split(term)[1].op for term in total.args}
+    if len(total.args) == 2 and fn.sigmoid in cores and not sum(map(coefficient, total.args)):
+        constants = [term for term in total.args if split(term)[1].op in (ops.number, ops.ones)]
+        return _sign_of(coefficient(constants[0])) if constants else ANY
+    return ANY
 
 
 def _power(base: Possible, exponent: Node) -> Possible:

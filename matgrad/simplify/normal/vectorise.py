@@ -18,13 +18,16 @@ class _NotEntries(Exception):
     """The index runs over something other than rows, columns or entries."""
 
 
-def vectorise(algebra: Algebra, root: Node) -> Node:
-    """Rewrites every sum that it can. Sums over families are kept, as the user wrote them."""
+def vectorise(algebra: Algebra, root: Node, with_indexed: bool = False) -> Node:
+    """Rewrites every sum that it can. Sums over families are kept, as the user wrote them.
+
+    So are those over symbols that are known only by their entries, unless `with_indexed`.
+    """
     nodes = postorder([root])
     if not any(node.op is ops.isum for node in nodes):
         return root
     families: set[Size] = {size for node in nodes if node.op is ops.symbol for size in node.symbol.axes}
-    if not any(_is_entry(node, families) for node in nodes):
+    if not (with_indexed or any(_is_entry(node, families) for node in nodes)):
         return root
     names: dict[Node, Node] = {}
 

@@ -73,7 +73,9 @@ def with_arguments_named(tokens: Tokens, name: Callable[[Tokens], Token]) -> Tok
         for position, token in enumerate(tokens[:at]):
             token.partner -= (len(found) - 1) * (position + token.partner >= at)
         tokens = [*tokens[:at], name(found), *tokens[at + len(found) :]]
-    if starts_argument(tokens, 0) and len(sides := split(tokens, "==")) > 1 and not has_constraints(tokens):
+    sides = split(tokens, "==")
+    is_claim = len(sides) > 1 and sides[0] and len(split(sides[0], "=", "s.t.")) == 1
+    if is_claim and (first := leading_optimiser(sides[0])) and first.script:
         return [name(sides[0]), *tokens[len(sides[0]) :]]
     return tokens
 

@@ -105,6 +105,7 @@ class _Sorter:
         found = optimisers.leading_optimiser(optimum)
         assert found
         stem = next((token.text for token in found.script if token.kind in NAMES), "x").partition("_")[0]
+        stem = stem if found.sense.startswith("arg") else "f"
         defined = [*self.context.definitions, *(definition.name.text for definition in self.definitions)]
         token, _ = optimum_name(stem, optimum[0].to(optimum[-1]), defined)
         self._add_clauses([token, token.beside("="), *optimum], [], is_last=False)
