@@ -89,6 +89,9 @@ def _factor(algebra: Algebra, node: Node, position: int) -> Node:
             return _selection(node, *build.block_places(node)[position])
         case fn.tril | fn.triu:
             return fn.diag(build.vec(with_args(node, [ones(node.shape)])))
+        case fn.dev:
+            identity = build.vec(build.eye(rows))
+            return build.eye(node.count) - identity @ identity.T / build.size(rows)
         case fn.diag:
             return fn.diag(build.vec(build.eye(rows))) @ build.kron(ones((rows, ONE)), build.eye(rows))
         case fn.diagonal | fn.blocksum | fn.blockinner if position == 0:

@@ -57,6 +57,7 @@ def _list_calls(run: Run, dialect: DialectName) -> None:
     from matgrad.notation.dialects import PYTHON_LIBRARIES
     from matgrad.notation.dialects.mathematics import MATHEMATICS
     from matgrad.notation.dialects.matlab import MATLAB
+    from matgrad.notation.dialects.papers import PAPERS
 
     # SciPy's calls and Python's own have no dialect to be listed under.
     names = (dialect, "scipy", "python") if dialect == "numpy" else (dialect,)
@@ -64,9 +65,11 @@ def _list_calls(run: Run, dialect: DialectName) -> None:
         [
             (library.title, name, call)
             for module, name in sorted(library.rows)
-            for call in dict.fromkeys(_call(module, row) for row in library.rows[module, name])
+            for call in dict.fromkeys(
+                _call(module, row) for row in library.rows[module, name] if row.formula != "refused"
+            )
         ]
-        for library in (MATHEMATICS, MATLAB, *PYTHON_LIBRARIES)
+        for library in (MATHEMATICS, PAPERS, MATLAB, *PYTHON_LIBRARIES)
         if library.name in names
     ]
     listed = [row for section in sections for row in section]

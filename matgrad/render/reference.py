@@ -29,14 +29,34 @@ _BUILT_IN = {
     "hess(f, x)": "Hessian",
     "d(f)": "differential, in a claim",
 }
-_GROUPS = ("Entrywise", "Reductions and norms", "Matrices", "Structure and calculus")
+# These stand for formulas of the table's functions.
+_OF_PAPERS = {
+    "binom(n, k)": "binomial coefficient",
+    "betaln(a, b)": "logarithm of the beta function",
+    "cdist(A, B)": "distance from each row of A to each row of B",
+    "cross_entropy(p, q)": "-sum(p .* log(q))",
+    "cumsum(x)": "running sums, down each column of a matrix",
+    "diff(x)": "differences of neighbours, down each column of a matrix",
+    "einsum('ij,j->i', A, x)": "a sum over indices, of vectors and matrices",
+    "entropy(p)": "-sum(p .* log(p))",
+    "factorial(x)": "x!",
+    "KL(p, q)": "divergence of two vectors or of two normal distributions: KL(p || q)",
+    "layernorm(x, gain, bias, eps)": "a vector or each row, standardised; also with x alone, or no eps",
+    "std(x, ddof=0)": "root of var",
+    "var(x, ddof=0)": "sum of the squared deviations, over n - ddof; Var(x) is over n",
+}
+_GROUPS = ("Entrywise", "Reductions and norms", "Matrices", "Statistics and layers", "Structure and calculus")
 
 
 def entries() -> list[Entry]:
     table = [
         Entry(_group(f), f.prints_as or f.name, _call(f), f.help, f.spellings) for f in FUNCTIONS.values()
     ]
-    built_in = [Entry(_GROUPS[3], call.partition("(")[0], call, help, ()) for call, help in _BUILT_IN.items()]
+    built_in = [
+        Entry(group, call.partition("(")[0], call, help, ())
+        for group, calls in zip(_GROUPS[3:], (_OF_PAPERS, _BUILT_IN), strict=True)
+        for call, help in calls.items()
+    ]
     return sorted(table + built_in, key=lambda entry: (_GROUPS.index(entry.group), entry.name))
 
 

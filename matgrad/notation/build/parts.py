@@ -17,6 +17,8 @@ from matgrad.notation.resolve.positions import WHOLE
 from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Tree
 
+DIMENSIONS = ("n", "N", "d", "D")
+
 
 def index(shaper: Shaper, tree: Tree) -> Term:
     inside = shaper.of[tree.args[0]]
@@ -107,6 +109,7 @@ def settle_positions(shaper: Shaper) -> None:
     """Gives an axis the size that its positions reach, and an index the range that fits its axes."""
     sizes, reaches = shaper.sizes, shaper.reaches
     shaper.reaches = []
+    reaches = [reach for reach in reaches if not _takes_the_largest(shaper, *reach[:2])]
     by_binder: dict[Binder, list[tuple[Size, Position, Term]]] = {}
     for reach in reaches:
         binder = reach[1].binder
@@ -132,6 +135,18 @@ def settle_positions(shaper: Shaper) -> None:
         is_beyond = any(factor < 0 for names, factor in room.terms if names or not room.names)
         if is_beyond or (sizes.value(position.start).constant or 0) < 0:
             raise _outside(shaper, axis, position, term)
+
+
+def _takes_the_largest(shaper: Shaper, axis: Size, position: Position) -> bool:
+    """`sum_{i=1}^k lambda_i(X)` says nothing of the size of `X`, unless its bound is named as sizes are."""
+    if not any(shaper.same(axis, own) for own in shaper.spectra) or (
+        position.binder and not position.binder.count
+    ):
+        return False
+    end = _end(shaper, position)
+    if not end.names:
+        return shaper.sizes.value(axis).constant is None
+    return {name.lstrip("?") for name in end.names}.isdisjoint(DIMENSIONS)
 
 
 def _end(shaper: Shaper, position: Position) -> Size:

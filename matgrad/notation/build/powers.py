@@ -11,7 +11,7 @@ from matgrad.expr.nodes import Node, ShapeError
 from matgrad.expr.sizes import ONE
 from matgrad.notation.build.arithmetic import combine
 from matgrad.notation.build.arrays import as_size
-from matgrad.notation.build.properties import require
+from matgrad.notation.build.properties import as_symmetry_allows, require
 from matgrad.notation.build.terms import Shaper, Term, too_large, with_value
 from matgrad.notation.limits import MOST_DIGITS, checked_size
 from matgrad.notation.resolve.entities import MATRIX, SCALAR
@@ -62,7 +62,7 @@ def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Ter
     )
     if value is not None and abs(value) == Fraction(1, 2):
         require(shaper, tree.args[0], "spd", "a root")
-        root = shaper.term(base.shape, lambda node: fn.sqrtm(node), (base,), tree)
+        root = shaper.term(base.shape, lambda node: as_symmetry_allows(fn.sqrtm, node), (base,), tree)
         return root if value > 0 else shaper.term(base.shape, lambda node: fn.inv(node), (root,), tree)
     size = as_size(shaper, tree.args[1])
     if size is None:

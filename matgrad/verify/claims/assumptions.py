@@ -70,7 +70,7 @@ _SUITS: dict[str, Callable[[Symbol], bool]] = {
 }
 # The weakest come first. The rest are so strong that they would excuse many plain mistakes.
 COMMON = ("square", "constant", "symmetric", "positive", "simplex", "onehot", "orthogonal", "sigmoid")
-STRONG = ("symmetric constant", "spd", "diagonal", "tanh")
+STRONG = ("symmetric constant", "spd", "diagonal", "tanh", "normpdf", "digamma")
 
 
 def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> Iterator[Assumption]:

@@ -6,6 +6,7 @@ import functools
 import random
 from collections.abc import Iterator, Mapping, Sequence
 
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node
@@ -139,6 +140,8 @@ def _room_needed(order: Sequence[Node]) -> list[Size]:
             for pick, axis in zip(node.picks, node.args[0].shape, strict=True):
                 if pick:
                     needs += [pick.start, axis - pick.start - (pick.by.size if pick.by else pick.length)]
+        elif node.op in (fn.kth_eigval, fn.kth_eigvec):
+            needs.append(node.args[0].shape[0] - int(node.args[1].value))
         elif node.has(props.orthogonal):
             needs.append(node.shape[0] - node.shape[1])
     return [need for need in dict.fromkeys(needs) if need.names]
