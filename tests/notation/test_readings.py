@@ -115,7 +115,7 @@ def test_members_are_rows_or_columns_of_their_capital(text, due):
         ("a × b", "cross product"),
         ("K(theta) x", "function or a factor"),
         ("x^T x at x = 0", "'at'"),
-        (r"\arg\min_w ||X w - y||^2 + \lambda ||w||^2 --wrt lambda", "optimum"),
+        (r"\arg\min_w ||X w - y||^2 + \lambda ||w||_1 --wrt lambda", "optimum"),
         (r"\sqrt{s_{ij} s_{ij}} + tr(s) --wrt s", "sum_ij"),
         (r"\operatorname{tr}(A + B)^{-1}", "trace of the inverse"),
         (r"\sum_{t=1}^T C/(1 + y)^t", "can only select"),

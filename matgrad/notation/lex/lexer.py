@@ -57,7 +57,9 @@ COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|(?<!%\*)%(?:%.*|[ \t]*(?:(?:[A-Za-z]\w|\w
 INVISIBLE = r"[\u200b-\u200f\u2060-\u2064\ufeff\u00ad\ufe0f]"
 _DOCSTRING = "|".join(rf"{quotes}[\s\S]*?{quotes}" for quotes in ('"' * 3, "(?<![^ \\t\\n])" + "'" * 3))
 _PATTERN = re.compile(
-    rf"""(?P<constraint>\bs\.[ ]?t\.(?![A-Za-z])|\bsubject[ ]to\b)
+    rf"""(?P<constraint>\b(?:s\.(?:[ ~]|\\,)?t(?:\.(?![A-Za-z])|(?=[ }}]))
+        |[Ss]ubject(?:[ ~]|\\[ ,;])to\b|such[ ]that\b):?)
+    |(?P<quantifier>\\forall(?![A-Za-z])|∀|\bfor[ ]?(?:all|each|every)\b)
     |(?P<attribute>\bself\.(?=[A-Za-z]))
     |(?P<word>[A-Za-z][A-Za-z0-9]*)(?![\u0300-\u0308\u20d7])
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
@@ -194,9 +196,10 @@ class _Scanner:
         token.font = token.font or _font_of(self.source.text[start])
 
     def _constraint(self, text: str, start: int) -> None:
-        raise error(
-            "matgrad takes no constraints; add them to the objective with multipliers", self._place(start)
-        )
+        self._emit("s.t.", text, start)
+
+    def _quantifier(self, text: str, start: int) -> None:
+        self._emit("∀", text, start)
 
     def _upto(self, text: str, start: int) -> None:
         """The dots of `i = 1, ..., n`."""

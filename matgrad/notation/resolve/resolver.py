@@ -22,7 +22,7 @@ from matgrad.notation.resolve.positions import Positions
 from matgrad.notation.resolve.table import Data, Table, written
 from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
-from matgrad.notation.statements import Definition
+from matgrad.notation.statements import Definition, open_optimum
 from matgrad.notation.tree import Tree, Written, like, literal, postorder
 
 # Single bars directly under these still stand inside a reduction.
@@ -250,12 +250,7 @@ class Resolver:
         if definition.alias or definition.parameters is not None:
             raise error(f"{definition.name.text} is a function and needs an argument in brackets", tree)
         if definition.optimised:
-            advice = "matgrad does not differentiate through an optimum; write its closed form"
-            raise error(
-                f"{definition.name.text} is defined by a minimum or maximum, and {advice}",
-                tree,
-                definition.head,
-            )
+            raise open_optimum(definition, tree)
         if scope.numbers and (inlined := self._with_numbers(definition, at, tree, scope)):
             return inlined
         body = self._definition(definition, tree)
