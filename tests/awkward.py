@@ -33,6 +33,10 @@ REDUCTIONS = ["cos(||{0}||)", "||{0}||^3", "||{0}||", "prod({0})", "log(sum((1 +
 
 
 class AwkwardGenerator(Generator):
+    def unspecified(self, shape, depth):
+        """Callables have no exact arithmetic."""
+        return self.entrywise(shape, depth)
+
     def expression(self, shape, depth):
         inner = super().expression(shape, depth)
         return self.any_of(generator.ENTRYWISE, inner) if self.random.random() < 0.15 else inner

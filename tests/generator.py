@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
+from tests import known_functions
+
 SIZES = {"1": 1, "m": 2, "n": 3, "p": 4, "q": 5, "3": 3}
 SCALAR = ("1", "1")
 
@@ -33,13 +35,17 @@ class Case:
     variable: str
     order: int
     layout: str
+    shape: tuple
     symbols: dict
     definitions: list = field(default_factory=list)
+    # The shape of each unspecified function's value.
+    functions: dict = field(default_factory=dict)
 
     @property
     def context(self):
         lines = []
-        for name, (shape, kind, is_family) in self.symbols.items():
+        functions = {name: Symbol(shape, "function") for name, shape in self.functions.items()}
+        for name, (shape, kind, is_family) in (self.symbols | functions).items():
             size = "scalar" if shape == SCALAR else shape[0] if shape[1] == "1" else " x ".join(shape)
             lines.append(f"{name}{'_i' * is_family}: {size} {kind}".strip())
         return "; ".join(lines + self.definitions)
@@ -201,10 +207,11 @@ class Generator:
         self.random, self.algebraic = random, algebraic
         self.axes = random.choice([("n",), ("n", "m"), ("n", "m"), ("n", "m", "p"), ("3", "m")])
         self.symbols, self.definitions = {}, []
-        self.made = {}
+        self.made, self.functions = {}, {}
         self.index = None
         # Half of the cases are mostly linear algebra in few symbols, so that things meet and cancel.
         self.is_dense = random.random() < 0.5
+        self.has_functions = not algebraic and random.random() < 0.3
 
     def case(self, depth):
         shape = SCALAR if self.random.random() < 0.75 else self.shape()
@@ -219,7 +226,16 @@ class Generator:
             candidates = [extra.text.removesuffix("^T")]
         order = 2 if shape == SCALAR and self.random.random() < 0.2 else 1
         layout = self.random.choice(["denominator"] * 4 + ["numerator", "mixed"])
-        return Case(expression, self.random.choice(candidates), order, layout, self.symbols, self.definitions)
+        return Case(
+            expression,
+            self.random.choice(candidates),
+            order,
+            layout,
+            shape,
+            self.symbols,
+            self.definitions,
+            self.functions,
+        )
 
     def axis(self):
         return self.random.choice(self.axes)
@@ -307,6 +323,7 @@ class Generator:
         options = [self.entrywise] * (1 if self.is_dense else 3) + [self.binary] * 3 + [self.scaled]
         options += [self.structured] * 4 * (self.is_dense and not self.algebraic)
         options += [self.product] * 4 + [self.indexed_sum] * (self.random.random() < 0.6)
+        options += [self.unspecified] * 4 * (self.has_functions and (shape[0] != "1" or shape == SCALAR))
         if shape == SCALAR:
             options += [self.reduction] * 4 + [self.trace] * 3 + [self.entry, self.stacked]
             return options + [self.norm, self.norm, self.determinant] * (not self.algebraic)
@@ -317,6 +334,18 @@ class Generator:
             options += [self.square] * 3
         return options + [self.pseudo_inverse] * (
             "1" not in shape and not self.algebraic and self.random.random() < 0.3
+        )
+
+    def unspecified(self, shape, depth):
+        takes = self.random.choice(
+            [SCALAR, (self.axis(), "1"), (self.axis(), "1"), (self.axis(), self.axis())]
+        )
+        name = known_functions.name_for(shape, takes)
+        self.functions[name] = shape
+        argument = self.expression(takes, depth)
+        return Expression(
+            f"{name}({argument.text})",
+            lambda xp, at: known_functions.derivative(xp, name, 0, argument.value(xp, at)),
         )
 
     def constant(self, shape):
@@ -392,10 +421,10 @@ class Generator:
 
     def general(self, shape, depth):
         """An expression in general position, which adding a fresh symbol ensures."""
-        name = self.new_name(shape)
+        inner, name = self.expression(shape, depth - 1), self.new_name(shape)
         self.symbols[name] = Symbol(shape)
         fresh = Expression(name, lambda xp, at: at[name])
-        return self.apply("{} + {}", BINARY["{} + {}"], self.expression(shape, depth - 1), fresh)
+        return self.apply("{} + {}", BINARY["{} + {}"], inner, fresh)
 
     def norm(self, shape, depth):
         choice = self.random.random()
@@ -510,11 +539,13 @@ SIGMA = {
 }
 
 
-def as_inputs(names, at):
+def as_inputs(names, at, layout="denominator"):
     """The arrays of a sample in the ranks that matgrad takes."""
     values = SIGMA | SIZES
     for name, x in at.items():
         values[name] = x[..., 0, 0] if x.shape[-2:] == (1, 1) else x[..., 0] if x.shape[-1] == 1 else x
+    for name in filter(known_functions.NAME.fullmatch, names):
+        values[name] = known_functions.as_callable(name, layout)
     return {name: values[name] for name in names}
 
 
@@ -524,4 +555,6 @@ def in_layout(case, jacobian, is_scalar):
     if is_scalar and case.order == 1:
         gradient = jacobian.reshape(columns, rows).T
         return gradient.T if case.layout == "numerator" else gradient
+    if rows * columns == 1 and "1" not in case.shape:
+        return jacobian.reshape([SIZES[size] for size in case.shape[::-1]]).T
     return jacobian.T if case.layout == "denominator" else jacobian

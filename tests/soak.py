@@ -18,7 +18,7 @@ import torch
 import matgrad
 from matgrad import documents
 from matgrad.api.check import check_problem
-from tests import awkward
+from tests import awkward, known_functions
 from tests.generator import SIZES, Generator, as_inputs, in_layout
 
 FAULTS = (
@@ -95,6 +95,8 @@ def by_code(derivative, values, library):
             "dsigma": lambda t: torch.cosh(t) ** -2,
             "d2sigma": lambda t: -2 * torch.tanh(t) / torch.cosh(t) ** 2,
         }
+        names = filter(known_functions.NAME.fullmatch, values)
+        sigma |= {name: known_functions.as_callable(name, derivative.layout, torch) for name in names}
         arguments = [sigma.get(n) or (v if n in SIZES else torch.tensor(v)) for n, v in values.items()]
     return module["hess" if derivative.order == 2 else "grad"](*arguments)
 
@@ -107,12 +109,12 @@ def claim(case, derivative, formula):
     return f"{case.context}; {target} == {formula}" + f" where {where}" * bool(where)
 
 
-def side_value(problem, at):
+def side_value(problem, at, layout):
     from matgrad.data.computing import compute
     from matgrad.numeric.inputs import input_names
 
     side = problem.sides[1]
-    return compute(side, problem.symbols, as_inputs(input_names([side], problem.symbols, []), at))
+    return compute(side, problem.symbols, as_inputs(input_names([side], problem.symbols, []), at, layout))
 
 
 def mutated_claim(case, derivative, chooser, at, expected):
@@ -129,7 +131,7 @@ def mutated_claim(case, derivative, chooser, at, expected):
         if status != "pass":
             return f"mutant {status}", formula
         # This refuses a mutant that names an entry beyond the sample's sizes.
-        is_different = gap(side_value(problem, at), expected) > 1e-7
+        is_different = gap(side_value(problem, at, case.layout), expected) > 1e-7
     except matgrad.MatgradError:
         return "mutant refused", formula
     return "false pass" if is_different else "mutant unchanged", formula
@@ -149,7 +151,7 @@ def outcomes(seed):
         if at is None:
             yield "no usable point", case, ""
             return
-        values = as_inputs(derivative.inputs, at)
+        values = as_inputs(derivative.inputs, at, case.layout)
         yield (
             "value" if gap(derivative.evaluate(values), expected) < 1e-7 else "wrong value",
             case,
@@ -162,7 +164,7 @@ def outcomes(seed):
             library,
         )
         reread = documents.read(claim(case, derivative, derivative.formula), layout=case.layout)
-        is_same = reread.misfit is None and gap(side_value(reread, at), expected) < 1e-7
+        is_same = reread.misfit is None and gap(side_value(reread, at, case.layout), expected) < 1e-7
         yield "read back" if is_same else "wrong when read back", case, derivative
         outcome, formula = mutated_claim(case, derivative, chooser, at, expected)
         yield outcome, case, formula

@@ -16,6 +16,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size, axes_of
+from matgrad.expr.walk import functions_in, postorder
 from matgrad.notation.dialects import DialectName
 from matgrad.render import context
 from matgrad.render.latex import aligned, to_latex, with_definitions
@@ -104,12 +105,12 @@ class Derivative:
 
     @property
     def symbols(self) -> dict[str, Dimensions]:
-        """The shape of each symbol, or of one member of a family."""
+        """The shape of each symbol, of one member of a family, and of each unspecified function's value."""
         from matgrad.numeric.inputs import dims_of
 
         return {
             symbol_text(s): () if s.indexed else dimensions(dims_of(s)[len(s.axes) :])
-            for s in self.problem.symbols
+            for s in (*self.problem.symbols, *functions_in(postorder([self.target])))
         }
 
     @cached_property
@@ -166,11 +167,15 @@ class Derivative:
         return derivation(calculus.Answer(self.target, self.graph), self.problem)
 
     def steps(self) -> list[DerivationLine]:
+        from matgrad.calculus.derivation import in_default_layout
+
         lines = []
         for rule, left, right, moving in self._steps:
             equation = f"{to_text(left)} == {to_text(right)}"
-            declared = context.declarations([left, right], moving)
-            lines.append(DerivationLine(rule, equation, context.line(equation, [left, right], declared)))
+            sides = [in_default_layout(left), in_default_layout(right)]
+            declared = context.declarations(sides, moving or None)
+            claim = context.line(" == ".join(map(to_text, sides)), sides, declared)
+            lines.append(DerivationLine(rule, equation, claim))
         return lines
 
     def steps_where(self) -> dict[str, str]:

@@ -86,7 +86,7 @@ def targets_of(problem: Problem, order: int | None, layout: Layout) -> list[Node
             return [top]
         if order < written:
             raise problem.error(f"the text asks for order {written}, not {order}")
-    if not problem.symbols:
+    if not problem.symbols and not variables:
         raise problem.error("the expression has no variable")
     if not variables:
         names = ", ".join(map(symbol_text, problem.symbols))

@@ -9,7 +9,7 @@ from matgrad.errors import MatgradError
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import ONE
-from matgrad.expr.walk import postorder, symbols_in
+from matgrad.expr.walk import functions_in, postorder, symbols_in
 from matgrad.render import context
 from matgrad.render.text import to_text, where
 
@@ -40,7 +40,7 @@ def _meaning(sides: Sequence[Node]) -> object:
     """What two readings share if they differ at most in the names of their sizes."""
     kinds = {
         symbol.name: ([size is ONE for size in symbol.shape], len(symbol.axes))
-        for symbol in symbols_in(sides)
+        for symbol in (*symbols_in(sides), *functions_in(postorder(sides)))
     }
     functions = {node.generic for node in postorder(sides) if node.op is ops.generic}
     return list(map(to_text, sides)), where(*sides), kinds, functions

@@ -12,13 +12,13 @@ from matgrad.calculus import rules
 from matgrad.calculus.deriver import Answer, Deriver
 from matgrad.calculus.longhand import flattened, paired, terms_by_place
 from matgrad.calculus.reverse import gradients, is_instance
-from matgrad.expr import build
+from matgrad.expr import build, unspecified
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Name, Node, Symbol, add, number, zeros
 from matgrad.expr.problem import Problem
-from matgrad.expr.walk import indices_in, is_named, postorder, substitute, transform, with_args
+from matgrad.expr.walk import indices_in, is_named, is_point, postorder, substitute, transform, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import is_zero
 from matgrad.simplify.normal.vectorise import vectorise
@@ -38,6 +38,7 @@ _RULES = {
     ops.matmul: "product rule",
     ops.kron: "product rule",
     ops.power: "power rule",
+    ops.unspecified: "chain rule",
     fn.inv: "differential of the inverse",
     fn.det: "Jacobi's formula",
     fn.logdet: "Jacobi's formula",
@@ -70,7 +71,18 @@ def derivation(answer: Answer, problem: Problem) -> list[Step]:
     subject = steps[-1].left if steps else expression
     # Each line must pass `check` as it stands, so another layout is written as a transpose.
     is_turned = layout == "numerator" or (layout == "mixed" and not subject.is_scalar)
+    is_turned &= not build.keeps_shape(subject, variable)
     last = build.derivative(subject, variable).T if is_turned else build.derivative(subject, variable)
+    if variable.op is ops.block or is_point(variable):
+        return [
+            *steps,
+            Step(
+                "substitute and simplify" if is_point(variable) else "stack the derivatives",
+                last,
+                formula,
+                "",
+            ),
+        ]
     if variable.op is ops.named and not variable.free:
         # Up to the last line, a defined variable is as free as any other.
         free = {variable: build.symbol(Symbol(variable.name, variable.shape))}
@@ -84,6 +96,18 @@ def derivation(answer: Answer, problem: Problem) -> list[Step]:
         if right.weight <= HEAVIEST_LINE and not is_repeat:
             steps.append(Step(rule, left, right, variable.name))
     return [*steps, Step(_last_rule(answer, steps), last, answer.formula, variable.name)]
+
+
+def in_default_layout(root: Node) -> Node:
+    """With its primes as `check` reads them."""
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        if node.op is not ops.unspecified:
+            return with_args(node, args)
+        plain = unspecified.applied(node.unspecified._replace(layout="denominator"), node.indices, *args)
+        return plain.T if unspecified.is_turned(node) else plain
+
+    return transform([root], rule)[0]
 
 
 def _avoiding(problem: Problem, roots: Sequence[Node]) -> Problem:
@@ -108,6 +132,8 @@ def _headed(expression: Node, letter: str, problem: Problem) -> Node:
 
 def _last_rule(answer: Answer, steps: Sequence[Step]) -> str:
     expression, variable = answer.target.args
+    if build.keeps_shape(expression, variable):
+        return "read off the derivative"
     if not expression.is_scalar:
         return f"read off the Jacobian, in {answer.target.layout} layout"
     if steps and steps[-1].left.op is ops.derivative:
@@ -124,6 +150,7 @@ class _Derivation:
         self.head, self.variable, self.problem = head, variable, problem
         self.name = variable.name
         transposed = layout == "numerator" if head.is_scalar else layout == "denominator"
+        transposed &= not build.keeps_shape(head, variable)
         self.deriver = Deriver([build.derivative(head, variable)], problem)
         self.algebra = self.deriver.algebra
         # The algebra treats differentials and gradients as symbols, which stand in for them.
@@ -193,6 +220,9 @@ class _Derivation:
         direction = self._direction(self.variable)
         assert direction is not None
         if is_zero(self.matrix):
+            return
+        if build.keeps_shape(self.head, direction):
+            yield "collect the terms", left, self.matrix * direction
             return
         if not self.head.is_scalar:
             rule = "stack the columns" if left.is_matrix or direction.is_matrix else "collect the terms"

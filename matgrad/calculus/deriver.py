@@ -19,7 +19,7 @@ from matgrad.expr import properties as props
 from matgrad.expr.nodes import Layout, Node, Pick, Symbol, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
-from matgrad.expr.walk import indices_in, postorder, transform, with_args
+from matgrad.expr.walk import indices_in, is_point, postorder, transform, unstacked, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import entry_of, is_selector, scale
 from matgrad.simplify.normal.vectorise import vectorise
@@ -109,14 +109,43 @@ class Deriver:
 
     def derivatives(self, expression: Node, variables: Sequence[Node], layout: Layout) -> list[Node]:
         """Short normal forms of the derivatives of an expression that is itself worked out."""
-        if expression.is_scalar:
+        if len(variables) > 1 and any(
+            own.op is ops.block or build.keeps_shape(expression, own) for own in variables
+        ):
+            return [self.derivatives(expression, [own], layout)[0] for own in variables]
+        if variables[0].op is ops.block:
+            results = [self._by_a_stack(self.normal(expression), unstacked(variables))]
+            transposed = layout == "numerator" or (layout == "mixed" and not expression.is_scalar)
+        elif expression.is_scalar:
             results = self.pull_back(expression, number(1), variables)
             transposed = layout == "numerator"
+        elif build.keeps_shape(expression, variables[0]):
+            results, transposed = [self._by_a_scalar(self.normal(expression), variables[0])], False
         else:
             results = self._jacobians(self.normal(expression), variables)
             transposed = layout != "denominator"
         results = [by_components(self.shorten, result) for result in results]
         return [self.algebra.transpose(result) if transposed else result for result in results]
+
+    def _by_a_stack(self, expression: Node, variables: Sequence[Node]) -> Node:
+        """A row of blocks for each variable, and a column for each block of the expression."""
+        items = expression.args if expression.op is ops.block and expression.is_column else [expression]
+        columns = [
+            [
+                build.reshape(own, (variable.count, item.count))
+                for own, variable in zip(
+                    self.derivatives(item, variables, "denominator"), variables, strict=True
+                )
+            ]
+            for item in items
+        ]
+        return self.shorten(self.algebra(build.block(list(zip(*columns, strict=True)))))
+
+    def _by_a_scalar(self, expression: Node, variable: Node) -> Node:
+        """The gradient of inner(U, F) is inner(U, F'), so F' is its gradient by U."""
+        unknown = build.symbol(Symbol("#U", expression.shape))
+        (linear,) = self.pull_back(expression, unknown, [variable])
+        return self.pull_back(linear, number(1), [unknown])[0]
 
     def _jacobians(self, expression: Node, variables: Sequence[Node]) -> list[Node]:
         """In denominator layout."""
@@ -163,14 +192,34 @@ class Deriver:
         A formula that is not final will be differentiated again.
         """
         shorten = self.shorten
-        if is_final and any(map(_is_constrained, self.variables)):
+        has_points = is_final and any(map(is_point, self.variables + self._definitions))
+        if has_points:
+            formulas = _at_points(formulas)
+        if has_points or (is_final and any(map(_is_constrained, unstacked(self.variables)))):
             # The variables have stopped moving, so all that is declared of them holds again.
-            shorten = Shortener(Algebra(), self._definitions, self._written)
-            formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
+            fixed = [name for name in self._definitions if not has_points or _at_points([name]) == [name]]
+            shorten = Shortener(Algebra(), fixed, self._written)
+            try:
+                formulas = [shorten(shorten.algebra(formula)) for formula in formulas]
+            except MatgradError as failure:
+                advice = "; at this point, `matgrad eval` with --let gives the limit if there is one"
+                raise self.error(
+                    failure.message.replace("expression", "formula") + advice * has_points
+                ) from None
         arranger = Arranger(shorten, self.name, self._originals, self._written)
         roots, layers = arranger.arrange(formulas, self._layers)
         taken = {*self._originals, *(self.problem.names if self.problem else ())}
         return self.name.finish(roots, layers, taken, share)
+
+
+def _at_points(roots: Sequence[Node]) -> list[Node]:
+    """With each point's value in its place, and in that of the names that are computed from it."""
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        is_moved = node.op is ops.named and (is_point(node) or args[0] is not node.args[0])
+        return args[0] if is_moved else with_args(node, args)
+
+    return transform(roots, rule)
 
 
 def _is_constrained(variable: Node) -> bool:

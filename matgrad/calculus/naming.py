@@ -124,7 +124,9 @@ def repeats(roots: Sequence[Node], wanted: Collection[Node]) -> dict[Node, float
 
 
 def is_nonlinear(node: Node) -> bool:
-    return node.op in (ops.generic, ops.power) or (isinstance(node.op, Function) and not node.op.adjoints)
+    return node.op in (ops.generic, ops.unspecified, ops.power) or (
+        isinstance(node.op, Function) and not node.op.adjoints
+    )
 
 
 def _without_identity(node: Node, args: list[Node]) -> Node:

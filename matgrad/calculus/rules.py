@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from matgrad.errors import MatgradError
-from matgrad.expr import build
+from matgrad.expr import build, unspecified
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
@@ -53,6 +53,8 @@ def partial(node: Node, position: int, change: Node) -> Node:
         )
     if node.op is ops.generic:
         return build.generic(node.generic[0], args[0], node.generic[1] + 1) * change
+    if node.op is ops.unspecified:
+        return _of_unspecified(node, position, change)
     function = node.op
     assert isinstance(function, Function)
     if position < len(function.slopes):
@@ -71,6 +73,19 @@ def partial(node: Node, position: int, change: Node) -> Node:
 
 def _is_fraction(exponent: Node) -> bool:
     return exponent.op is ops.number and exponent.value > 0 and exponent.value % 1 != 0
+
+
+def _of_unspecified(node: Node, position: int, change: Node) -> Node:
+    slope = unspecified.primed(node, position)
+    if change.is_scalar:
+        return slope * change
+    slope = slope.T if unspecified.is_turned(slope) else slope
+    if node.is_scalar:
+        return fn.inner(slope, change)
+    column = (slope.args[0] if slope.op is ops.transpose else slope.T) @ build.vec(change)
+    if unspecified.is_turned(node):
+        return build.reshape(column, node.shape[::-1]).T
+    return build.reshape(column, node.shape)
 
 
 def combine(node: Node, changes: list[Node | None]) -> Node | None:

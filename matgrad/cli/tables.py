@@ -14,6 +14,7 @@ from matgrad.expr import build
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
+from matgrad.expr.walk import functions_in, postorder
 from matgrad.numeric.inputs import describe_input
 from matgrad.render.text import symbol_text, to_text, where
 
@@ -64,11 +65,14 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
     if names := where(*graphs, generated=False):
         table.add_row("  where", equations(names))
     rows = []
-    for symbol in problem.symbols:
+    functions = functions_in(postorder(problem.sides))
+    for symbol in (*problem.symbols, *functions):
         axes = [size for size in symbol.shape if size.constant != 1] if symbol.indexed else symbol.axes
         kind = "scalar" if symbol.indexed else _kind(build.symbol(symbol._replace(axes=())))
         family = f", one of {' x '.join(map(str, axes))}" if axes else ""
-        words = ", ".join([kind + family, *sorted(symbol.properties)])
+        words = ", ".join(
+            [kind + family, *sorted(symbol.properties), *["a function"] * (symbol in functions)]
+        )
         rows.append((symbol_text(symbol), describe_input(symbol) if symbol.is_label else words))
     if rows:
         table.add_row("Symbols", grid(rows))

@@ -11,10 +11,12 @@ from typing import NamedTuple
 from matgrad.codegen.identifiers import Names
 from matgrad.codegen.layout import INDENT, WIDTH, wrapped
 from matgrad.codegen.libraries import CALLS, Library
+from matgrad.errors import MatgradError
 from matgrad.expr import functions as fn
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Pick, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size
+from matgrad.expr.walk import postorder
 from matgrad.numeric.actions import Axis, Do
 from matgrad.numeric.inputs import size_sources
 from matgrad.numeric.kernels import KERNELS
@@ -80,8 +82,7 @@ class Body:
         for step in self.program.order:
             for size in _sizes_in(step):
                 self._size(size)
-        for step in self.program.order:
-            self._write(step)
+        self._write_all(self.program.order)
         returned = self._returned(groups)
         if len(f"{INDENT}return {returned}") > WIDTH and len(self.program.results) > 1:
             for step, wish in zip(self.program.results, itertools.chain(*groups), strict=True):
@@ -99,6 +100,11 @@ class Body:
         parts = [", ".join(itertools.islice(texts, len(group))) for group in groups]
         nested = [len(group) > 1 and len(groups) > 1 for group in groups]
         return ", ".join(f"({part})" if inner else part for part, inner in zip(parts, nested, strict=True))
+
+    def _write_all(self, order: Sequence[Step]) -> None:
+        for step in order:
+            if step not in self._codes:
+                self._write(step)
 
     def _write(self, step: Step) -> None:
         code = self._code(step)
@@ -137,7 +143,7 @@ class Body:
             words.insert(
                 0, "neg" if step.op is Do.NEGATE else self.library.routine(step.op).rpartition(".")[2]
             )
-        elif step.op not in (Do.MATMUL, Do.APPLY):
+        elif step.op not in (Do.MATMUL, Do.APPLY, Do.CALL):
             words = []
         name = "_".join(word.rstrip("_") for word in words)
         return (
@@ -150,7 +156,8 @@ class Body:
         args = [self._codes[arg] for arg in step.args]
         match step.op:
             case Do.INPUT:
-                return Code(self.parameters[step.name], plain=not (step.rank or step.source in self._reals))
+                is_number = not (step.rank or step.source in self._reals or self._is_called(step))
+                return Code(self.parameters[step.name], plain=is_number)
             case Do.NUMBER:
                 return Code(
                     self._number(step.value), UNARY if str(step.value)[0] == "-" else ATOM, plain=True
@@ -168,13 +175,16 @@ class Body:
             case Do.RESHAPE:
                 sizes = ["-1"] if step.rank == 1 else self._lengths(step) or ["()"]
                 return Code(f"{args[0].at_least(ATOM)}.reshape({', '.join(sizes)})")
-            case Do.APPLY:
-                return Code(f"{args[0].text}({self._tensor(args[1]).text})")
+            case Do.APPLY | Do.CALL:
+                return Code(f"{args[0].text}({', '.join(self._tensor(arg).text for arg in args[1:])})")
             case Do.ARRAY if self.library.strict and all(map(_is_finite_number, step.args)):
                 return self._tensor(Code(_nested([arg.text for arg in args], step, "{}"), plain=True))
         function = self.library.routine(step.op)
         self.functions[function] = None
         return Code(f"{function}({', '.join([*self._arguments(step, args), *self._keywords(step)])})")
+
+    def _is_called(self, step: Step) -> bool:
+        return any(user.op is Do.EACH and user.args[0] is step for user in self.program.users[step])
 
     def _lengths(self, step: Step) -> list[str]:
         return [self._size(dim).text for dim in step.dims]
@@ -204,6 +214,8 @@ class Body:
             case Do.ONES | Do.ZEROS:
                 lengths = self._lengths(step)
                 return [lengths[0] if step.rank == 1 else _tuple(lengths), *options]
+            case Do.POSITIONS:
+                return self._lengths(step)
             case Do.EYE | Do.ONEHOT:
                 return [*texts, self._size(step.dims[-1]).text, *options]
             case Do.ARRAY:
@@ -264,6 +276,8 @@ class Body:
         return (total or Code("0"))._replace(plain=True)
 
     def _size_name(self, name: str) -> str:
+        if name not in self._sizes and name not in self._sources:
+            self._read_off_a_call(name)
         if name not in self._sizes:
             symbol, axis, offset, multiple = self._sources[name]
             # A row may come as a 1-D array.
@@ -276,6 +290,22 @@ class Body:
             self._sizes[name] = self._names.claim(name)
             self._preamble.append(f"{self._sizes[name]} = {length.text}")
         return self._sizes[name]
+
+    def _read_off_a_call(self, name: str) -> None:
+        def needs_it(call: Step) -> bool:
+            return any(name in own.names for step in postorder([call]) for own in _sizes_in(step))
+
+        size = Size.of(name)
+        calls = (step for step in self.program.order if step.op in (Do.CALL, Do.EACH) and size in step.dims)
+        call = next(itertools.filterfalse(needs_it, calls), None)
+        if call is None:
+            raise MatgradError(f"no input gives the size {name}; declare it as a number")
+        self._write_all(postorder([call]))
+        self._assign(call)
+        self._sizes[name] = self._names.claim(name)
+        self._statements.append(
+            f"{self._sizes[name]} = {self._codes[call].text}.shape[{call.dims.index(size)}]"
+        )
 
 
 def _sizes_in(step: Step) -> Sequence[Size]:

@@ -22,6 +22,7 @@ CALLS = {
     Do.BROADCAST: "broadcast_to",
     Do.CONCATENATE: "concatenate",
     Do.COPY: "copy",
+    Do.POSITIONS: "arange",
     Do.FLATTEN: "ravel",
     Do.OUTER: "outer",
     Do.KRON: "kron",
@@ -39,7 +40,7 @@ _COMMON = {
     *("abs", "amax", "amin", "arange", "asarray", "exp", "heaviside", "inf", "log", "log1p", "maximum"),
     *("cumsum", "linalg.inv", "linalg.LinAlgError", "nan", "sign", "sin", "zeros_like"),
     *("finfo", "minimum", "nan_to_num", "vectorize"),
-    *("moveaxis", "ones_like", "pi", "prod", "sqrt", "squeeze", "tril", "triu", "where"),
+    *("moveaxis", "ones_like", "pi", "prod", "sqrt", "squeeze", "stack", "tril", "triu", "where"),
     *(f"linalg.{name}" for name in ("det", "eigh", "eigvalsh", "matrix_power", "slogdet", "svd", "svdvals")),
 }
 

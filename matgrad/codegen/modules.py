@@ -18,7 +18,7 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Layout, Node, Symbol
 from matgrad.expr.walk import is_named, postorder, symbols_in
-from matgrad.numeric.inputs import describe_input, function_names, result_indices
+from matgrad.numeric.inputs import calls_in, describe_call, describe_input, function_names, result_indices
 from matgrad.numeric.program import Result, plan
 
 
@@ -62,6 +62,7 @@ class _Writer:
         counts = symbols_in(node.args[1] for node in postorder(roots) if node.op in (fn.matpow, fn.dmatpow))
         self.arrays = [symbol for symbol in (*self.symbols, *directions) if symbol not in counts]
         self.generics = function_names(roots)
+        self.calls = calls_in(postorder(roots))
         self.called: dict[str, None] = {}
 
     def source(self) -> str:
@@ -134,6 +135,8 @@ class _Writer:
         if job.value.is_scalar:
             turned = ", transposed" * (job.layout == "numerator")
             return f"The layout is {job.layout}: a gradient has the shape of its variable{turned}."
+        if all(build.keeps_shape(job.value, variable) for variable in job.variables):
+            return "The derivative of a matrix by a scalar has the shape of the matrix."
         rows, columns = ("variable", "value") if job.layout == "denominator" else ("value", "variable")
         return (
             f"The layout is {job.layout}: a Jacobian has a row for each entry of the {rows}, and a column "
@@ -143,6 +146,7 @@ class _Writer:
     def _descriptions(self) -> Mapping[str, str]:
         job = self.job
         known = dict.fromkeys(self.generics, "a function that acts on each entry")
+        known |= {name: describe_call(node) for name, node in self.calls.items()}
         known |= dict.fromkeys(job.picked, "an index from 0; without it, results have an axis for it")
         for symbol in self.symbols:
             properties = [] if symbol.is_label else sorted(symbol.properties)

@@ -27,7 +27,8 @@ from matgrad.expr.functions import Function
 from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Node, Pick
 from matgrad.expr.operations import Operation
-from matgrad.expr.sizes import ONE, Size
+from matgrad.expr.sizes import ONE, Size, axes_of
+from matgrad.expr.unspecified import callable_name
 from matgrad.expr.walk import postorder
 
 Expression = Any
@@ -91,6 +92,15 @@ def _symbol(node: Node) -> Expression:
     family = sp.IndexedBase(symbol.name, real=True)
     sides = 0 if node.is_scalar else 1 if node.is_column else 2
     return _from_entries(node, lambda *at: family[(*positions, *at[:sides])])
+
+
+def _unspecified(node: Node, *args: Expression) -> Expression:
+    """SymPy's unknown functions are scalars, so that of an array takes the entry's position last."""
+    function, first = (
+        sp.Function(callable_name(node), real=True),
+        [_integer(index.name) for index in node.indices],
+    )
+    return _from_entries(node, lambda *at: function(*first, *args, *at[: len(axes_of(node.shape))]))
 
 
 def _unit_entry(label: Node, positions: list[Expression], row: Expression, column: Expression) -> Expression:
@@ -178,6 +188,7 @@ STRUCTURE: dict[Operation, Callable[..., Expression]] = {
     ops.block: _block,
     ops.isum: _isum,
     ops.generic: lambda node, value: _each(node, sp.Function(function_name(*node.generic)), value),
+    ops.unspecified: _unspecified,
 }
 
 # The functions of the table that SymPy has for matrices. Each of these leaves a scalar as it is.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.data.running import can_run, run
 from matgrad.errors import MatgradError
 from matgrad.expr import operations as ops
 from matgrad.expr.kernels import Array
@@ -15,7 +16,9 @@ from matgrad.expr.sizes import ONE, axes_of
 from matgrad.expr.walk import postorder, sizes_in, symbols_in
 from matgrad.numeric.inputs import (
     by_plain_name,
+    calls_in,
     classes_of,
+    describe_call,
     describe_input,
     dims_of,
     function_names,
@@ -23,8 +26,9 @@ from matgrad.numeric.inputs import (
     plain_name,
     size_names,
     size_sources,
+    sizes_of_calls,
 )
-from matgrad.numeric.program import Result
+from matgrad.numeric.program import Result, plan
 
 # Properties must hold to this relative error, which data saved with six digits meets.
 TOLERANCE = 1e-5
@@ -55,7 +59,7 @@ def checked_inputs(
     if missing := [symbol.name for symbol in used if symbol.name not in given]:
         raise MatgradError(f"no value is given for {', '.join(missing)}")
     if missing := [name for name in functions if name not in given]:
-        advice = "define a generic function, as in `where sigma = tanh`, or in Python pass callables"
+        advice = "define it, as in `where sigma = tanh` or `where r(x) = A x`, or in Python pass callables"
         raise MatgradError(f"no function is given for {', '.join(missing)}: {advice}")
 
     present = [symbol for symbol in symbols if symbol.name in given]
@@ -69,6 +73,16 @@ def checked_inputs(
     for symbol in numbers:
         sizes = {name: 1 for dim in dims_of(symbol) for name in dim.names} | sizes
         inputs[symbol.name] = np.full([dim.at(sizes) for dim in dims_of(symbol)], float(given[symbol.name]))
+    calls = calls_in(postorder([formula]))
+    for name in functions:
+        inputs[name] = (
+            _call(name, given[name], calls[name], sizes) if name in calls else _function(name, given[name])
+        )
+    for name, (call, axis) in sizes_of_calls([formula]).items():
+        if name not in sizes and sizes.keys() >= {*size_names(call.args), *size_names([call])} - {
+            *sizes_of_calls([call])
+        }:
+            sizes[name] = run(plan([Result.of(call)], can_run, sizes), inputs, sizes)[0].shape[axis]
     if missing := [name for name in needed_sizes if name not in sizes]:
         source = size_sources(symbols).get(missing[0])
         also = f", nor for {source.symbol.name}, which has that size" if source else ""
@@ -87,7 +101,7 @@ def checked_inputs(
             )
         _check_positions(index.name, "an index", position.reshape(()), index.size.at(sizes))
         inputs[index.name] = int(position.item())
-    return inputs | {name: _function(name, given[name]) for name in functions}, sizes
+    return inputs, sizes
 
 
 def shapes_fit(symbols: Sequence[Symbol], values: Mapping[str, Any]) -> bool:
@@ -210,6 +224,25 @@ def _function(name: str, function: Any) -> Callable[[Array], Array]:
         if y.shape not in (np.shape(x), ()):
             raise MatgradError(f"{name} must act on each entry, but it turned {_found(x)} into {_found(y)}")
         return np.broadcast_to(y, np.shape(x)).copy() if y.ndim == 0 else y
+
+    return checked
+
+
+def _call(name: str, function: Any, node: Node, sizes: Mapping[str, int]) -> Callable[..., Array]:
+    """`sizes` may grow between the calls."""
+    if not callable(function):
+        raise MatgradError(f"{name} must be {describe_call(node)}")
+
+    def checked(*args: Array) -> Array:
+        result, dims = real_array(f"the result of {name}", function(*args)), axes_of(node.shape)
+        if result.size == 1 or (node.is_row and result.ndim == 1):
+            result = result.reshape([*[1] * len(dims), -1][1:] if dims else ())
+        pairs = zip(dims, result.shape, strict=False)
+        if result.ndim != len(dims) or any(
+            dim.names <= sizes.keys() and dim.at(sizes) != n for dim, n in pairs
+        ):
+            raise MatgradError(f"{name} must be {describe_call(node)}, but it gave {_found(result)}")
+        return result
 
     return checked
 

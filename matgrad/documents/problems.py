@@ -29,7 +29,7 @@ from matgrad.notation.parse.operators import parse
 from matgrad.notation.parse.problem import parse_problem
 from matgrad.notation.reading import Options, Reading, read_problem
 from matgrad.notation.resolve.indices import letters_in
-from matgrad.notation.resolve.resolver import name_of
+from matgrad.notation.resolve.resolver import name_of, names_of
 from matgrad.notation.resolve.table import Data, written
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.statements import Definition, Goal, Line
@@ -207,6 +207,9 @@ def _variables(text: str) -> Iterator[Tree]:
         if name := whole_name(tokens):
             yield name
             continue
+        if stack := _stack(tokens):
+            yield stack
+            continue
         tree = parse(tokens, Vocabulary()) if tokens else None
         if tree is None or (tree.args[0] if tree.op == "index" else tree).op != "name":
             message = (
@@ -214,6 +217,17 @@ def _variables(text: str) -> Iterator[Tree]:
             )
             raise error(message, Place(source, 0, len(text)))
         yield tree
+
+
+def _stack(tokens: Tokens) -> Tree | None:
+    """`[x; y; theta]`. Its words are whole names, as those of any variable are."""
+    if not tokens or tokens[0].kind not in ("[", "(") or tokens[0].partner != len(tokens) - 1:
+        return None
+    parts = [p[2:-1] if p and p[0].text == "vec" else p for p in split(tokens[1:-1], ";", ",")]
+    names = [name for part in parts if (name := whole_name(part))]
+    if len(names) < max(len(parts), 2):
+        return None
+    return Tree("block", names, (1,) * len(names), tokens[0], tokens[-1])
 
 
 def _shapes_line(text: str) -> Line:
@@ -334,7 +348,7 @@ def _without(context: Context, definition: Definition) -> Context:
 
 def _used_names(context: Context, definitions: Sequence[Definition], options: Options) -> set[str]:
     context = reduce(Context.after, options.shapes, context)
-    variables, others = [*map(name_of, options.variables)], [*map(written, options.data)]
+    variables, others = [*names_of(options.variables)], [*map(written, options.data)]
     parsed = parse_problem(
         [], survey(context, [], definitions, variables=variables, others=others, language=options.dialect)
     )

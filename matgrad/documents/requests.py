@@ -6,7 +6,7 @@ from matgrad.documents.optima import Solver
 from matgrad.notation.context import Context
 from matgrad.notation.lex.brackets import tokenize
 from matgrad.notation.reading import MOST_SPARE_DEFINITIONS, Options, Request
-from matgrad.notation.resolve.resolver import name_of
+from matgrad.notation.resolve.resolver import names_of
 from matgrad.notation.resolve.table import written
 from matgrad.notation.source import Source
 from matgrad.notation.statements import Definition, Goal, Line
@@ -35,6 +35,6 @@ class Requests:
             return Request(shared, line, goal, options)
         optima = (d.goal.texts for d in (*line.definitions, *self._constrained) if d.constraints)
         texts = [*goal.texts, *(text for own in optima for text in own), tokenize(Source(self.expect or ""))]
-        names = [*map(name_of, options.variables or goal.variables), *map(written, options.data)]
+        names = [*names_of(options.variables or goal.variables), *map(written, options.data)]
         near = self._reach.narrowed(shared, texts, [line, *options.shapes], names)
         return Request(near, line, goal, options, taken=frozenset(() if is_claim else self._names))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from matgrad.expr import nodes
+from matgrad.expr import nodes, unspecified
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Index, Layout, Name, Node, Pick, ShapeError, Symbol, make, mul, number
 from matgrad.expr.operations import Operation
@@ -123,9 +123,16 @@ def derivative(expression: Node, variable: Node, layout: Layout = "denominator")
     """
     if expression.is_scalar:
         shape, transposed = variable.shape, layout == "numerator"
+    elif keeps_shape(expression, variable):
+        shape, transposed = expression.shape, False
     else:
         shape, transposed = (variable.count, expression.count), layout != "denominator"
     return make(ops.derivative, (expression, variable), layout, shape[::-1] if transposed else shape)
+
+
+def keeps_shape(expression: Node, variable: Node) -> bool:
+    """A matrix by a scalar is a matrix, in every layout."""
+    return expression.is_matrix and variable.is_scalar
 
 
 def hessian(expression: Node, variable: Node, layout: Layout = "denominator") -> Node:
@@ -161,6 +168,7 @@ CONSTRUCTORS: dict[Operation, Callable[..., Node]] = {
     ops.block: lambda lengths, *items: block(in_rows(items, lengths)),
     ops.isum: isum,
     ops.generic: lambda function, argument: generic(function[0], argument, function[1]),
+    ops.unspecified: lambda member, *args: unspecified.applied(*member, *args),
     ops.derivative: lambda layout, expression, variable: derivative(expression, variable, layout),
     ops.differential: lambda _, of, *moves: differential(of, zip(moves[::2], moves[1::2], strict=True)),
 }

@@ -29,6 +29,8 @@ class Point:
     values: Mapping[str, Array]
     # A generic function's derivatives, by name and order.
     functions: Mapping[tuple[str, int], Callable[[Array], Array]] = field(default_factory=dict)
+    # Gives the value of an unspecified function's node from the values of its indices and arguments.
+    unspecified: Callable[[Node, list[Array]], Array] | None = None
 
 
 def evaluate(root: Node, point: Point) -> Array:
@@ -170,6 +172,13 @@ def _isum(node: Node, args: list[Array], point: Point) -> Array:
     return args[0].sum(axis) * (count // args[0].shape[axis])
 
 
+def _unspecified(node: Node, args: list[Array], point: Point) -> Array:
+    assert point.unspecified
+    ranges = (np.arange(index.size.at(point.sizes)).reshape(-1, 1, 1) for index in node.indices)
+    numbers = [align(x, [index], free_indices(node)) for x, index in zip(ranges, node.indices, strict=True)]
+    return point.unspecified(node, [*numbers, *args])
+
+
 STRUCTURE: dict[Operation, Callable[[Node, list[Array], Point], Any]] = {
     ops.number: _number,
     ops.size: lambda node, _, point: np.array([[float(node.size.at(point.sizes))]]),
@@ -190,4 +199,5 @@ STRUCTURE: dict[Operation, Callable[[Node, list[Array], Point], Any]] = {
     ops.block: _block,
     ops.isum: _isum,
     ops.generic: lambda node, args, point: point.functions[node.generic](args[0]),
+    ops.unspecified: _unspecified,
 }

@@ -81,12 +81,25 @@ class Symbol(NamedTuple):
         return f"Symbol({self.name}, {self.shape}, {sorted(self.properties)}, {self.axes})"
 
 
+class Unspecified(NamedTuple):
+    """A function of which only the shape and the properties of its `value` are known, or a derivative of it.
+
+    `by` has the position of the argument of each derivative in turn. One by a scalar keeps the shape.
+    """
+
+    value: Symbol
+    layout: Layout = "denominator"
+    by: tuple[int, ...] = ()
+
+
 class Name(NamedTuple):
     """What a definition is called, as in `r_i = ...`. It is `generated` if matgrad made it up."""
 
     name: str
     indices: tuple[Index, ...] = ()
     generated: bool = False
+    # It is where a derivative is taken, as in `at x = 0`. A finished formula has the value in its place.
+    is_point: bool = False
 
 
 class Node:
@@ -116,7 +129,7 @@ class Node:
     size: Size
     symbol: Symbol
     defined: Name
-    # A symbol's, a defined name's, or those that move the positions of a part.
+    # A symbol's, a function's, a defined name's, or those that move the positions of a part.
     indices: tuple[Index, ...]
     # The shape of the matrices that a commutation matrix transposes.
     swapped: Shape
@@ -126,13 +139,16 @@ class Node:
     index: Index
     # The function's name, and the order of its derivative.
     generic: tuple[str, int]
+    unspecified: Unspecified
     layout: Layout
 
     @property
     def name(self) -> str:
-        """Of the symbol or definition that it is, or is a part of."""
+        """Of the symbol or definition that it is or is a part of, or of the variables that it stacks."""
         if self.op is ops.part:
             return self.args[0].name
+        if self.op in (ops.block, ops.reshape):
+            return "_".join(arg.name for arg in self.args)
         return self.defined.name if self.op is ops.named else self.symbol.name
 
     def has(self, wanted: Property) -> bool:

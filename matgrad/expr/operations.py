@@ -103,8 +103,10 @@ part = Operation("part", fields=("picks",), linear=(0,), rearranges=True, keeps_
 # Its arguments are the blocks, row by row.
 block = Operation("block", fields=("row_lengths",), additive=True, rearranges=True)
 isum = Operation("isum", fields=("index",), linear=(0,), transposes=True, keeps_nonnegative=True)
-# An unspecified smooth function such as `sigma`.
+# An unspecified smooth function that acts on each entry, such as `sigma`.
 generic = Operation("generic", fields=("generic",), entrywise=True)
+# An unspecified smooth function of whole arguments, such as `K(theta)`. It may be a member of a family.
+unspecified = Operation("unspecified", fields=("unspecified", "indices"))
 
 # Of an expression and a variable.
 derivative = Operation("derivative", fields=("layout",), pending=True)

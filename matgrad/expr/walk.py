@@ -52,6 +52,16 @@ def is_named(node: Node) -> bool:
     return node.op is ops.named
 
 
+def is_point(node: Node) -> bool:
+    return node.op is ops.named and node.defined.is_point
+
+
+def unstacked(variables: Iterable[Node]) -> list[Node]:
+    """The variables, with those of a stack such as `[x; vec(Y)]` one by one."""
+    items = (item for own in variables for item in (own.args if own.op is ops.block else [own]))
+    return [item.args[0] if item.op is ops.reshape else item for item in items]
+
+
 def is_pending(node: Node) -> bool:
     return node.op.pending
 
@@ -123,6 +133,11 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
 
 def symbols_in(roots: Iterable[Node]) -> list[Symbol]:
     return list(dict.fromkeys(node.symbol for node in postorder(roots) if node.op is ops.symbol))
+
+
+def functions_in(order: Iterable[Node]) -> list[Symbol]:
+    """The value of each unspecified function among these nodes."""
+    return list(dict.fromkeys(node.unspecified.value for node in order if node.op is ops.unspecified))
 
 
 def indices_in(roots: Iterable[Node]) -> list[Index]:

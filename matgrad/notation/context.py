@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Layout, Node
 from matgrad.notation.statements import Declaration, Definition, Line
 from matgrad.notation.tree import Written
 
@@ -18,6 +18,9 @@ class Settled(NamedTuple):
     names: tuple[Written, ...]
     sizes: frozenset[str]
     functions: frozenset[str]
+    # The symbols that are the values of unspecified functions, and the layout of their derivatives.
+    applied: frozenset[str] = frozenset()
+    layout: Layout = "denominator"
 
 
 class Context(NamedTuple):

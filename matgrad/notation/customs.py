@@ -49,6 +49,10 @@ SHORT_WORDS = words("in id eq ex hi lo op")
 FUNCTION_LETTERS = words("f g h p q ell Phi Gamma kappa")
 # So are these, unless they stand where a matrix would.
 LOSS_LETTERS = words("L J")
+# As unspecified functions, these may be those of a layer.
+ACTIVATIONS = words("a f g h")
+# As unspecified functions that are differentiated, these capitals are scalars.
+OBJECTIVES = LOSS_LETTERS | words("C E F H U V Loss MSE")
 
 
 def is_coefficient(name: Written) -> bool:

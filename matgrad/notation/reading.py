@@ -21,7 +21,7 @@ from matgrad.notation.context import Context
 from matgrad.notation.infer.superscripts import powers
 from matgrad.notation.parse.problem import Parsed, parse_problem
 from matgrad.notation.resolve.entities import Resolved
-from matgrad.notation.resolve.resolver import name_of, resolve_problem
+from matgrad.notation.resolve.resolver import names_of, resolve_problem
 from matgrad.notation.resolve.table import written
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.statements import Definition, Goal, Line
@@ -56,6 +56,7 @@ class Request(NamedTuple):
     letters: Mapping[str, Size] = {}
     # Names of the file that matgrad's own must avoid, though `shared` may leave them out.
     taken: frozenset[str] = frozenset()
+    has_scalar_arguments: bool = False
 
     @property
     def context(self) -> Context:
@@ -77,9 +78,14 @@ class Reading(Problem):
     # The letters that only its answer has, and the sizes that they might be.
     open_letters: tuple[str, ...] = field(repr=False, compare=False)
     open_sizes: tuple[Size, ...] = field(repr=False, compare=False)
+    # Its unspecified functions take vectors wherever they can.
+    has_open_arguments: bool = field(repr=False, compare=False)
 
     def alternatives(self) -> Iterator[Reading]:
-        """The readings in which the answer's own letters are other sizes."""
+        """The readings in which the answer's own letters are other sizes, or its functions take scalars."""
+        if self.has_open_arguments:
+            with suppress(MatgradError):
+                yield read_problem(self.request._replace(has_scalar_arguments=True))
         letters = self.open_letters[: len(self.open_sizes)]
         for sizes in islice(permutations(self.open_sizes, len(letters)), _MOST_ALTERNATIVES * bool(letters)):
             with suppress(MatgradError):
@@ -94,7 +100,10 @@ def read_problem(request: Request) -> Reading:
         )
     found, resolved = _resolved(request, context)
     places = [_with_whole_braces(tokens[0].to(tokens[-1])) for tokens in goal.sides]
-    built = build_problem(resolved, Wanted(options.layout, places, bool(options.variables), request.letters))
+    wanted = Wanted(
+        options.layout, places, bool(options.variables), request.letters, request.has_scalar_arguments
+    )
+    built = build_problem(resolved, wanted)
     _refuse_repeated_indices(built, places[0])
     shaper, source = built.shaper, request.line.source
     own = {
@@ -110,7 +119,9 @@ def read_problem(request: Request) -> Reading:
         else built.sides
     )
     symbols = tuple(symbols_in([*sides, *built.measured]))
-    known = settled.context_of([*sides, *built.variables], own.values(), sizes, resolved.generics)
+    known = settled.context_of(
+        [*sides, *built.variables], own.values(), sizes, resolved.generics, options.layout
+    )
     spare = settled.spare_definitions(known, context, _spare(context, request.line, own), resolved.indices)
     text, side_spans = _claim_text(source, goal, places)
     shift = side_spans[0].start + len("grad(") * bool(goal.expected_by) - places[0].start
@@ -156,6 +167,8 @@ def read_problem(request: Request) -> Reading:
         },
         open_letters=built.letters,
         open_sizes=built.sizes,
+        has_open_arguments=not shaper.variant.has_scalar_arguments
+        and any(slot.entity.arguments for slot in slots),
     )
 
 
@@ -201,7 +214,7 @@ def _resolved(request: Request, context: Context) -> tuple[Survey, Resolved]:
             context,
             goal.texts,
             own,
-            variables=[name_of(variable) for variable in variables],
+            variables=list(names_of(variables)),
             others=[written(name) for name in options.data],
             language=options.dialect or goal.language,
             start=start,

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from matgrad.errors import MatgradError
+from matgrad.expr import build
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.walk import free_indices, indices_in, postorder
 from matgrad.notation.build import shaping
 from matgrad.notation.build.terms import Shaper
@@ -25,13 +26,18 @@ from matgrad.notation.survey.vocabulary import Vocabulary
 
 
 def context_of(
-    roots: Sequence[Node], named: Iterable[Node], sizes: Collection[str], functions: Collection[str]
+    roots: Sequence[Node],
+    named: Iterable[Node],
+    sizes: Collection[str],
+    functions: Collection[str],
+    layout: Layout,
 ) -> Context:
-    symbols = [node for node in postorder(roots) if node.op is ops.symbol]
-    empty = Context(
-        settled=Settled({}, (), frozenset(sizes), frozenset(written(name).key for name in functions))
-    )
-    return with_definitions(empty, [*symbols, *named])
+    order = postorder(roots)
+    symbols = [node for node in order if node.op is ops.symbol]
+    values = [build.symbol(n.unspecified.value, *n.indices) for n in order if n.op is ops.unspecified]
+    keys = (frozenset(written(name).key for name in own) for own in (functions, [v.name for v in values]))
+    empty = Context(settled=Settled({}, (), frozenset(sizes), next(keys), next(keys), layout))
+    return with_definitions(empty, [*symbols, *values, *named])
 
 
 def with_definitions(context: Context, more: Sequence[Node]) -> Context:
@@ -91,5 +97,6 @@ def spare_definitions(
 def _shaper(resolved: Resolved, context: Context) -> Shaper:
     assert context.settled
     shaper = Shaper(resolved, "denominator")
+    shaper.layout_of_primes = context.settled.layout
     shaper.declared_sizes = set(context.settled.sizes)
     return shaper

@@ -25,8 +25,10 @@ SQUARE = _needing("a square matrix") | {"square"}
 MATRIX_WORDS = SQUARE | _needing("a matrix") | {"matrix"}
 ARRAY_WORDS = _needing("an array") | {"vector"}
 # These say something of the shape alone, so a symbol does not keep them. `column` stands for `n x 1`.
-SHAPE_WORDS = words("scalar vector matrix square column")
-PROPERTIES = MATRIX_WORDS | ARRAY_WORDS | _needing("") | {"scalar", "elementwise"}
+SHAPE_WORDS = words("scalar vector matrix square column function")
+# What can be said of the value of an unspecified function.
+FUNCTION_WORDS = SHAPE_WORDS | words("symmetric diagonal spd positive")
+PROPERTIES = MATRIX_WORDS | ARRAY_WORDS | _needing("") | {"scalar", "elementwise", "function"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,8 @@ class Declaration:
         shape, properties, name = self.shape, self.properties, self.name.text
         if "elementwise" in properties and (shape or len(properties) > 1):
             raise error(f"{name} is a function, so it has no shape or other property", self.head)
+        if "function" in properties and (other := properties - FUNCTION_WORDS):
+            raise error(f"a function cannot be declared {min(other)}; define {name} instead", self.head)
         if shape and shape[0] is not shape[1] and properties & SQUARE:
             message = f"{name} is {min(properties & SQUARE)}, so it must be square, not {describe(shape)}"
             raise error(message, self.head)

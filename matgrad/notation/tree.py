@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from matgrad.expr import walk
-from matgrad.notation.source import NOWHERE, Place
+from matgrad.notation.source import NOWHERE, Place, error
 
 
 class Tree(Place):
@@ -26,10 +26,12 @@ class Tree(Place):
     | compare | two | the sign, such as `<=` | a mask of 0 and 1 |
     | call | arguments | a Call | `function`, `along`, or the op of a form |
     | user | arguments | the function's Written, and a Call | its body, `generic` or `slope` |
+    | applied | the name of an unspecified function, arguments | a Call | `symbol` or `called`, `primed` |
     | norm | operand, then its orders | how it was written | |
     | index | operand | a place for each axis; whether they count as Python's | `index` with Positions |
     | block, list | cells, row by row | the length of each row | `block`, `stack` |
     | sum | body | a Range | `sum` with a Binder |
+    | at | expression, then each name with its value | | |
     | derivative | expression, variables | an Order | |
 
     `build.shaping` has a rule for every op that resolving leaves. `note` says what custom chose here.
@@ -70,6 +72,19 @@ class Call(NamedTuple):
     # What stands before its name: `np.linalg.`, or `.` for a method or an attribute.
     prefix: str = ""
     is_attribute: bool = False
+    # The argument of each prime, counted from 0, as `f''_12` gives them.
+    by: tuple[int, ...] = ()
+
+
+def with_primes(call: Tree, order: int, digits: str = "") -> Tree:
+    """The call with further derivatives, each by the argument that a digit numbers."""
+    name, *args = call.args
+    digits = digits or "1" * order * (len(args) == 1)
+    if len(digits) != order or not all(x.isdigit() and 1 <= int(x) <= len(args) for x in digits):
+        advice = f"write {name.data.text}'_1(...) for the first, or grad({call.quote}, {args[0].quote})"
+        raise error(f"say which argument each derivative is by; {advice}", call)
+    by = (*call.data.by, *(int(digit) - 1 for digit in digits))
+    return like(call, "applied", call.args, call.data._replace(order=len(by), by=by))
 
 
 class Order(NamedTuple):
@@ -77,6 +92,7 @@ class Order(NamedTuple):
 
     times: int = 1
     transposed: bool = False
+    is_partial: bool = False
 
 
 class Slice(NamedTuple):
@@ -190,6 +206,8 @@ def outline(tree: Tree) -> list[object]:
         elif part.op in ("user", "call"):
             call = detail[1] if part.op == "user" else detail
             detail = call.name, call.order, call.prefix, [keyword for keyword, _ in call.options]
+        elif part.op == "applied":
+            detail = detail.order, detail.by
         elif part.op == "run":
             detail = list(detail)
         elif part.op == "sum":

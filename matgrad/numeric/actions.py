@@ -8,7 +8,7 @@ from enum import Enum, auto
 class Do(Enum):
     """Arrays have any number of axes, counted from 0. Entrywise actions broadcast from the last axis."""
 
-    # Its `source` is a symbol, or the name of a generic function or of an index.
+    # Its `source` is a symbol, or the name of a function or of an index.
     INPUT = auto()
     NUMBER = auto()
     SIZE = auto()
@@ -22,11 +22,16 @@ class Do(Enum):
     LOGADDEXP = auto()
     # A generic function, and its argument.
     APPLY = auto()
+    # An unspecified function, and its arguments. `EACH` calls it for each position along their first axis.
+    CALL = auto()
+    EACH = auto()
 
     # These make an array of the step's own `dims`.
     ONES = auto()
     ZEROS = auto()
     EYE = auto()
+    # The whole numbers from 0.
+    POSITIONS = auto()
     # Its arguments are the entries, row by row.
     ARRAY = auto()
     # The `items[0]` columns of an identity. The contraction turns it into a slice where it can.

@@ -1,4 +1,4 @@
-"""What a formula takes: its symbols, its generic functions, and the sizes that no array supplies."""
+"""What a formula takes: its symbols, its functions, and the sizes that no array supplies."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
+from matgrad.expr.unspecified import callable_name
 from matgrad.expr.walk import free_indices, is_named, postorder, sizes_in
 
 _MARKS = {"+": "plus", "'": "prime", "*": "star"}
@@ -102,8 +103,35 @@ def in_words(dims: Sequence[str]) -> str:
 
 
 def function_names(roots: Iterable[Node]) -> list[str]:
-    used = {node.generic for node in postorder(roots) if node.op is ops.generic}
-    return [function_name(*pair) for pair in sorted(used)]
+    order = postorder(roots)
+    used = {node.generic for node in order if node.op is ops.generic}
+    return [*(function_name(*pair) for pair in sorted(used)), *calls_in(order)]
+
+
+def calls_in(order: Iterable[Node]) -> dict[str, Node]:
+    """A call of each unspecified function and derivative of one, by the name that code gives it."""
+    calls = [node for node in order if node.op is ops.unspecified]
+    calls.sort(key=lambda node: (node.unspecified.value.name, len(node.unspecified.by), node.unspecified.by))
+    return {callable_name(node): node for node in calls}
+
+
+def describe_call(node: Node) -> str:
+    def shown(of: Node) -> str:
+        return in_words([f"({dim})" if " " in str(dim) else str(dim) for dim in axes_of(of.shape)])
+
+    takes = [*["an index from 0"] * len(node.indices), *map(shown, node.args)]
+    return f"a function that takes {' and '.join(takes)}, and gives {shown(node)}"
+
+
+def sizes_of_calls(roots: Iterable[Node]) -> dict[str, tuple[Node, int]]:
+    """The sizes that can be read off the result of a call, each with its axis from the end."""
+    found: dict[str, tuple[Node, int]] = {}
+    for node in (node for node in postorder(roots) if node.op is ops.unspecified):
+        needed = {*size_names(node.args), *(name for index in node.free for name in index.size.names)}
+        for axis, size in enumerate(reversed(axes_of(node.shape)), 1):
+            if str(size) in size.names - needed:
+                found.setdefault(str(size), (node, -axis))
+    return found
 
 
 def size_names(roots: Iterable[Node]) -> list[str]:
@@ -133,9 +161,10 @@ def size_sources(symbols: Iterable[Symbol], given: Iterable[str] = ()) -> dict[s
 def input_names(
     roots: Sequence[Node], symbols: Sequence[Symbol], variables: Sequence[Node]
 ) -> tuple[str, ...]:
-    """The variables, the other symbols, the generic functions, then the sizes that no array supplies."""
+    """The variables, the other symbols, the functions, then the sizes that no array supplies."""
     first = [node.symbol for node in postorder(variables, is_named) if node.op is ops.symbol]
     ordered = list(dict.fromkeys([*first, *symbols]))
     supplied = size_sources(ordered)
-    sizes = [name for name in size_names(roots) if name not in supplied]
+    needed = set().union(*({*size_names([root])} - sizes_of_calls([root]).keys() for root in roots))
+    sizes = [name for name in size_names(roots) if name in needed and name not in supplied]
     return tuple(dict.fromkeys([*(symbol.name for symbol in ordered), *function_names(roots), *sizes]))

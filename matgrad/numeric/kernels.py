@@ -28,6 +28,11 @@ def pick(x: Array, position: Array, axis: Axes) -> Array:
     return np.moveaxis(x, axis, 0)[int(position)]
 
 
+def each(function: Callable[..., Array], *arrays: Array) -> Array:
+    """One call for each position along the first axis."""
+    return np.stack([function(*members) for members in zip(*arrays, strict=True)])
+
+
 def zero_to_inf(x: Array) -> Array:
     """A divisor that gives the subgradient 0 where a norm is 0."""
     return np.where(x == 0, np.inf, x)
@@ -175,6 +180,7 @@ def logabsdet(a: Array) -> Array:
 KERNELS: dict[Do, Callable[..., Array]] = {
     Do.ONEHOT: onehot,
     Do.PICK: pick,
+    Do.EACH: each,
     Do.GRAM: gram,
     Do.LOGABSDET: logabsdet,
 }

@@ -19,6 +19,7 @@ from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Index, Node, Pick, matmul
 from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
+from matgrad.expr.unspecified import callable_name
 from matgrad.expr.walk import free_indices, postorder
 from matgrad.numeric import labelled, stable, steps
 from matgrad.numeric.actions import Do
@@ -61,8 +62,7 @@ class Lowering:
     def result(self, root: Node, indices: Sequence[Index]) -> Step:
         """The value as users see it: these indices, then none, one or two axes."""
         axes: dict[Axis, Size] = {index: index.size for index in indices}
-        axes.update(zip((ROWS, COLUMNS), axes_of(root.shape), strict=False))
-        return self.assembler.array(self._term(root), axes)
+        return self.assembler.array(self._term(root), axes | _own_axes(root))
 
     def _term(self, root: Node) -> Term:
         for node in postorder([root], self.terms.__contains__):
@@ -174,6 +174,23 @@ class Lowering:
         function = steps.make(Do.INPUT, (), (), function_name(*node.generic))
         return _of_broadcast(steps.make(Do.APPLY, [function, array], array.dims), axes)
 
+    def _unspecified(self, node: Node, *args: Term) -> Term:
+        """A member of a family takes its indices, counted from 0, before its arguments."""
+        batch: dict[Axis, Size] = {index: index.size for index in free_indices(node)}
+        function = steps.make(Do.INPUT, (), (), callable_name(node))
+        arrays = [
+            self.assembler.array(term, batch | _own_axes(arg))
+            for term, arg in zip(args, node.args, strict=True)
+        ]
+        own = _own_axes(node)
+        if not batch:
+            return labelled.of_array(steps.make(Do.CALL, [function, *arrays], [*own.values()]), [*own])
+        lengths, count = [*batch.values()], math.prod(batch.values(), start=ONE)
+        positions = [_positions(index, batch) for index in node.indices]
+        flat = [steps.reshaped(array, [count, *array.dims[len(batch) :]]) for array in (*positions, *arrays)]
+        called = steps.make(Do.EACH, [function, *flat], [count, *own.values()])
+        return labelled.of_array(steps.reshaped(called, [*lengths, *own.values()]), [*batch, *own])
+
     def _function(self, node: Node, *args: Term) -> Term:
         function = node.op
         assert isinstance(function, Function)
@@ -221,6 +238,17 @@ class Lowering:
         arrays = [self.assembler.array(term, axes(arg, signature)) for term, arg, signature in triples]
         result = axes(node, function.gives)
         return labelled.of_array(steps.make(function, arrays, list(result.values())), list(result))
+
+
+def _own_axes(node: Node) -> dict[Axis, Size]:
+    """Those of the array that users see."""
+    return dict(zip((ROWS, COLUMNS), axes_of(node.shape), strict=False))
+
+
+def _positions(index: Index, batch: Axes) -> Step:
+    """The values of one index, with an axis for each."""
+    along = steps.with_unit_axes(steps.make(Do.POSITIONS, (), [index.size]), [own == index for own in batch])
+    return steps.make(Do.BROADCAST, [along], [*batch.values()]) if len(batch) > 1 else along
 
 
 def _of_broadcast(step: Step, axes: Axes, divides: bool = False) -> Term:
@@ -319,6 +347,7 @@ RULES: dict[Operation, Callable[..., Any]] = {
     ops.block: Lowering._block,
     ops.isum: lambda _, node, body: labelled.summed(body, node.index, node.index.size),
     ops.generic: Lowering._generic,
+    ops.unspecified: Lowering._unspecified,
     fn.total: lambda _, node, matrix: _total(matrix, node.args[0]),
     fn.trace: lambda _, node, matrix: labelled.summed(
         labelled.merged(matrix, COLUMNS, ROWS), ROWS, node.args[0].shape[0]

@@ -7,18 +7,19 @@ from collections.abc import Iterable, Sequence
 from matgrad.expr import operations as ops
 from matgrad.expr.names import GENERIC_FUNCTIONS
 from matgrad.expr.nodes import Node
-from matgrad.expr.walk import postorder, symbols_in
+from matgrad.expr.walk import functions_in, postorder, symbols_in
 from matgrad.render.text import declaration, where
 
 
 def declarations(roots: Sequence[Node], moving: str | None = None) -> list[str]:
-    """One for each symbol and generic function. Given `moving`, the other symbols are constant."""
+    """One for each symbol and unspecified function. Given `moving`, the other symbols are constant."""
     lines = [
         declaration(symbol)
         + " constant" * (moving not in (None, symbol.name) and "constant" not in symbol.properties)
         for symbol in symbols_in(roots)
         if not symbol.direction_of
     ]
+    lines += [f"{declaration(value)} function" for value in functions_in(postorder(roots))]
     functions = dict.fromkeys(node.generic[0] for node in postorder(roots) if node.op is ops.generic)
     return lines + [f"{name}: elementwise" for name in functions if name not in GENERIC_FUNCTIONS]
 

@@ -15,6 +15,7 @@ from matgrad.expr.functions import Function
 from matgrad.expr.names import GREEK
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
+from matgrad.expr.unspecified import positions_text
 from matgrad.expr.walk import postorder
 from matgrad.render.printer import Level, Piece, Printer, as_defined, family_stem
 from matgrad.render.text import definitions, to_text
@@ -228,6 +229,14 @@ class _Latex(Printer):
         return Piece(
             _name(node.generic[0]).text + "'" * node.generic[1] + self.bracket(self.text(node.args[0]))
         )
+
+    def _unspecified(self, node: Node) -> Piece:
+        name, order = self.name(node.unspecified.value.name, node.indices).text, len(node.unspecified.by)
+        positions = positions_text(node)
+        if order and ("^" in name or (positions and "_" in name)):
+            name = f"{{{name}}}"
+        name += "'" * order + f"_{{{positions}}}" * bool(positions)
+        return Piece(name + self.bracket(", ".join(map(self.sized, node.args))))
 
     def _commutation(self, node: Node) -> Piece:
         return Piece("K_{" + ",".join(map(self.size, node.swapped)) + "}")

@@ -12,7 +12,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
 from matgrad.expr.sizes import ONE, ZERO, Size
-from matgrad.expr.walk import is_named, postorder
+from matgrad.expr.walk import functions_in, is_named, postorder
 from matgrad.render.conditions import Condition, Joined, condition_of
 from matgrad.render.labels import with_labels_as_indices
 from matgrad.simplify.normal.guards import is_mask
@@ -56,11 +56,12 @@ class Printer(ABC):
         root = with_labels_as_indices(root)
         self.nodes = postorder([root], is_named)
         self.names = {n.name for n in self.nodes if n.op in (ops.symbol, ops.named)}
+        self.names |= {function.name for function in functions_in(self.nodes)}
         self._counted = {name for node in self.nodes if node.op is ops.size for name in node.size.names}
         self._sized_eyes = "I" in self.names or _needs_sizes(self.nodes, is_definition)
         for node in self.nodes:
             self.piece(node)
-        self.result = self.text(root)
+        self.result = self.sized(root) if is_definition and root.op is ops.zeros else self.text(root)
 
     def piece(self, node: Node) -> Piece:
         if node not in self._pieces:
@@ -383,4 +384,6 @@ def _ranges(node: Node, index: Index) -> list[Size]:
     if node.op is ops.part:
         picks = zip(node.picks, node.args[0].shape, strict=True)
         return [axis if pick.start is ZERO else ZERO for pick, axis in picks if pick and pick.by == index]
+    if node.op is ops.unspecified:
+        return [index.size] * (index in node.indices)
     return [index.size] if node.op in (ops.symbol, ops.named) and index in node.free else []

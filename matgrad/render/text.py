@@ -14,6 +14,7 @@ from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Rational, Symbol
 from matgrad.expr.sizes import Size, axes_of, describe
+from matgrad.expr.unspecified import positions_text
 from matgrad.expr.walk import postorder
 from matgrad.render.printer import Level, Piece, Printer, as_defined, family_stem
 from matgrad.simplify.normal.parts import entry_of, is_label
@@ -180,6 +181,10 @@ class _Text(Printer):
 
     def _generic(self, node: Node) -> Piece:
         return self._call(node.generic[0] + "'" * node.generic[1], self.sized(node.args[0]))
+
+    def _unspecified(self, node: Node) -> Piece:
+        name = self.name(node.unspecified.value.name, node.indices).text + "'" * len(node.unspecified.by)
+        return self._call("_".join(filter(None, [name, positions_text(node)])), *map(self.sized, node.args))
 
     def _commutation(self, node: Node) -> Piece:
         return self._call("commutation", *map(str, node.swapped))

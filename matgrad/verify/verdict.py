@@ -29,7 +29,7 @@ class Counterexample:
     right: Any
     # The largest difference between the sides, which may be too small to show in their digits.
     difference: float
-    # The smooth function that stood in for each generic one.
+    # The smooth function that stood in for each unspecified one.
     functions: Mapping[str, str] = field(default_factory=dict)
     # The innermost part of a side that has no value there, as text.
     undefined: str = ""

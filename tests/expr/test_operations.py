@@ -11,10 +11,10 @@ from matgrad.codegen import sympy_export
 from matgrad.codegen.body import OPERATORS
 from matgrad.codegen.libraries import CALLS
 from matgrad.data import running
-from matgrad.expr import build, evaluate, nodes
+from matgrad.expr import build, evaluate, nodes, unspecified
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
-from matgrad.expr.nodes import Index, Name, Pick, Symbol
+from matgrad.expr.nodes import Index, Name, Pick, Symbol, Unspecified
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import postorder, resize, with_args
 from matgrad.numeric import lowering
@@ -52,6 +52,7 @@ EXAMPLES = {
         build.block([[A, B]]),
         build.isum(INDEX, build.part(A, Pick.at(INDEX), Pick(ONE))),
         build.generic("sigma", A),
+        unspecified.applied(Unspecified(Symbol("F", (N, N))), (), A, B),
         build.derivative(A @ B, A),
         build.differential(A @ A, [(A, B)]),
     ]
@@ -73,7 +74,7 @@ def test_every_action_is_run_and_printed():
     # A selector is gone before a program is finished.
     due = set(Do) - {Do.INPUT, Do.SELECTOR}
     assert {*running.PLAIN, *running.WITH_DATA} == due
-    as_syntax = {Do.NUMBER, Do.SIZE, Do.NEGATE, Do.TRANSPOSE, Do.SELECT, Do.RESHAPE, Do.APPLY}
+    as_syntax = {Do.NUMBER, Do.SIZE, Do.NEGATE, Do.TRANSPOSE, Do.SELECT, Do.RESHAPE, Do.APPLY, Do.CALL}
     assert {*OPERATORS, *CALLS, *KERNELS, *as_syntax} == due
 
 

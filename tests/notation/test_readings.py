@@ -34,6 +34,13 @@ def slope(z):
     return sigmoid(z) * sigmoid(-z)
 
 
+STAND_INS = {
+    "sigmoid": (sigmoid, slope, lambda z: -slope(z) * np.tanh(z / 2)),
+    "softplus": (lambda z: np.logaddexp(0, z), sigmoid, slope),
+    "tanh": (np.tanh, lambda z: np.cosh(z) ** -2),
+}
+
+
 @pytest.mark.parametrize("case", TYPED, ids=lambda case: case["id"])
 def test_typed_formula_has_the_derivative_that_its_author_means(case):
     try:
@@ -45,8 +52,7 @@ def test_typed_formula_has_the_derivative_that_its_author_means(case):
         return
     at = {plain(name): value for name, value in case["at"].items()}
     for name in [name for name, value in at.items() if isinstance(value, str)]:
-        assert at[name] == "sigmoid"
-        at |= {name: sigmoid, f"d{name}": slope, f"d2{name}": lambda z: -slope(z) * np.tanh(z / 2)}
+        at |= zip((name, f"d{name}", f"d2{name}"), STAND_INS[at[name]], strict=False)
     value = derivative.evaluate({name: at[plain(name)] for name in derivative.inputs if plain(name) in at})
     np.testing.assert_allclose(np.squeeze(value), case["value"], rtol=1e-7, atol=1e-9)
 
@@ -113,15 +119,16 @@ def test_members_are_rows_or_columns_of_their_capital(text, due):
         ("softmax(a b)", "cannot tell which"),
         ("softmax(b a)", "cannot tell which"),
         ("a × b", "cross product"),
-        ("K(theta) x", "function or a factor"),
-        ("x^T x at x = 0", "'at'"),
+        ("h(T - T_0)", "function or a factor"),
+        ("g(W x + b)", "may act on each entry"),
+        ("x^T x at 0", "'at'"),
         (r"\arg\min_w ||X w - y||^2 + \lambda ||w||_1 --wrt lambda", "optimum"),
         (r"\sqrt{s_{ij} s_{ij}} + tr(s) --wrt s", "sum_ij"),
         (r"\operatorname{tr}(A + B)^{-1}", "trace of the inverse"),
         (r"\sum_{t=1}^T C/(1 + y)^t", "can only select"),
         ("x/|x| + A x", "||x||"),
         ("A'*X / sum(X)", "MATLAB's sum"),
-        ("y = W x; grad(L, x) == -7 W^T grad(L, y)", "does not depend"),
+        ("x: n; y = W x; grad(L, x) == -7 W^T g", "does not depend"),
     ],
 )
 def test_two_readings_are_asked_about(text, words):

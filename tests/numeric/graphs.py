@@ -13,6 +13,8 @@ from matgrad.expr.nodes import Index, Name, Pick, Symbol
 from matgrad.expr.sizes import ONE, SCALAR, ZERO, Size, axes_of
 from matgrad.expr.walk import free_indices, symbols_in
 from matgrad.numeric.inputs import dims_of
+from matgrad.verify.arithmetic.draws import Draws
+from matgrad.verify.points.ridges import Ridges
 
 M, N, TWO = Size.of("m"), Size.of("n"), Size.of(2)
 SIZES = [ONE, ONE, M, M, N, N, TWO, M * N, M + N]
@@ -178,7 +180,9 @@ def reference(root, values, sizes):
         symbol.name: np.reshape(values[symbol.name], [dim.at(sizes) for dim in symbol.axes + symbol.shape])
         for symbol in symbols_in([root])
     }
-    value = evaluate(root, Point(sizes, arrays, {("sigma", 0): np.sin, ("sigma", 1): np.cos}))
+    sigma = {("sigma", 0): np.sin, ("sigma", 1): np.cos}
+    point = Point(sizes, arrays, sigma, lambda node, args: Ridges(node, sizes, Draws(0), False)(node, args))
+    value = evaluate(root, point)
     lengths = [index.size.at(sizes) for index in free_indices(root)]
     full = np.broadcast_to(value, [*lengths, *(size.at(sizes) for size in root.shape)])
     return full.reshape([*lengths, *(size.at(sizes) for size in axes_of(root.shape))])

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from matgrad.expr import build, nodes
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Layout, Name, Node
-from matgrad.expr.walk import postorder
+from matgrad.expr.sizes import ONE, ZERO
+from matgrad.expr.walk import postorder, transform, unstacked, with_args
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.limits import HIGHEST_ORDER, checked_size
 from matgrad.notation.source import Place, error
@@ -39,6 +42,10 @@ def derivative(shaper: Shaper, tree: Tree) -> Term:
 
 def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: Layout, place: Place) -> Term:
     shape = build.derivative(nodes.zeros(expression.shape), nodes.zeros(by.shape), layout).shape
+    if by.is_scalar and not expression.is_scalar:
+        shaper.has_arrangement, count = True, shape[0] * shape[1]
+        arranged = {"own": expression.shape, "column": (count, ONE), "row": (ONE, count)}
+        shape = arranged.get(shaper.variant.arrangement, shape)
     for size in shape:
         checked_size(size, place)
 
@@ -46,7 +53,7 @@ def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: Layout, p
         target = as_variable(variable, by.place)
         inside = postorder([node])
         is_constant = all(leaf.has(props.constant) for leaf in inside if leaf.op is ops.symbol)
-        if identity(target) not in map(identity, inside) and not (is_constant and node.op is not ops.number):
+        if not is_among(target, inside) and not (is_constant and node.op is not ops.number):
             message = f"{expression.place.quote} does not depend on {by.place.quote}"
             raise error(
                 f"{message}, so this derivative shows nothing; define it, or declare what is constant",
@@ -54,7 +61,10 @@ def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: Layout, p
                 by.place,
             )
         found = build.derivative(node, target, layout)
-        return found.T if target is not variable and node.is_scalar else found
+        if target is not variable and node.is_scalar:
+            return found.T
+        due = shaper.final_shape(shape)
+        return found.T if found.shape != due == found.shape[::-1] else build.reshape(found, due)
 
     return shaper.term(shape, make, (expression, by), place)
 
@@ -65,12 +75,73 @@ def identity(node: Node) -> object:
     return node.symbol if node.op is ops.symbol else node.name if node.op is ops.named else None
 
 
+def is_among(variable: Node, order: Iterable[Node]) -> bool:
+    """Of a stack, one of its variables is enough."""
+    return not {*map(identity, unstacked([variable]))}.isdisjoint(map(identity, order))
+
+
 def as_variable(node: Node, place: Place) -> Node:
     """A member that is a row of a matrix is that row."""
     node = node.args[0] if node.op is ops.transpose else node
-    if node.op not in (ops.symbol, ops.named) and not (node.op is ops.part and node.args[0].op is ops.symbol):
-        raise error("a derivative is taken by a symbol, a part of one, or a defined name", place)
+    if any(
+        (own.args[0] if own.op is ops.part else own).op not in (ops.symbol, ops.named)
+        for own in unstacked([node])
+    ):
+        raise error("a derivative is taken by a symbol, a defined name, or a part of one", place)
     return node
+
+
+def stacked(shaper: Shaper, tree: Tree) -> Term:
+    """Variables as one vector."""
+    items = [shaper.of[arg] for arg in tree.args]
+
+    def make(*variables: Node) -> Node:
+        if len(set(map(identity, variables))) < len(variables) and all(
+            v.op is not ops.part for v in variables
+        ):
+            raise error("a stack has each variable once", tree)
+        if any(variable.free or variable.op is ops.part for variable in variables):
+            raise error("a stack holds whole variables, with no index", tree)
+        return build.block([[build.vec(variable)] for variable in variables])
+
+    return shaper.term((sum((item.shape[0] * item.shape[1] for item in items), ZERO), ONE), make, items, tree)
+
+
+def at_a_point(shaper: Shaper, tree: Tree) -> Term:
+    """Each variable becomes a name for its value, which derivatives can still be taken by."""
+    inside, *others = (shaper.of[arg] for arg in tree.args)
+    for variable, value in zip(others[::2], others[1::2], strict=True):
+        if not value.is_scalar:
+            shaper.unify_shapes(
+                variable.shape, value.shape, shaper.clash("this is {}, and its value is {}", variable, value)
+            )
+    shaper.point_count += 1
+    number, sides = shaper.point_count, shaper.resolved.sides
+
+    def make(node: Node, *pairs: Node) -> Node:
+        shaper.points = points = {}
+        # The names are free for the point only if nothing else in the problem has their other values.
+        is_alone = (
+            len(sides) == 1 and tree is sides[0][-1] and {*pairs[::2]}.isdisjoint(postorder(pairs[1::2]))
+        )
+        suffix = "" if is_alone else f"_at{number if number > 1 else ''}"
+        for variable, value in zip(pairs[::2], pairs[1::2], strict=True):
+            if variable.op not in (ops.symbol, ops.named) or variable.free or value.free:
+                raise error("a value is given to a whole name, as in `at x = 0`", tree)
+            name = Name(variable.name + suffix, generated=bool(suffix), is_point=True)
+            points[variable] = build.named(name, nodes.spread(value, variable.shape))
+
+        def rule(part: Node, args: list[Node]) -> Node:
+            if part.op is ops.named and part not in points and args[0] is not part.args[0]:
+                # It no longer has the value that the name has elsewhere.
+                return build.named(
+                    part.defined._replace(name=part.name + suffix, generated=bool(suffix)), args[0]
+                )
+            return points.get(part) or with_args(part, args)
+
+        return transform([node], rule, points.__contains__)[0]
+
+    return shaper.term(inside.shape, make, (inside, *others), tree)
 
 
 def _direction(node: Node) -> Node:
@@ -95,10 +166,12 @@ def differential(shaper: Shaper, tree: Tree) -> Term:
 
 
 def point(shaper: Shaper, tree: Tree) -> Term:
-    """The argument of `f'`, under a name that the derivative can be taken by."""
+    """An argument of a function, under a name that the derivative can be taken by."""
     inside = shaper.of[tree.args[0]]
     name = f"u{len(shaper.made)}"
-    return shaper.term(inside.shape, lambda node: build.named(Name(name, (), True), node), (inside,), tree)
+    return shaper.term(
+        inside.shape, lambda node: build.named(Name(name, (), True, is_point=True), node), (inside,), tree
+    )
 
 
 def slope(shaper: Shaper, tree: Tree) -> Term:

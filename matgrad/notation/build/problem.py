@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Index, Layout, Node, ShapeError
 from matgrad.expr.problem import Misfit
 from matgrad.expr.sizes import ONE, Size, axes_of
-from matgrad.expr.walk import free_indices, postorder
+from matgrad.expr.walk import free_indices, postorder, substitute
 from matgrad.notation import tree as trees
 from matgrad.notation.build import shaping
-from matgrad.notation.build.derivatives import as_variable, identity
+from matgrad.notation.build.derivatives import as_variable, is_among
 from matgrad.notation.build.symbols import not_in_expression
-from matgrad.notation.build.terms import Shaper, Slot, Term
+from matgrad.notation.build.terms import VARIANTS, Shaper, Slot, Term, Variant
 from matgrad.notation.build.unknowns import lone_unknown
 from matgrad.notation.customs import SIZE_LETTERS
 from matgrad.notation.infer.kinds import is_inverse
@@ -35,6 +36,8 @@ class Wanted(NamedTuple):
     # The variables were named by the caller, and not by a head.
     are_named: bool
     letters: Mapping[str, Size] = {}
+    # Only readings in which unspecified functions take scalars are wanted.
+    has_scalar_arguments: bool = False
 
 
 class Built(NamedTuple):
@@ -52,30 +55,46 @@ class Built(NamedTuple):
 
 
 def build_problem(resolved: Resolved, wanted: Wanted) -> Built:
+    """In the first variant that fits. If none does, the first says why."""
+    has_functions = any(entity.arguments for entity in resolved.entities.values())
+    outcomes: list[Built | MatgradError] = []
+    has_arrangement = False
+    for variant in VARIANTS if len(resolved.sides) > 1 else VARIANTS[:1]:
+        is_allowed = has_functions if variant.has_scalar_arguments else not wanted.has_scalar_arguments
+        if is_allowed and (has_arrangement or variant.arrangement == "layout"):
+            outcome, shaper = _with_best_twins(resolved, wanted, variant)
+            if isinstance(outcome, Built) and not outcome.misfit:
+                return outcome
+            outcomes.append(outcome)
+            has_arrangement = shaper.has_arrangement
+    if isinstance(outcomes[0], MatgradError):
+        raise outcomes[0]
+    return outcomes[0]
+
+
+def _with_best_twins(
+    resolved: Resolved, wanted: Wanted, variant: Variant
+) -> tuple[Built | MatgradError, Shaper]:
     """A twin is a row, or a column where that ties fewer sizes together."""
     columns: list[str] = []
-    best, twins = _attempt(resolved, wanted, columns)
-    for twin in twins[:_MOST_TWINS]:
-        other, _ = _attempt(resolved, wanted, [*columns, twin])
+    first = Shaper(resolved, wanted.layout, columns, variant)
+    best = _attempt(first, wanted)
+    for twin in list(first.twins)[: _MOST_TWINS * isinstance(best, Built | ShapeError)]:
+        other = _attempt(Shaper(resolved, wanted.layout, [*columns, twin], variant), wanted)
         if _generality(other) > _generality(best):
             best, columns = other, [*columns, twin]
-    if isinstance(best, ShapeError):
-        raise best
-    return best
+    return best, first
 
 
-def _attempt(
-    resolved: Resolved, wanted: Wanted, columns: Sequence[str]
-) -> tuple[Built | ShapeError, list[str]]:
-    shaper = Shaper(resolved, wanted.layout, columns)
+def _attempt(shaper: Shaper, wanted: Wanted) -> Built | MatgradError:
     try:
-        return _built(shaper, wanted), list(shaper.twins)
-    except ShapeError as failure:
-        return failure, list(shaper.twins)
+        return _built(shaper, wanted)
+    except MatgradError as failure:
+        return failure
 
 
-def _generality(built: Built | ShapeError) -> tuple[int, int]:
-    return (-1, 0) if isinstance(built, ShapeError) else (not built.misfit, len(built.sizes))
+def _generality(built: Built | MatgradError) -> tuple[int, int]:
+    return (not built.misfit, len(built.sizes)) if isinstance(built, Built) else (-1, 0)
 
 
 def _built(shaper: Shaper, wanted: Wanted) -> Built:
@@ -115,6 +134,8 @@ def _built(shaper: Shaper, wanted: Wanted) -> Built:
         shaper.name_sizes(sizes)
     variables = _variable_nodes(shaper, wanted.are_named)
     sides, misfit = _side_nodes(shaper, first, terms, wanted.places, misfit)
+    if main[-1].op == "at":
+        variables = [(tree, substitute(node, shaper.points)) for tree, node in variables]
     letters = tuple(
         letter for letter, slot in later.items() if letter in SIZE_LETTERS and slot.kind == SCALAR
     )
@@ -153,13 +174,14 @@ def _name_sizes(shaper: Shaper, later: Mapping[str, Slot], letters: Mapping[str,
 
 
 def _square_what_is_inverted(shaper: Shaper, main: Sequence[Tree], others: Sequence[Tree]) -> None:
-    """An identity is claimed where both sides exist. A derivative must hold wherever its function does."""
-    if others and all(tree.op not in ("derivative", "differential") for tree in trees.postorder(main)):
-        for tree in trees.postorder(others):
-            is_inverted = is_inverse(tree) or (tree.op == "function" and tree.data.functions[0].name == "inv")
-            slot = shaper.slot_of(tree.args[0]) if is_inverted else None
-            if slot and slot.entity.is_capital and not slot.entity.declared_shape:
-                shaper.squares.add(slot)
+    """An identity is claimed where both sides exist. A derivative must hold wherever its expression does."""
+    is_identity = others and all(t.op not in ("derivative", "differential") for t in trees.postorder(main))
+    for tree in trees.postorder(others):
+        is_inverted = is_inverse(tree) or (tree.op == "function" and tree.data.functions[0].name == "inv")
+        slot = shaper.slot_of(tree.args[0]) if is_inverted else None
+        is_open = slot and slot.entity.is_capital and not slot.entity.declared_shape
+        if slot and is_open and (is_identity or slot.entity.arguments):
+            shaper.squares.add(slot)
 
 
 def _variable_nodes(shaper: Shaper, are_named: bool) -> list[tuple[Tree, Node]]:
@@ -213,12 +235,11 @@ def _present(
 ) -> tuple[Node, ...]:
     """The variables that the sides have. Where none is named, a lone symbol is the variable."""
     order = postorder(sides)
-    present = {identity(node) for node in order}
     for written, node in variables:
-        if identity(node) not in present and not misfit and (are_named or len(variables) == 1):
+        if not is_among(node, order) and not misfit and (are_named or len(variables) == 1):
             raise not_in_expression(shaper, written)
     if variables:
-        return tuple(dict.fromkeys(node for _, node in variables if identity(node) in present or misfit))
+        return tuple(dict.fromkeys(node for _, node in variables if is_among(node, order) or misfit))
     symbols = {node.symbol for node in order if node.op is ops.symbol and not node.symbol.is_label}
     if len(symbols) != 1:
         return ()

@@ -16,12 +16,13 @@ from matgrad.notation.build import (
     powers,
     products,
     symbols,
+    unspecified,
 )
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.infer import decide
 from matgrad.notation.infer.kinds import Question, is_elastic
 from matgrad.notation.parse.postfixes import second_point
-from matgrad.notation.resolve.entities import MATRIX, SCALAR, Entity, kind_of
+from matgrad.notation.resolve.entities import ANY, MATRIX, SCALAR, Entity, kind_of
 from matgrad.notation.source import error
 from matgrad.notation.tree import Tree, postorder
 
@@ -41,6 +42,11 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "differential": derivatives.differential,
     "point": derivatives.point,
     "slope": derivatives.slope,
+    "called": unspecified.called,
+    "primed": unspecified.primed,
+    "derived": unspecified.derived,
+    "at": derivatives.at_a_point,
+    "stacked": derivatives.stacked,
     "add": arithmetic.add,
     "neg": arithmetic.negative,
     **dict.fromkeys([".*", "./", "*", "/"], arithmetic.entrywise),
@@ -87,7 +93,8 @@ def _question(shaper: Shaper, order: Sequence[Tree]) -> Question | None:
         shaper.dialect,
         wholes,
         lambda entity: shaper.slot(entity).kind,
-        lambda tree: shaper.of[tree].kind,
+        lambda tree: shaper.of[tree].kind if tree in shaper.of else ANY,
+        has_scalar_arguments=shaper.variant.has_scalar_arguments,
     )
 
 
@@ -126,6 +133,7 @@ def shape(
         shaper.of[tree] = _RULES[tree.op](shaper, tree)
     if is_whole:
         _refuse_length_in_single_bars(shaper, root, order)
+        unspecified.refuse_lone_layer(shaper, root)
     _mind_totals_of_matrices(shaper, order)
     term = _like(shaper, root, like) if like else shaper.of[root]
     parts.settle_positions(shaper)

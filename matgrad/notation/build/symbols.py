@@ -12,6 +12,7 @@ from matgrad.notation.build import families
 from matgrad.notation.build.arrays import pi, size_term
 from matgrad.notation.build.parts import part, unpacked
 from matgrad.notation.build.terms import Shaper, Slot, Term
+from matgrad.notation.build.unspecified import applied
 from matgrad.notation.resolve.entities import (
     COLUMN,
     MATRIX,
@@ -34,6 +35,8 @@ def symbol(shaper: Shaper, tree: Tree) -> Term:
     entity, slot = use.entity, shaper.slot(use.entity)
     if slot.size:
         return size_term(shaper, slot.size, tree)
+    if use.arguments:
+        return applied(shaper, _member(shaper, slot, () if use.tentative else use.positions, tree), tree)
     is_plain = not (entity.is_declared or entity.is_variable or slot.properties or entity.arity)
     if slot.kind == SCALAR and entity.name.key == "pi" and is_plain:
         return pi(shaper, tree)
@@ -168,7 +171,7 @@ def _symbol_of(shaper: Shaper, slot: Slot) -> Symbol:
 
 def _entry(shaper: Shaper, tree: Tree) -> Term | None:
     """A scalar with subscripts as the entry of a vector or matrix, if there is one that it can belong to."""
-    entity, positions, tentative = tree.data
+    entity, positions, tentative, _ = tree.data
     if tree.args:
         whole = shaper.of[tree.args[0]]
         positions = unpacked(positions[0]) if whole.kind == MATRIX and len(positions) == 1 else positions
@@ -192,7 +195,7 @@ def _entry(shaper: Shaper, tree: Tree) -> Term | None:
 
 def _tentative_owner(shaper: Shaper, tree: Tree) -> Slot | None:
     """`x_1` is an entry if `x` is declared, used or the variable."""
-    entity, positions, _ = tree.data
+    entity, positions, *_ = tree.data
     stem = entity.name.stem
     family, owner = shaper.slots.get((stem, len(positions))), shaper.slots[stem, 0]
     whole = owner.entity

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
+from typing import Literal, NamedTuple
 
 from matgrad.errors import MatgradError
 from matgrad.expr import nodes
@@ -19,6 +20,21 @@ from matgrad.notation.tree import Tree
 
 _WHOLE_OPERANDS = frozenset({"symbol", "number", "use", "function", "generic", "eye", "filled", "block"})
 _RANKS = {kinds.SCALAR: 0, kinds.COLUMN: 1, kinds.ROW: 2, kinds.MATRIX: 2}
+
+
+class Variant(NamedTuple):
+    """What a claim may leave open: the arguments of unspecified functions, and derivatives by scalars."""
+
+    has_scalar_arguments: bool
+    # That of the layout, of the array itself, or of its entries in one column or row.
+    arrangement: Literal["layout", "own", "column", "row"]
+
+
+VARIANTS = tuple(
+    Variant(scalars, arrangement)
+    for scalars in (False, True)
+    for arrangement in ("layout", "own", "column", "row")
+)
 
 
 class Term:
@@ -69,8 +85,18 @@ class Slot:
 class Shaper:
     """The terms of one problem, in the order of their making, and what their rules share."""
 
-    def __init__(self, resolved: Resolved, layout: Layout, columns: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        resolved: Resolved,
+        layout: Layout,
+        columns: Collection[str] = (),
+        variant: Variant = VARIANTS[0],
+    ) -> None:
         self.resolved, self.layout, self.dialect = resolved, layout, resolved.dialect
+        self.layout_of_primes = layout
+        self.variant = variant
+        # Whether an array has been differentiated by a scalar, so that the variant's arrangement matters.
+        self.has_arrangement = False
         self.slots = {key: Slot(entity) for key, entity in resolved.entities.items()}
         self.sizes = Unknowns()
         self.counts: dict[Binder, Size] = {}
@@ -92,6 +118,9 @@ class Shaper:
         # The stems whose members are rows of a matrix, and those of them that are to be its columns.
         self.twins: dict[str, None] = {}
         self.columns = columns
+        # What stands for each variable under the last `at` that was built.
+        self.points: dict[Node, Node] = {}
+        self.point_count = 0
         # The symbols that a differential moves. None for all.
         self.varying: Collection[Symbol] | None = None
         # Names that a size may not be given, those that declarations have, and undeclared ones of this side.

@@ -67,7 +67,7 @@ def _stacked(upper: int, lower: int) -> int:
 def _derivative(expression: int, variable: int) -> int:
     if expression == SCALAR:
         return variable | _flipped(variable)
-    return VECTOR if variable == SCALAR else MATRIX
+    return VECTOR | expression if variable == SCALAR else MATRIX
 
 
 LINKS = {"": Relation(_times), "·": Relation(_dotted), "/": Relation(_divided)}
@@ -86,6 +86,7 @@ LISTED = Relation(lambda first, _: {SCALAR: COLUMN, COLUMN: MATRIX}.get(first, 0
 STACKED = Relation(_stacked)
 SIDE_BY_SIDE = Relation(lambda left, right: _flipped(_stacked(_flipped(left), _flipped(right))))
 DERIVATIVE = Relation(_derivative)
+PRIMED = Relation(lambda value, argument: value if argument == SCALAR else _derivative(value, argument))
 
 # By op. A rule for one argument ignores its second.
 OPERATIONS = {

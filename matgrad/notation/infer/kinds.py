@@ -25,7 +25,8 @@ from matgrad.notation.resolve.entities import (
 from matgrad.notation.tree import Tree
 
 _SAME_KIND = words(
-    "neg doubted use defined sum generic differential point like slope labelled ranked unpacked differences"
+    """neg doubted use defined sum generic called differential point like slope labelled ranked unpacked
+    differences"""
 )
 _ARITHMETIC = words("add run neg doubted ^ * / ** .* ./ .^ sum use defined labelled")
 
@@ -43,6 +44,7 @@ class Question(NamedTuple):
     # The names that other sides need as arrays, and the kinds wished for whole sides.
     arrays: Collection[Entity] = ()
     goals: Mapping[Tree, int] = {}
+    has_scalar_arguments: bool = False
 
 
 class Kinds:
@@ -105,6 +107,9 @@ class Kinds:
     def _variable(self, tree: Tree) -> int:
         op = tree.op
         if op == "symbol":
+            for given, model in zip(tree.data.arguments, tree.data.entity.arguments, strict=False):
+                if given.op != "number":
+                    self._tie(OPERATIONS["matching"], self._var(model), self._var(given))
             return self._name(tree.data.entity)
         if op in ("number", "norm", "count", "keyword", "pi", "measure"):
             return self.scalar
@@ -128,6 +133,13 @@ class Kinds:
             return self._block(tree)
         if op == "derivative":
             return self._fold(kind_rules.DERIVATIVE, [args[0], *args[:0:-1]])
+        if op == "at":
+            for name, value, tree_of_value in zip(args[1::2], args[2::2], tree.args[2::2], strict=True):
+                if not is_elastic(tree_of_value) and tree_of_value.op != "number":
+                    self._tie(OPERATIONS["matching"], name, value)
+            return args[0]
+        if op in ("primed", "derived"):
+            return self._fold(kind_rules.PRIMED, args)
         if op in ("index", "along"):
             return self._tie(kind_rules.table_rule(_selection(tree)), args[0])
         if op == "variable" and (tree.data[0] in self.names or self.question.kind_of_name(tree.data[0])):

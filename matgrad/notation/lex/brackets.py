@@ -8,6 +8,7 @@ from matgrad.notation.customs import INDEX_LETTERS
 from matgrad.notation.dialects.mathematics import is_function
 from matgrad.notation.lex.conditions import with_cases
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, scan
+from matgrad.notation.lex.points import with_bars
 from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.source import Source, error
 
@@ -25,6 +26,7 @@ def tokenize(source: Source) -> list[Token]:
         # `\mid\mid` is the double bar of a divergence.
         pairs = zip(tokens, [tokens[-1], *tokens], strict=False)
         tokens = [token for token, before in pairs if not token.text == before.text == "\\mid"]
+        tokens = with_bars(tokens)
         _mark_lone_signs(tokens)
     tokens = _Pairing(tokens).paired()
     for at, token in enumerate(tokens[:-2]):

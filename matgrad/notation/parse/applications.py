@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from matgrad.errors import MatgradError
 from matgrad.expr.names import GENERIC_FUNCTIONS, GREEK
-from matgrad.notation.customs import FUNCTION_LETTERS, LOSS_LETTERS, is_coefficient
+from matgrad.notation.customs import FUNCTION_LETTERS, LOSS_LETTERS, is_coefficient, words
 from matgrad.notation.dialects.mathematics import function_names
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, Token
@@ -19,6 +19,9 @@ from matgrad.notation.tree import Tree, Written
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
+
+# As functions these have a meaning, which an unspecified one would lose.
+_FAMOUS = words("Gamma N Phi")
 
 
 def unknown_function(name: str, place: Place, known: Iterable[str] = ()) -> MatgradError:
@@ -54,27 +57,78 @@ def is_generic(parser: Parser, name: Written) -> bool:
     )
 
 
-def refuse_unspecified(parser: Parser, tree: Tree) -> None:
+def is_unspecified(parser: Parser, tree: Tree) -> bool:
+    """Whether a name that has a bracket ahead is an unspecified function of whole arguments."""
     name: Written = tree.data
     known, bracket = parser.vocabulary, parser.token
     ahead = next(at for at in count() if parser.peek(at).kind == "(")
+    if _is_known_to_apply(parser, name):
+        return is_glued(parser.peek(ahead)) or _is_lone_symbol(parser, ahead)
+    if known.printed:
+        return False
     # In `f' (I - A)^-1`, the power shows that the prime is a transpose.
     is_row = name.font == "bold" and parser.peek(ahead + parser.peek(ahead).partner + 1).kind == "^"
-    if bracket.kind != "(" and (name.letter not in FUNCTION_LETTERS or is_row):
-        return
+    is_partial = any(parser.peek(at).kind == "_" for at in range(ahead))
+    is_slope = (
+        parser.language == "maths"
+        and is_glued(parser.peek(ahead))
+        and (is_partial or _is_lone_symbol(parser, ahead))
+    )
+    if bracket.kind != "(" and not is_slope and (name.letter not in FUNCTION_LETTERS or is_row):
+        return False
     is_word = len(name.letter) > 2 and name.letter not in GREEK
     if is_word and not _is_value(parser, name) and name.text not in known.stems:
         raise unknown_function(name.text, tree, known.functions)
-    if name.key in known.declared or name.letter in known.sizes or known.printed:
-        return
-    if _is_applied(parser, tree) if bracket.kind == "(" else not _is_value(parser, name):
+    if name.key in known.declared or name.letter in known.sizes:
+        return False
+    if bracket.kind != "(":
+        return name.key not in known.names and (is_slope or not _is_value(parser, name))
+    if not _is_applied(parser, tree):
+        return False
+    # `h(T - T_0)` is a product as often as not.
+    is_plain_sum = name.letter != "f" and _is_sum_of_names(parser) and parser.peek().text not in ("t", "k")
+    if is_plain_sum or name.key in known.names or _is_of_a_matrix(parser, name) or name.letter in _FAMOUS:
         message = (
             f"{name.text} could be a function or a factor; define it, as in {name.text}(t) = ..., "
-            f"declare '{name.text}: elementwise', or write {name.text} * (...)"
+            f"declare '{name.text}: function', or write {name.text} * (...)"
         )
-        if len(split(parser.inside(), ",")) == 2 and name.letter in ("K", "k", "kappa"):
-            message = f"for a kernel's values, write K_ij, or define {name.text}(a, b) = ..."
         raise error(message + "; see also eigmax, eigmin and specnorm" * _is_of_a_matrix(parser, name), tree)
+    return True
+
+
+def _is_sum_of_names(parser: Parser) -> bool:
+    terms = split(parser.inside(), "+", "-")
+    return len(terms) > 1 and all(
+        len(term) < 2 or (len(term) > 2 and term[1].kind == "_" and len(top_level(term)) == 3)
+        for term in terms
+    )
+
+
+def _is_known_to_apply(parser: Parser, name: Written) -> bool:
+    known = parser.vocabulary
+    is_member = bool(name.subscripts) and (known.printed or known.indices.issuperset(name.subscripts[0].text))
+    return name.key in known.applied or (is_member and name.stem in known.applied)
+
+
+def put_script_last(parser: Parser, name: Written) -> None:
+    """Lets `A^{-1}(t)` be read as `A(t)^{-1}`."""
+    known, ahead = parser.vocabulary, parser.peek().partner + 2
+    if parser.token.kind != "^" or parser.language != "maths" or known.printed:
+        return
+    ahead += parser.peek().kind == "-"
+    is_open = name.key not in known.names and name.letter not in known.sizes | {"e", *GENERIC_FUNCTIONS}
+    if not is_glued(parser.peek(ahead)) or not _is_lone_symbol(parser, ahead) or "'" in parser.script()[0]:
+        return
+    script = [
+        token.text for token in parser.tokens[parser.at + 1 : parser.at + ahead] if token.kind not in "{}"
+    ]
+    if (is_open or name.key in known.applied) and script[0] in ("-", "T", "top", "\\top", "2", "3", "+", "1"):
+        if script[0] == "-" and name.letter in FUNCTION_LETTERS - {"p", "q"}:
+            message = f"write 1/{name.text}(...) for a reciprocal; matgrad has no inverse of a function"
+            raise error(message, parser.token.to(parser.peek(ahead)))
+        middle, end = parser.at + ahead, parser.at + ahead + parser.peek(ahead).partner + 1
+        parser.tokens[parser.at : end] = parser.tokens[middle:end] + parser.tokens[parser.at : middle]
+        parser.token = parser.tokens[parser.at]
 
 
 def _is_applied(parser: Parser, tree: Tree) -> bool:
@@ -96,7 +150,7 @@ def _is_applied(parser: Parser, tree: Tree) -> bool:
     kinds = [inside[at].kind for at in top_level(inside)]
     after = parser.peek(parser.token.partner + 1).kind
     if (
-        _is_lone_symbol(parser, kinds)
+        _is_lone_symbol(parser)
         or "given" in kinds
         or ";" in kinds
         or ("," in kinds and after not in ("^", "'"))
@@ -115,14 +169,16 @@ def _is_applied(parser: Parser, tree: Tree) -> bool:
     if not is_one_term or after in ("^", "'", ".^") or ".*" in kinds or "⊗" in kinds or kinds[0] == "-":
         return False
     if name.letter[0].isupper():
-        return kinds[0] == "||("
+        is_call = kinds[1:] == ["("] and len(texts[0]) == 1 and is_glued(inside[1])
+        return kinds[0] == "||(" or is_call
     return name.letter == "rho" or not (name.letter in GREEK or is_coefficient(name) or name.letter == "y")
 
 
-def _is_lone_symbol(parser: Parser, kinds: list[str]) -> bool:
+def _is_lone_symbol(parser: Parser, ahead: int = 0) -> bool:
     """Nobody brackets a lone symbol to multiply by it, though they do a differential."""
-    first = parser.peek()
-    if first.kind not in NAMES or (parser.vocabulary.differentials and prefixes.is_d(parser, 1)):
+    first, inside = parser.peek(ahead + 1), parser.inside(ahead)
+    kinds = [inside[at].kind for at in top_level(inside)]
+    if first.kind not in NAMES or (parser.vocabulary.differentials and prefixes.is_d(parser, ahead + 1)):
         return False
     is_one_name = first.kind == "name" or parser.vocabulary.first_name(first.text) == first.text
     return is_one_name and (len(kinds) == 1 or (len(kinds) == 3 and kinds[1] == "_"))

@@ -17,7 +17,7 @@ from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.parse import applications, named_calls, names, prefixes
 from matgrad.notation.source import Place, error
 from matgrad.notation.survey.letters import MEANINGS
-from matgrad.notation.tree import Call, Tree, Written, literal
+from matgrad.notation.tree import Call, Tree, Written, literal, with_primes
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -93,7 +93,9 @@ def _call_in_code(parser: Parser) -> Tree | None:
         prefix, ahead = f"{prefix}{word}.", ahead + count + 1
         word, count = _long_word(parser, ahead)
     bracket = parser.peek(ahead + count)
-    is_own = not prefix and (Written.of(word).key in vocabulary.functions or word in GENERIC_FUNCTIONS)
+    is_own = not prefix and (
+        Written.of(word).key in vocabulary.functions | vocabulary.applied or word in GENERIC_FUNCTIONS
+    )
     if not prefix and (bracket.kind != "(" or bracket.spaced or is_own):
         return None
     parser.take(ahead + count)
@@ -145,7 +147,7 @@ def function_ahead(parser: Parser) -> tuple[str, int, int] | None:
     if following.kind == "(" and len(parser.token.text) > 3 and is_function(parser.token.text.lower()):
         word = parser.token.text
     is_called = following.kind == "(" and word == parser.token.text
-    if word in vocabulary.functions:
+    if word in vocabulary.functions or word in vocabulary.applied:
         return None
     if (
         parser.language == "matlab"
@@ -298,7 +300,7 @@ def _starts_function(parser: Parser) -> bool:
     )
 
 
-def arguments(parser: Parser, options: list[tuple[str, Tree]]) -> list[Tree]:
+def arguments(parser: Parser, options: list[tuple[str, Tree]], separators: str = ", ;") -> list[Tree]:
     """The arguments in the bracket that opens here. Those with a keyword go to `options`."""
     opener = parser.token
     closer = parser.peek(opener.partner)
@@ -313,7 +315,7 @@ def arguments(parser: Parser, options: list[tuple[str, Tree]]) -> list[Tree]:
             options.append((keyword, _value(parser)))
         else:
             args.append(_value(parser))
-        if parser.token is not closer and not (parser.accept(",") or parser.accept(";")):
+        if parser.token is not closer and not any(map(parser.accept, separators.split())):
             raise parser.unexpected()
     parser.take()
     return args
@@ -340,13 +342,17 @@ def _bracket_ahead(parser: Parser) -> bool:
         ahead = parser.script()[1]
     while parser.peek(ahead).kind in ("'", ".") and ahead <= HIGHEST_ORDER + 1:
         ahead += 1
+    if ahead and parser.peek(ahead).kind == "_":
+        ahead += parser.peek(ahead + 1).partner + 2
     return parser.peek(ahead).kind == "("
 
 
 def _user_call(parser: Parser, tree: Tree) -> Tree | None:
     """None if the bracket after a name, if there is one, holds a factor or positions."""
     name: Written = tree.data
-    vocabulary, bracket = parser.vocabulary, parser.token
+    vocabulary = parser.vocabulary
+    applications.put_script_last(parser, name)
+    bracket = parser.token
     if not _bracket_ahead(parser):
         return None
     is_unknown = name.key not in vocabulary.names and bracket.kind == "("
@@ -356,13 +362,25 @@ def _user_call(parser: Parser, tree: Tree) -> Tree | None:
         if applications.is_glued(bracket):
             raise error(f"write {word}(...) for the function, or {name.text} * (...) for a product", tree)
     if name.key not in vocabulary.functions and not applications.is_generic(parser, name):
-        applications.refuse_unspecified(parser, tree)
-        return None
+        return _unspecified_call(parser, tree) if applications.is_unspecified(parser, tree) else None
     order = primes(parser)
     options: list[tuple[str, Tree]] = []
     parser.accept(".")
     args = arguments(parser, options)
     return Tree("user", args, (name, Call(name.key, order, tuple(options))), tree, parser.last)
+
+
+def _unspecified_call(parser: Parser, name: Tree) -> Tree:
+    """`p(x | theta)` has two arguments, and `f''_12(x, y)` is its derivative by both."""
+    order, digits = primes(parser), ""
+    if parser.token.kind == "_":
+        digits = "".join(subscript.text for subscript in names.subscripts(parser))
+    options: list[tuple[str, Tree]] = []
+    args = arguments(parser, options, ", ; given")
+    tree = Tree("applied", (name, *args), Call(name.data.key), name, parser.last)
+    if options or not args:
+        raise error(f"an unspecified function takes plain arguments, as in {name.data.text}(x)", tree)
+    return with_primes(tree, order, digits)
 
 
 def method(parser: Parser, owner: Tree) -> Tree | None:

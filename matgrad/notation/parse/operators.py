@@ -7,8 +7,9 @@ from fractions import Fraction
 from matgrad.errors import MatgradError
 from matgrad.notation.lex.brackets import top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
+from matgrad.notation.lex.points import BAR, WORD
 from matgrad.notation.limits import DEEPEST_NESTING
-from matgrad.notation.parse import blocks, calls, conditions, names, postfixes, prefixes
+from matgrad.notation.parse import blocks, calls, conditions, names, points, postfixes, prefixes
 from matgrad.notation.parse.conditions import COMPARISONS
 from matgrad.notation.parse.cursor import Cursor
 from matgrad.notation.source import error
@@ -29,6 +30,8 @@ def parse(
     tree = parser.expression()
     if parser.accept("over"):
         tree = parser.quotient(tree, parser.expression())
+    while parser.token.kind == WORD:
+        tree = points.at(parser, tree)
     if parser.token.kind in COMPARISONS:
         advice = "matgrad reads expressions and equations, and a mask goes in brackets, as (z > 0)"
         raise error(f"{parser.token.quote} is an inequality; {advice}", parser.token)
@@ -46,6 +49,9 @@ class Parser(Cursor):
         self.in_positions = False
         self.depth = 0
         self.has_slash = any(token.kind == "/" for token in tokens)
+        self.has_bar = any(token.kind == BAR for token in tokens)
+        # The position of a `|_{x=0}` that a derivative further out will take.
+        self.held_bar = -1
 
     def expression(self, first: Tree | None = None) -> Tree:
         terms, subtracted = [first or self.term()], [False]
@@ -125,6 +131,10 @@ class Parser(Cursor):
                 self._divide(factors, links)
             elif self.token.kind in OPERAND_STARTS and not (self.code and self.token.text in ("for", "in")):
                 self._juxtapose(factors, links)
+            elif self.token.kind == BAR and self.at != self.held_bar:
+                first = -1 if points.may_take_the_bar(factors[-1]) else 0
+                factors[first:] = [points.at(self, _run(factors[first:], links[first:]))]
+                del links[len(factors) :]
             else:
                 return _run(_with_ones(factors, links), links)
 

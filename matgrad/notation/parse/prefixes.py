@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from matgrad.expr.names import GREEK
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
+from matgrad.notation.lex.points import BAR
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.parse import calls, names, postfixes
+from matgrad.notation.parse import calls, names, points, postfixes
 from matgrad.notation.source import error
 from matgrad.notation.survey.tokens import INDEX_WORDS
-from matgrad.notation.tree import Order, Range, Tree, literal
+from matgrad.notation.tree import Order, Range, Tree, literal, with_primes
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -198,7 +199,7 @@ def _times(parser: Parser) -> int:
 
 
 def _leibniz(parser: Parser, ahead: int) -> Tree:
-    first, start = parser.token, parser.at
+    start = parser.at
     slash = parser.peek(ahead)
     parser.tokens[parser.at + ahead] = Token("by", "/", slash.source, slash.start, slash.end)
     _take_d(parser)
@@ -209,11 +210,11 @@ def _leibniz(parser: Parser, ahead: int) -> Tree:
     variables, order = _denominator(parser, times)
     if bracketed:
         parser.expect(")")
-    return _derivative(parser, top or _reach(parser, start), variables, order, first)
+    return _derivative_of(parser, top, start, variables, order)
 
 
 def leibniz_fraction(parser: Parser) -> Tree | None:
-    first, start, top_brace = parser.token, parser.at, parser.peek()
+    start, top_brace = parser.at, parser.peek()
     if top_brace.kind not in ("{", "∂", "word"):
         return None
     bottom = top_brace.partner + 2
@@ -235,12 +236,12 @@ def leibniz_fraction(parser: Parser) -> Tree | None:
     parser.expect("{")
     variables, order = _denominator(parser, times)
     parser.expect("}")
-    return _derivative(parser, top or _reach(parser, start), variables, order, first)
+    return _derivative_of(parser, top, start, variables, order)
 
 
 def _denominator(parser: Parser, times: int) -> tuple[list[Tree], Order]:
     variables: list[Tree] = []
-    transposed = False
+    transposed, is_partial = False, parser.token.kind == "∂"
     while len(variables) < times and is_d(parser):
         _take_d(parser)
         repeats = _times(parser)
@@ -251,7 +252,7 @@ def _denominator(parser: Parser, times: int) -> tuple[list[Tree], Order]:
         variables += [variable] * (repeats * _times(parser))
     if len(variables) != times:
         raise error(f"a derivative of order {times} needs that many variables below", parser.last)
-    return variables, Order(times, transposed and times == 1)
+    return variables, Order(times, transposed and times == 1, is_partial)
 
 
 def _variable(parser: Parser) -> Tree:
@@ -275,7 +276,27 @@ def _nabla(parser: Parser) -> Tree:
         variables = [_variable(parser)]
     if len(variables) > 1 and len(variables) != times:
         raise error("take the derivative by one variable at a time, or use --wrt", first.to(parser.last))
-    return _derivative(parser, _reach(parser, start), variables, Order(times), first)
+    top = _function_after_nabla(parser, start, bool(variables)) or _reach(parser, start)
+    if top.op == "applied" and all(variable.op == "number" for variable in variables):
+        digits = "".join(variable.quote for variable in variables)
+        digits *= times if len(digits) == 1 else 1
+        return with_primes(Tree("applied", top.args, top.data, first, top), len(digits) or times, digits)
+    return _derivative(parser, top, variables, Order(times, is_partial=first.kind == "∂"), first)
+
+
+def _function_after_nabla(parser: Parser, start: int, has_variable: bool) -> Tree | None:
+    """`∇f(x)^T v` and `A^T ∇²f(z) A` take the function alone."""
+    if parser.token.kind not in NAMES or calls.function_ahead(parser) or _is_defined(parser):
+        return None
+    resume, operand = (parser.at, parser.token), parser.operand()
+    if operand.op == "applied" or (operand.op == "name" and operand.data.key in parser.vocabulary.applied):
+        is_factor = parser.token.kind in OPERAND_STARTS or parser.token.kind in ("^", "'", "*", "/")
+        if is_factor and has_variable and not (start or parser.vocabulary.answer):
+            raise error(_BRACKETS_WANTED, parser.tokens[start].to(parser.token))
+        if is_factor or start or not has_variable or parser.token.kind not in ("+", "-"):
+            return operand
+    parser.at, parser.token = resume
+    return None
 
 
 def _is_lost_subscript(parser: Parser) -> bool:
@@ -318,7 +339,8 @@ def _reach(parser: Parser, start: int) -> Tree:
         if parser.vocabulary.claim or start:
             raise error(_BRACKETS_WANTED, parser.tokens[start].to(parser.token))
         parser.at, parser.token = resume
-    term = parser.term()
+    with points.holding_the_bar(parser):
+        term = parser.term()
     if start or parser.token.kind not in ("+", "-"):
         return term
     if any(token.kind in ("∂", "∇") for token in parser.tokens[parser.at :]):
@@ -327,6 +349,13 @@ def _reach(parser: Parser, start: int) -> Tree:
     if term.bracketed == parser.vocabulary.claim:
         return term if term.bracketed else parser.expression(term)
     raise error(_BRACKETS_WANTED, parser.tokens[0].to(parser.token))
+
+
+def _derivative_of(parser: Parser, top: Tree | None, start: int, variables: list[Tree], order: Order) -> Tree:
+    """With no numerator, it is of what follows. A point may come first, as in `d/dt|_{t=0} f`."""
+    pairs = points.values(parser) if not top and parser.token.kind == BAR else None
+    tree = _derivative(parser, top or _reach(parser, start), variables, order, parser.tokens[start])
+    return points.at(parser, tree, pairs) if pairs else tree
 
 
 def _derivative(parser: Parser, top: Tree, variables: list[Tree], order: Order, first: Token) -> Tree:

@@ -12,7 +12,7 @@ from matgrad.notation.statements import Definition
 from matgrad.notation.survey.languages import language_of
 from matgrad.notation.survey.problem import Survey
 from matgrad.notation.survey.vocabulary import Vocabulary
-from matgrad.notation.tree import Tree, outline
+from matgrad.notation.tree import Tree, outline, postorder
 
 
 class Parsed(NamedTuple):
@@ -22,12 +22,22 @@ class Parsed(NamedTuple):
 
 
 def parse_problem(sides: Sequence[Tokens], found: Survey) -> Parsed:
+    """One plain call, as `K(t)`, makes calls of `K'(t)` and `K(s + t)` too."""
+    parsed = _parsed(sides, found)
+    known, trees = found.vocabulary, postorder([*parsed.sides, *parsed.bodies.values()])
+    applied = known.applied | {tree.args[0].data.key for tree in trees if tree.op == "applied"}
+    if applied == known.applied:
+        return parsed
+    return _parsed(sides, found._replace(vocabulary=known._replace(applied=applied)))
+
+
+def _parsed(sides: Sequence[Tokens], found: Survey) -> Parsed:
     vocabulary = found.vocabulary
 
-    def tree_of(tokens: Tokens) -> Tree:
-        return parse(tokens, vocabulary, language_of(tokens, vocabulary.dialect))
+    def tree_of(tokens: Tokens, known: Vocabulary = vocabulary) -> Tree:
+        return parse(tokens, known, language_of(tokens, vocabulary.dialect))
 
-    trees = tuple(map(tree_of, sides))
+    trees = tuple(tree_of(side, vocabulary._replace(answer=at > 0)) for at, side in enumerate(sides))
     bodies = {
         definition: tree_of(definition.body) for definition in found.definitions if not definition.alias
     }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from matgrad.expr.sizes import ZERO
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve.entities import Position, Scope
+from matgrad.notation.resolve.entities import SCALAR, Position, Scope
 from matgrad.notation.resolve.indices import is_derivative, letter_of
 from matgrad.notation.source import Place, error
 from matgrad.notation.tree import Call, Tree, Written, like, postorder
@@ -20,7 +20,10 @@ def variable(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     """What a derivative is taken by."""
     if tree.op == "call" and tree.data.name == "vec" and len(tree.args) == 1:
         return like(tree, "vec", (variable(resolver, tree.args[0], scope),))
-    if tree.op not in ("name", "index"):
+    if is_stack(tree):
+        items = [item.args[0] if item.op == "call" else item for item in tree.args]
+        return like(tree, "stacked", [_in_a_stack(resolver, item, scope) for item in items])
+    if tree.op not in ("name", "index", "intermediate"):
         raise error("a derivative is taken by a name, such as x, W1, alpha_i or x[1]", tree)
     entity = resolver.table.entities.get((tree.data.key, 0)) if tree.op == "name" else None
     was_used = (entity.used, entity.used_whole) if entity else (False, False)
@@ -34,9 +37,37 @@ def variable(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
             return like(
                 tree, "variable", (), (entity, [Position(ZERO, resolver.binder(x, scope)) for x in letters])
             )
-    elif found.op not in ("use", "index"):
+    elif found.op not in ("use", "index", "point"):
         raise error(f"{tree.quote} is not a symbol", tree)
     return found
+
+
+def _in_a_stack(resolver: Resolver, name: Tree, scope: Scope) -> Tree:
+    """A sensor's reading need not depend on all of the state."""
+    is_new = all(key != name.data.stem and key != name.data.key for key, _ in resolver.table.entities)
+    found = variable(resolver, name, scope)
+    if is_new and found.op == "variable" and not found.data[0].kind:
+        found.data[0].kind = SCALAR
+        resolver.note(f"{name.quote} is a scalar, and is not in the expression")
+    return found
+
+
+def is_stack(tree: Tree) -> bool:
+    """`[x; y]`, `[x, y]` or `[x; vec(Y)]`."""
+    names = [item.args[0] if item.op == "call" and item.data.name == "vec" else item for item in tree.args]
+    return tree.op == "block" and len(names) > 1 and all(name.op == "name" for name in names)
+
+
+def at_a_point(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    inside, *pairs = tree.args
+    found = [resolver.resolve(inside, scope)]
+    for name, value in zip(pairs[::2], pairs[1::2], strict=True):
+        entity = resolver.table.entities.get((name.data.key, 0))
+        if entity or name.data.key in resolver.context.definitions:
+            found += resolver.all((name, value), scope)
+        elif not resolver.vocabulary.claim:
+            raise error(f"{name.quote} is not in the expression", name)
+    return like(tree, "at", found)
 
 
 def _letters_of_family(resolver: Resolver, whole: Written) -> list[str]:
@@ -80,7 +111,11 @@ def _parameters(resolver: Resolver, top: Tree) -> Sequence[Tree]:
     definition = resolver.context.definitions.get(top.data.key) if top.op == "name" else None
     if definition and definition.parameters:
         return definition.parameters
-    return list({tree.data.key: tree for tree in postorder([top]) if tree.op == "name"}.values())
+    trees = postorder([top])
+    functions = {tree.args[0] for tree in trees if tree.op == "applied"}
+    return list(
+        {tree.data.key: tree for tree in trees if tree.op == "name" and tree not in functions}.values()
+    )
 
 
 def deciding_side(parsed: Parsed) -> int:

@@ -64,6 +64,8 @@ class Entity:
     # A family's first index is shifted somewhere, or is a number.
     is_shifted: bool = False
     size: Size | None = None
+    # If it is an unspecified function, the arguments of its first call.
+    arguments: tuple[Tree, ...] = ()
 
     @property
     def text(self) -> str:
@@ -106,6 +108,8 @@ class Use(NamedTuple):
     entity: Entity
     positions: tuple[Position, ...] = ()
     tentative: bool = False
+    # Those of an unspecified function.
+    arguments: tuple[Tree, ...] = ()
 
 
 class Defined(NamedTuple):

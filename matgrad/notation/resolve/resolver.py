@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count
 
 from matgrad.expr.functions import FUNCTIONS
@@ -13,7 +13,7 @@ from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.resolve import derivatives, indexing, names, positions, sums
-from matgrad.notation.resolve.applying import calls, forms
+from matgrad.notation.resolve.applying import calls, dependence, forms, unspecified
 from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
 from matgrad.notation.resolve.indices import find_indices, letter_of, letters_in, whole_names
 from matgrad.notation.resolve.labels import with_labels
@@ -31,8 +31,9 @@ _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "sh
 
 def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> Resolved:
     """The side with a derivative, or else the first, is resolved first: it says which indices are free."""
-    resolver, scope = Resolver(parsed, context, variables, data), Scope({})
     deciding = derivatives.deciding_side(parsed)
+    parsed = dependence.with_calls(parsed, context, variables)
+    resolver, scope = Resolver(parsed, context, variables, data), Scope({})
     sides = {deciding: resolver.side(parsed.sides[deciding], scope)}
     own = list(resolver.table.entities.values())
     own_sizes = tuple(entity for entity in own if entity.size)
@@ -56,15 +57,19 @@ def resolve_formulas(parsed: Parsed, context: Context, free: Sequence[Iterable[I
 
 
 def name_of(variable: Tree) -> Written:
-    name: Written = variable.data if variable.op == "name" else variable.args[0].data
-    return name
+    return next(names_of([variable]))
+
+
+def names_of(variables: Iterable[Tree]) -> Iterator[Written]:
+    """With all those of a stack."""
+    return (tree.data for tree in postorder(variables) if tree.op == "name")
 
 
 class Resolver:
     def __init__(self, parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> None:
         self.parsed, self.context, self.vocabulary = parsed, context, parsed.vocabulary
         self.default_variables, self.has_data = variables, bool(data)
-        wanted = [name_of(variable) for variable in variables]
+        wanted = list(names_of(variables))
         indices = sums.with_ranges(find_indices(parsed, context, wanted), parsed)
         self.indices = with_labels(indices, parsed, context, wanted, {written(text).key for text in data})
         self.occurrences = sums.Occurrences(parsed, self.indices)
@@ -85,6 +90,7 @@ class Resolver:
         # None while a definition is being resolved.
         self._defined: dict[Definition, Tree | None] = {}
         self.generics: dict[str, str] = {}
+        self.intermediates: dict[str, Tree] = {}
         # Reductions that are pointless unless they take each column.
         self.columnwise: set[Tree] = set()
         self._measures: list[Tree] = []
@@ -201,6 +207,10 @@ class Resolver:
         size = Size.of(f"?measured{next(self._numbers)}")
         self._measures.append(like(tree, "measure", (self.resolve(tree, scope),), size))
         return size
+
+    def shape_first(self, trees: Sequence[Tree]) -> None:
+        """Trees that the side needs, though they are no arguments of its own."""
+        self._measures += trees
 
     def binder(self, letter: str, scope: Scope) -> Binder:
         return scope.bound.get(letter) or scope.free.setdefault(letter, Binder(letter))
@@ -372,7 +382,10 @@ _RULES: Mapping[str, Callable[[Resolver, Tree, Scope], Tree]] = {
     "add": _add,
     "call": calls.built_in,
     "user": calls.user,
+    "applied": unspecified.applied,
+    "intermediate": unspecified.intermediate,
     "derivative": derivatives.written_derivative,
+    "at": derivatives.at_a_point,
     "sum": sums.indexed_sum,
     "index": indexing.index,
     "item": forms.item,

@@ -95,6 +95,8 @@ def _known(
     sizes = {name for d in declarations for size in d.shape or () for name in size.names}
     functions = {d.name.key for d in declarations if "elementwise" in d.properties}
     functions |= {d.name.key for d in definitions if d.parameters is not None or d.alias}
+    applied = {d.name.key for d in declarations if "function" in d.properties} - functions
+    applied |= settled.applied if settled else set()
     parameters = {first_word(p.data.text) for d in definitions for p in d.parameters or ()}
     known = _knowing(start, [*names, *(settled.names if settled else ())])
     return known._replace(
@@ -103,6 +105,7 @@ def _known(
         defined=frozenset(text for d in definitions for text in (d.name.text, first_word(d.name.text))),
         variables=frozenset(text for name in variables for text in (name.key, name.stem_text)),
         functions=frozenset(functions | (settled.functions if settled else set())),
+        applied=frozenset(applied),
         sizes=frozenset(map(first_word, sizes | (settled.sizes if settled else set()))),
         imports=context.imports,
     )

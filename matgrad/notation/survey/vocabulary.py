@@ -23,6 +23,8 @@ class Vocabulary(NamedTuple):
     defined: Words = _NONE
     variables: Words = _NONE
     functions: Words = _NONE
+    # The unspecified functions of whole arguments. They may also stand without them.
+    applied: Words = _NONE
     sizes: Words = _NONE
     # Other words of several letters that are one name, and those of them that only custom made so.
     words: Words = _NONE
@@ -44,6 +46,8 @@ class Vocabulary(NamedTuple):
     dialect: Dialect = Dialect()
     imports: Mapping[str, str] = {}
     claim: bool = False
+    # The text is a side of a claim after the first.
+    answer: bool = False
     differentials: bool = False
     # `Σ` with no subscript is a sum.
     sigma_sums: bool = False

@@ -19,7 +19,7 @@ from matgrad.expr import properties as props
 from matgrad.expr.nodes import Index, Node, Rational, common_shape, make, number, ones, zeros
 from matgrad.expr.properties import Property
 from matgrad.expr.sizes import SCALAR, Size
-from matgrad.expr.walk import fresh_index, is_named, postorder, with_args
+from matgrad.expr.walk import fresh_index, is_named, postorder, unstacked, with_args
 from matgrad.simplify.normal import contractions, guards, identities, matrix_products, products, selections
 from matgrad.simplify.normal.parts import UNIT, by_key, is_integer, is_uniform, peel, scale, split, terms_of
 
@@ -35,7 +35,7 @@ class Algebra:
     def __init__(
         self, variables: Collection[Node] = (), indices: Iterable[Index] = (), budget: float = math.inf
     ) -> None:
-        self.moving = {variable.name for variable in variables}
+        self.moving = {variable.name for variable in unstacked(variables)}
         self.budget = budget
         self._letters: dict[Size, list[Index]] = {}
         for index in indices:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from matgrad.expr import build
+from matgrad.expr import build, unspecified
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
@@ -57,6 +57,8 @@ def transpose(algebra: Algebra, node: Node) -> Node:
             )
         case fn.tril | fn.triu:
             return algebra((fn.triu if node.op is fn.tril else fn.tril)(node.args[0].T))
+        case ops.unspecified:
+            return unspecified.transposed(node) or node.T
         case ops.part if algebra.is_symmetric(node.args[0]):
             return build.part(node.args[0], *node.picks[::-1])
         case ops.named if node.shape[0] is node.shape[1] and node.name not in algebra.moving:
@@ -79,7 +81,7 @@ def _has_symmetric_entries(algebra: Algebra, name: Node) -> bool:
 def rewrite(algebra: Algebra, node: Node) -> Node:
     """The normal form of a function whose arguments are normal."""
     function = node.op if isinstance(node.op, Function) else None
-    if not function and node.op not in (ops.generic, ops.kron, ops.reshape, ops.block):
+    if not function and node.op not in (ops.generic, ops.unspecified, ops.kron, ops.reshape, ops.block):
         # The constructor has already reduced it to arithmetic.
         return node if node.op.pending else algebra(node)
     if function and function.shorthand and function.expansion:

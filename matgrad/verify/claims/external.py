@@ -26,6 +26,7 @@ from matgrad.expr.sizes import ONE, axes_of
 from matgrad.expr.walk import free_indices
 from matgrad.numeric.inputs import by_plain_name, plain_name
 from matgrad.verify.arithmetic.rounding import dimensions
+from matgrad.verify.points.ridges import as_callable, with_derivatives
 from matgrad.verify.points.sampling import Space, as_input
 
 # The relative error allowed to code that computes in each precision.
@@ -237,6 +238,8 @@ def _arguments(space: Space, coordinates: Array) -> dict[str, Any]:
     arguments: dict[str, Any] = dict(space.sizes)
     for name, wave in space.waves.items():
         arguments |= {function_name(name, order): wave.derivative(order) for order in range(_HIGHEST_ORDER)}
+    for name, node in with_derivatives(space.calls).items():
+        arguments[name] = as_callable(node, space.ridges[node.unspecified.value.name])
     for symbol, value in zip(space.symbols, space.point(coordinates).values.values(), strict=True):
         given = as_input(symbol, value)
         arguments[symbol.name] = given if given.ndim else given.item()

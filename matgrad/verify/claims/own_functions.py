@@ -22,6 +22,7 @@ from matgrad.verify.judge.checks import check_equality
 from matgrad.verify.judge.derivatives import Worked, domain_of
 from matgrad.verify.judge.trial import Equality, with_same_indices
 from matgrad.verify.points import stand_ins
+from matgrad.verify.points.ridges import with_derivatives
 from matgrad.verify.verdict import Verdict
 
 
@@ -32,6 +33,7 @@ def check_targets(
     order = postorder(targets)
     generics = list(dict.fromkeys(node.generic[0] for node in order if node.op is ops.generic))
     names = argument_names(symbols_in(targets), generics, size_names(targets))
+    names += with_derivatives(node for node in order if node.op is ops.unspecified)
     names += picked_names(targets, problem.picked)
     for output, target in enumerate(targets):
         indices = [index.name for index in result_indices(target)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from matgrad.expr import build
@@ -11,7 +11,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.nodes import Index, Node, Pick, Symbol, add, matmul
 from matgrad.expr.sizes import ONE, SCALAR
-from matgrad.expr.walk import free_indices, rename_indices, transform, with_args
+from matgrad.expr.walk import free_indices, rename_indices, transform, unstacked, with_args
 from matgrad.verify.judge.trial import with_same_indices
 
 
@@ -53,7 +53,9 @@ def slope_of(node: Node, formula: Node, label: str) -> Slope:
     expression, predicted = with_same_indices(
         expression, _summed(indices, _applied(node, formula, direction))
     )
-    return Slope(expression, (_move(variable, direction),), predicted, symbol, tuple(selectors), node.args[0])
+    return Slope(
+        expression, tuple(_moves(variable, direction)), predicted, symbol, tuple(selectors), node.args[0]
+    )
 
 
 def _summed(indices: Iterable[Index], body: Node) -> Node:
@@ -67,8 +69,18 @@ def _applied(derivative: Node, formula: Node, direction: Node) -> Node:
     expression, layout = derivative.args[0], derivative.layout
     if expression.is_scalar:
         return fn.inner(formula.T if layout == "numerator" else formula, direction)
+    if build.keeps_shape(*derivative.args):
+        return formula * direction
     jacobian = formula.T if layout == "denominator" else formula
     return build.reshape(matmul(jacobian, build.vec(direction)), expression.shape)
+
+
+def _moves(variable: Node, direction: Node) -> Iterator[Move]:
+    if variable.op is not ops.block:
+        yield _move(variable, direction)
+        return
+    for own, (rows, _) in zip(unstacked([variable]), build.block_places(variable), strict=True):
+        yield _move(own, build.reshape(build.part(direction, rows), own.shape))
 
 
 def _move(variable: Node, direction: Node) -> Move:

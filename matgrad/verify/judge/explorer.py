@@ -50,7 +50,7 @@ class Explorer:
         supplied = set(trial.supplied)
         symbols = dict.fromkeys(node.symbol for node in order if node.op is ops.symbol)
         self.symbols: list[Symbol] = [symbol for symbol in symbols if symbol not in supplied]
-        self.generics = list(dict.fromkeys(node.generic for node in order if node.op is ops.generic))
+        self.calls = [node for node in order if node.op in (ops.generic, ops.unspecified)]
         self.landmarks = landmarks_in(order)
         self.sizes = SizeChoices(self.program.order)
         self.further = FurtherSizes(self.sizes)
@@ -106,7 +106,7 @@ class Explorer:
         self, sizes: Sizes, attempt: int, most: int = MOST_WORK, cost: Cost | None = None, scale: float = 1
     ) -> Batch:
         cost = cost or cost_of(self.program.order, sizes)
-        space = Space(self.symbols, self.generics, sizes, cost, self.draws, bounded=attempt % 3 == 1)
+        space = Space(self.symbols, self.calls, sizes, cost, self.draws, bounded=attempt % 3 == 1)
         coordinates = scale * space.draw(max(2, min(most, 2 * MOST_WORK // cost.total)), self.landmarks)
         batch = self.batch(space, self._into_domain(space, coordinates, attempt), FLOATS)
         self.further.note(sizes, np.all([batch.defines(node) for node in self.trial.domain], axis=0).any())

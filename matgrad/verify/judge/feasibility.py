@@ -35,7 +35,7 @@ def may_hold(requirements: Sequence[Requirement], given: Sequence[Requirement]) 
     """False if no values meet the requirements, although the search does reach what is `given`."""
     nodes = [node for node, _ in requirements]
     is_large = any((size.constant or 0) > SMALL for size in sizes_in(nodes))
-    if is_large or any(node.op is ops.generic for node in postorder(nodes)):
+    if is_large or any(node.op in (ops.generic, ops.unspecified) for node in postorder(nodes)):
         # Among so many entries, or all functions, a search that fails shows nothing.
         return True
     variants = _variants([*requirements, *given])

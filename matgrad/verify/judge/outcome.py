@@ -288,6 +288,6 @@ def _depth(order: Sequence[Node]) -> int:
     """The most functions inside one another. Each may cost a derivative a digit."""
     depths: dict[Node, int] = {}
     for node in order:
-        is_call = isinstance(node.op, Function) or node.op is ops.generic
+        is_call = isinstance(node.op, Function) or node.op in (ops.generic, ops.unspecified)
         depths[node] = is_call + max((depths[arg] for arg in node.args), default=0)
     return max(depths.values())

@@ -92,7 +92,8 @@ def counterexample_at(finding: Finding, row: int, judge: Judge) -> Counterexampl
         left=_side(trial.left, batch, row),
         right=_side(trial.right, batch, row),
         difference=math.nan if finding.void[row] else float(finding.gaps[row]),
-        functions={name: str(wave) for name, wave in space.waves.items()},
+        functions={name: str(wave) for name, wave in space.waves.items()}
+        | dict.fromkeys(space.ridges, "a sum of sines, drawn at random"),
         undefined=_undefined(trial, batch, row) if finding.void[row] else "",
     )
 

@@ -91,7 +91,7 @@ def _thresholds(order: Sequence[Node]) -> Iterator[Node]:
     """What is zero at a kink or at the end of a domain, where no symbol has a say: `min(n, 10)`."""
     fixed: set[Node] = set()
     for node in order:
-        if node.op in (ops.symbol, ops.generic) or not fixed.issuperset(node.args):
+        if node.op in (ops.symbol, ops.generic, ops.unspecified) or not fixed.issuperset(node.args):
             continue
         fixed.add(node)
         if not node.is_scalar or node.free:

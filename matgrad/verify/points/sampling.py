@@ -18,6 +18,7 @@ from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import axes_of
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, or_zero
+from matgrad.verify.points.ridges import Ridges
 from matgrad.verify.points.work import Cost
 
 # The scale and the mean, in scales, that all symbols share at the first points. Values that lean
@@ -70,7 +71,7 @@ class Wave:
 
 
 class Space:
-    """The inputs of a check at one choice of sizes.
+    """The inputs of a check at one choice of sizes, with stand-ins for the functions of its `calls`.
 
     A point is a row of unconstrained coordinates, so that a search may move it freely. `point` turns
     coordinates into values with the declared properties.
@@ -79,7 +80,7 @@ class Space:
     def __init__(
         self,
         symbols: Sequence[Symbol],
-        generics: Sequence[tuple[str, int]],
+        calls: Sequence[Node],
         sizes: Mapping[str, int],
         cost: Cost,
         draws: Draws,
@@ -90,6 +91,10 @@ class Space:
         self.counts = [math.prod(shape) for shape in self.shapes]
         ends = itertools.pairwise(itertools.accumulate(self.counts, initial=0))
         self.columns = {symbol.name: slice(*span) for symbol, span in zip(symbols, ends, strict=True)}
+        generics = list(dict.fromkeys(node.generic for node in calls if node.op is ops.generic))
+        self.calls = [node for node in calls if node.op is ops.unspecified]
+        examples = {node.unspecified.value.name: node for node in self.calls}
+        self.ridges = {name: Ridges(node, sizes, draws, bounded) for name, node in examples.items()}
         self.waves = {name: Wave.drawn(draws, bounded) for name in dict(generics)}
         self._functions = {(name, order): self.waves[name].derivative(order) for name, order in generics}
 
@@ -122,7 +127,10 @@ class Space:
             if symbol.properties:
                 value = arithmetic.lift(_with_properties(value, symbol))
             values[symbol.name] = value
-        return Point(self.sizes, values, self._functions)
+        return Point(self.sizes, values, self._functions, self.unspecified)
+
+    def unspecified(self, node: Node, args: Sequence[Array]) -> Array:
+        return self.ridges[node.unspecified.value.name](node, args)
 
 
 def as_input(symbol: Symbol, value: Array) -> Array:

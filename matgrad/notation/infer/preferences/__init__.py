@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from matgrad.notation.infer.preferences import code, letters, needs, neighbours
+from matgrad.notation.infer.preferences import code, functions, letters, needs, neighbours
 from matgrad.notation.infer.preferences.evidence import Evidence, Wishes, is_coefficient
 from matgrad.notation.infer.scalar_capitals import amplitudes
 from matgrad.notation.resolve.entities import ARRAY, COLUMN, MATRIX, ROW, SCALAR, Entity
@@ -51,11 +51,13 @@ PREFERENCES = (
     Preference("amplitudes", _each(lambda e: amplitudes(e.kinds), SCALAR), "as an amplitude"),
     Preference("capitals with two indices", _each(lambda e: e.capitals.entries(), SCALAR)),
     Preference("counts", _each(lambda e: e.capitals.counts(), SCALAR), "as a count"),
+    Preference("objectives", _each(functions.objectives, SCALAR), "as an objective"),
     Preference("capitals among scalars", _each(lambda e: e.capitals.among_scalars(), SCALAR)),
     Preference("capitals are matrices", _each(lambda e: e.capitals.others(), MATRIX)),
     Preference("capitals in a sum of squares", letters.loose_members),
     Preference("pi", letters.pi),
     Preference("the whole", needs.whole),
+    Preference("arguments", functions.arguments, "as the argument of a function"),
     Preference("small numbers", _each(letters.small_numbers, SCALAR)),
     Preference("intercepts", _each(letters.intercepts, SCALAR), "as an intercept"),
     Preference("gains", _each(code.gains, COLUMN), "as a gain"),

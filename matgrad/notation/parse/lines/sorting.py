@@ -13,6 +13,7 @@ from matgrad.notation.limits import LONGEST_PROBLEM
 from matgrad.notation.parse.lines import optimisers, programs
 from matgrad.notation.parse.lines.declarations import declarations_in, is_declaration
 from matgrad.notation.parse.lines.heads import head_of
+from matgrad.notation.parse.lines.points import with_points
 from matgrad.notation.parse.names import whole_name
 from matgrad.notation.source import Place, Source, error
 from matgrad.notation.statements import PROPERTIES, Declaration, Definition, Equation, Goal, Line
@@ -84,7 +85,9 @@ class _Sorter:
         pieces: list[tuple[Tokens, bool, list[Equation]]] = []
         for clause in (main, *clauses):
             before, *after = split(clause, "s.t.")
-            pieces += [(piece, clause is not main, []) for piece in _pieces(before, clause is not main)]
+            pieces += [
+                (piece, clause is not main, []) for piece in _pieces(with_points(before), clause is not main)
+            ]
             if after:
                 owners = [own for piece, later, own in pieces if not later or _is_optimisation(piece)]
                 if not owners or not all(after) or is_declaration(pieces[len(owners) - 1][0]):
@@ -223,11 +226,7 @@ def _refuse_prose(tokens: Tokens) -> None:
         token, following = tokens[at], tokens[at + 1]
         is_between = tokens[at - 1].kind in OPERAND_ENDS and following.kind in OPERAND_STARTS
         if token.text in _PREPOSITIONS and is_between and token.spaced and following.spaced:
-            advice = (
-                "use `matgrad eval` with --let for a value at a point"
-                if token.text == "at"
-                else "see `matgrad diff --help`"
-            )
+            advice = "for a point, write `at x = 0`" if token.text == "at" else "see `matgrad diff --help`"
             raise error(f"matgrad reads formulas, not words such as '{token.text}'; {advice}", token)
 
 

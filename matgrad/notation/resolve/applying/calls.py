@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from matgrad.errors import MatgradError
+from matgrad.notation.customs import words
 from matgrad.notation.dialects import homes
 from matgrad.notation.dialects.mathematics import spelled
 from matgrad.notation.dialects.table import Library, Parameter, Row
@@ -17,11 +18,11 @@ from matgrad.notation.limits import DEEPEST_NESTING
 from matgrad.notation.parse.applications import unknown_function
 from matgrad.notation.parse.operators import parse
 from matgrad.notation.resolve.applying import forms
-from matgrad.notation.resolve.entities import Argument, Scope
+from matgrad.notation.resolve.entities import MATRIX, SCALAR, Argument, Scope
 from matgrad.notation.resolve.indices import letters_in
 from matgrad.notation.source import Source, did_you_mean, error
 from matgrad.notation.survey.vocabulary import Vocabulary
-from matgrad.notation.tree import Call, Tree, Written, like, literal, outline
+from matgrad.notation.tree import Call, Tree, Written, like, literal, outline, postorder
 
 if TYPE_CHECKING:
     from matgrad.notation.resolve.resolver import Resolver
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 # These take only a number or a word as it stands, which tells `max(a, 1)` from `max(a, b)`.
 _LITERAL_PARAMETERS = ("axis", "dim")
+_OF_ARRAYS = words("transpose .T norm @ \\ ⊗ outer block stack index eye vec reshape along")
 _SAME_VALUES = {"True": "1", "False": "0"}
 
 
@@ -244,11 +246,21 @@ def _arguments(tree: Tree, parameters: Sequence[Tree], scope: Scope) -> dict[str
 
 
 def _slope(resolver: Resolver, call: Tree, order: int, scope: Scope) -> Tree:
-    """`f'(z)` of an entrywise function that is known."""
+    """`f'(z)` of a function that is known: the slope at each entry, unless it has linear algebra in it."""
     if len(call.args) != 1:
         raise error("a prime needs a function of one argument; use grad(f, x)", call)
     point = like(call, "point", resolver.all(call.args, scope))
     stand_in = like(call, "shared", (), Argument(call.args[0], scope, point))
-    return like(
-        call, "slope", (resolver.resolve(Tree(call.op, (stand_in,), call.data, call), scope), point), order
-    )
+    value = resolver.resolve(Tree(call.op, (stand_in,), call.data, call), scope)
+    if call.op == "user" and any(map(_is_linear_algebra, postorder([value], {point}))):
+        return like(call, "derived", (value, *[point] * order))
+    return like(call, "slope", (value, point), order)
+
+
+def _is_linear_algebra(tree: Tree) -> bool:
+    if tree.op == "symbol":
+        return (
+            bool(tree.data.entity.is_capital and tree.data.entity.kind != SCALAR)
+            or tree.data.entity.kind == MATRIX
+        )
+    return not tree.data.functions[0].entrywise if tree.op == "function" else tree.op in _OF_ARRAYS
