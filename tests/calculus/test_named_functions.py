@@ -53,6 +53,16 @@ MEANINGS = [
         "a",
         special.betaln(1.7, 0.6) + special.binom(3.7, 2) + special.gamma(3.7),
     ),
+    (
+        r"\log B(\alpha) where alpha = exp(x)",
+        "x",
+        special.gammaln(np.exp(x)).sum() - special.gammaln(np.exp(x).sum()),
+    ),
+    (
+        "d = Normal(A @ x, sigma); d.log_prob(y).sum() + norm(x)",
+        "x",
+        stats.norm.logpdf(y, A @ x, 0.8).sum() + linalg.norm(x),
+    ),
     ("digamma(a) + trigamma(a)", "a", special.psi(1.7) + special.polygamma(1, 1.7)),
     (r"a \Phi(a) + normpdf(a, b, sigma)", "a", 1.7 * special.ndtr(1.7) + stats.norm.pdf(1.7, 0.6, 0.8)),
     (r"\mathrm{Var}(A x) + std(x, ddof=1)", "x", np.var(A @ x) + np.std(x, ddof=1)),
@@ -96,7 +106,8 @@ def test_it_has_scipys_value_and_a_verified_derivative(text, variable, value):
         (r"\lambda_2(A)", "A", "eigvec(A, 2) eigvec(A, 2)^T"),
         (r"\sum_{i=1}^k \lambda_i(A)", "A", "eigvec(A)[:, 1:k] eigvec(A)[:, 1:k]^T"),
         ("Q, C: symmetric; tr(C lyap(A, Q))", "A", "2 lyap(A^T, C) lyap(A, Q)"),
-        ("||dev(S)||_F^2", "S", "2 dev(S)"),
+        (r"\frac12 \operatorname{dev}(S) : \operatorname{dev} S", "S", "dev(S)"),
+        (r"\log {\cal N}(x | 0, I) + \mathrm{huber}_{1.345}(s)", "s", "min(max(s, -1.345), 1.345)"),
         # These words and letters are still names.
         ("x^2 / var + std * dev + diff", "x", "2 x / var"),
         ("lambda_1(A x - b)", "x", "lambda_1 A^T"),
@@ -136,6 +147,7 @@ def test_a_letter_that_may_be_another_function_gets_no_meaning(text):
         ("x * np.sum(np.linalg.eigh(A)[1])", "several results"),
         ("np.einsum('ijk,k->ij', A, x)", "no tensors"),
         ("F.conv1d(x, w)", "no convolution"),
+        (r"x KL(\rho || \hat\rho)", "Bernoulli"),
         ("x!!", "double factorial"),
     ],
 )

@@ -47,12 +47,12 @@ def _choices(text):
 
 # What each parameter is tried with. `?` is any of the arrays. Values that no row reads belong here too.
 _PYTHON = _choices("""
-a weight weights q mean cov: ?
+a weight weights q mean cov var: ?
 b bias base value loc scale: ? | ? | ? | ? | 2 | 0
 axis dim: None | 0 | 1 | -1 | -2 | 0 | 1 | (0, 1) | (1,) | False
 first second: 0 | 1 | -1 | -2
 keepdims keepdim: False | True | 1
-lower upper unbiased check_finite compute_uv transpose_a transpose_b: False | True
+lower upper unbiased check_finite compute_uv full_matrices transpose_a transpose_b: False | True
 approximate: False | True | 'none' | 'tanh'
 ord p: None | 1 | 2 | 3 | 0.5 | 0 | -1 | -2 | inf | -inf | 'fro' | 'nuc' | 'inf' | 'euclidean'
 ddof correction: 0 | 1
@@ -134,6 +134,8 @@ def _parts(row: Row, language: str) -> list[str]:
     form = row.formula.partition("(")[0]
     if "in_half" in row.formula:
         return ["{}[0]", "{}[0].diagonal()", "scipy.linalg.cho_solve({}, x)"]
+    if form == "frozen_normal":
+        return [f"{{}}.{method}(?)" for method in ("log_prob", "pdf", "logpdf", "cdf", "logcdf", "sf")]
     if form == "results":
         names = re.findall(r"(\w+)=", row.formula)
         return [f"{{}}{part}" for at, name in enumerate(names) for part in (f"[{at}]", f".{name}")]

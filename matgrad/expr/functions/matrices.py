@@ -9,8 +9,8 @@ from matgrad.expr import operations as ops
 from matgrad.expr.build import block, eye, kron, part, size
 from matgrad.expr.functions.entrywise import log
 from matgrad.expr.functions.table import Function, everywhere
-from matgrad.expr.nodes import Node, Pick, add, matmul, number, zeros
-from matgrad.expr.sizes import Size
+from matgrad.expr.nodes import Node, Pick, add, make, matmul, number, zeros
+from matgrad.expr.sizes import ONE, ZERO, Size
 
 # Powers up to this one are written out as products.
 LONGEST_WRITTEN_POWER = 8
@@ -189,6 +189,32 @@ cross: Function = Function(
     calls=everywhere("cross", torch="torch.linalg.cross"),
     adjoints=(lambda g, a, b: cross(b, g), lambda g, a, b: cross(g, a)),
     expansion=_cross_by_entries,
+)
+
+
+class _Differences(Function):
+    """Its result has a size that no signature can give, so the reader does not take it from the table."""
+
+    def enter(self) -> None:
+        ops.OPERATIONS[self.name] = self
+
+    def __call__(self, *args: Node) -> Node:
+        rows, columns = args[0].shape
+        return make(self, args, None, (rows - 1, columns))
+
+
+def _later_less_earlier(x: Node) -> Node:
+    return part(x, Pick(ONE, x.shape[0] - 1)) - part(x, Pick(ZERO, x.shape[0] - 1))
+
+
+differences = _Differences(
+    "diff",
+    "",
+    "m n -> p n",
+    lambda x: x[..., 1:, :] - x[..., :-1, :],
+    expansion=_later_less_earlier,
+    shorthand=True,
+    linear=(0,),
 )
 
 blocksum: Function = Function(

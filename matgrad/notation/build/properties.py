@@ -40,7 +40,7 @@ def require(shaper: Shaper, tree: Tree, needed: str, by: str) -> None:
         seen.add(tree)
         slot = shaper.slot_of(tree)
         # The logarithm of a rotation is no mistake.
-        kept = {"diagonal", "spd", needed, *["orthogonal"] * (needed == "spd")}
+        kept = {"diagonal", "spd", "general", needed, *["orthogonal"] * (needed == "spd")}
         if slot and slot in shaper.new and slot.properties.isdisjoint(kept):
             slot.properties = slot.properties - {"symmetric"} | {needed}
             shaper.note(f"{slot.entity.text} is {_WORDS[needed]}, as {by} needs")

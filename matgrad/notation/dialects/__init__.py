@@ -36,18 +36,13 @@ USUAL_IMPORTS: Mapping[str, tuple[str, ...]] = {
     "special": ("scipy.special",),
     "stats": ("scipy.stats",),
     "norm": ("scipy.stats.norm",),
+    "multivariate_normal": ("scipy.stats.multivariate_normal",),
     "sla": ("scipy.linalg",),
     **dict.fromkeys(("linalg", "la", "LA"), ("numpy.linalg", "scipy.linalg")),
 }
 # Where a function with no prefix has usually been imported from.
-_STAR_IMPORTS = (
-    "numpy",
-    "numpy.linalg",
-    "scipy.linalg",
-    "scipy.special",
-    "scipy.stats",
-    "scipy.spatial.distance",
-)
+_STAR_IMPORTS = ("numpy", "numpy.linalg", "scipy.linalg", "scipy.special")
+_RARER_IMPORTS = ("scipy.stats", "scipy.spatial.distance", "torch.distributions")
 # People define these themselves more often than they import them.
 _OFTEN_OWN = ("softmax", "log_softmax", "gradient", "huber", "beta", "gamma")
 
@@ -98,6 +93,7 @@ def homes(call: Call, dialect: Dialect, imports: Mapping[str, str]) -> Iterator[
         if call.language == "python" and name not in _OFTEN_OWN:
             yield [(PYTHON, "builtins", name)]
             yield [(_BY_MODULE[module], module, name) for module in _STAR_IMPORTS]
+            yield [(_BY_MODULE[module], module, name) for module in _RARER_IMPORTS if name != "norm"]
         if call.language == "matlab":
             yield [(MATLAB, "", name)]
         # NumPy's give their vectors too.

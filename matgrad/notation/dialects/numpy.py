@@ -31,6 +31,7 @@ FUNCTIONS = f"""{_METHODS}
 square(a) -> a**2
 reciprocal(a) -> 1 / a
 negative(a) -> -a
+real(a) -> a
 add(a, b) -> a + b
 subtract(a, b) -> a - b
 multiply(a, b) -> a * b
@@ -75,7 +76,8 @@ concatenate(arrays, axis=0) -> joined(arrays, 'concatenate', axis)
 stack(arrays, axis=0) -> joined(arrays, 'stack', axis)
 hstack vstack column_stack(arrays) -> joined(arrays, f, 0)
 """
-LINALG = """
+SVD = "svd(a, full_matrices=_) -> results(U=None, S=singular_values(a), Vh=None)"
+LINALG = f"""
 inv det pinv(a) -> f(a)
 solve(a, b) -> solve(a, b)
 lstsq(a, b, rcond=None) -> results(x=pinv(with_rank(a, 2)) @ b, residuals=None, rank=None, s=None)
@@ -88,6 +90,7 @@ eigvalsh(a) -> eigenvalues(a, True)
 eigh(a) -> results(eigenvalues=eigenvalues(a, True), eigenvectors=None)
 svdvals(a) -> singular_values(a)
 svd(a, *, compute_uv==False) -> singular_values(a)
+{SVD}
 """
 METHODS = f"""{_METHODS}
 reshape(a, *shape, order='C') -> reshape(a, shape, order)
@@ -98,6 +101,7 @@ astype(a, dtype==float) -> a
 item(a) -> with_rank(squeeze(a), 0)
 shape -> shape_of(a)
 size -> count(a, None)
+real -> a
 """
 _NOT_IN_JAX = "clip(a, a_min=None, a_max=None) -> clip(a, a_min, a_max)"
 NUMPY = Library("numpy", "NumPy", {"numpy": FUNCTIONS + _NOT_IN_JAX, "numpy.linalg": LINALG, ".": METHODS})
@@ -171,8 +175,9 @@ MULTIVARIATE_NORMAL = """
 pdf(a, mean, cov) -> density(with_rank(a, 1), with_rank(mean, 1), cov)
 logpdf(a, mean, cov) -> log(density(with_rank(a, 1), with_rank(mean, 1), cov))
 """
-# SciPy scales each vector so that it sums to 1.
+# `entropy` scales each vector so that it sums to 1.
 _STATS = """
+norm(loc=0, scale=1) -> frozen_normal(loc, scale)
 entropy(a) -> -sum(with_rank(a, 1) * log(a / sum(a))) / sum(a)
 entropy(a, b) -> sum(with_rank(a, 1) * log(a * sum(b) / (with_rank(b, 1) * sum(a)))) / sum(a)
 """

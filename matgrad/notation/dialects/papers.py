@@ -19,6 +19,7 @@ _ROWS = f"""{POLYGAMMA}
 factorial(a) -> Gamma(a + 1)
 binom nchoosek(a, b) -> {BINOMIAL}
 betafn(a, b) -> Gamma(a) * Gamma(b) / Gamma(a + b)
+betafn(a) -> exp(sum(lgamma(a)) - lgamma(sum(a)))
 betaln logbeta lbeta(a, b) -> {LOG_BETA}
 normcdf(a, mu, sigma) -> normcdf((a - mu) / sigma)
 normpdf(a, mu, sigma) -> normpdf((a - mu) / sigma) / sigma

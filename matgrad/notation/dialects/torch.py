@@ -1,7 +1,7 @@
 """PyTorch."""
 
 from matgrad.notation.dialects.jax import EXACT_GELU, TANH_GELU
-from matgrad.notation.dialects.numpy import ENTRYWISE, INVERSES, SHORT_INVERSES, SQUARED_SPREAD
+from matgrad.notation.dialects.numpy import ENTRYWISE, INVERSES, SHORT_INVERSES, SQUARED_SPREAD, SVD
 from matgrad.notation.dialects.papers import POLYGAMMA, STANDARDISED
 from matgrad.notation.dialects.table import Library
 
@@ -95,8 +95,9 @@ item(a) -> with_rank(squeeze(a), 0)
 size(a, dim=None) -> shape_of(a)
 size(a, dim) -> count(a, dim)
 shape -> shape_of(a)
+real -> a
 """
-_LINALG = """
+_LINALG = f"""{SVD}
 inv det pinv matrix_exp(a) -> f(a)
 cross(a, b) -> cross(with_rank(a, 1), with_rank(b, 1))
 solve(a, b) -> solve(a, b)
@@ -154,6 +155,8 @@ kl_div(a, b, *, reduction=='batchmean') -> sum(matching(a, b) * (log(b) - a)) / 
 huber_loss(a, b, reduction='mean', delta=1) -> reduced(huber(a - matching(a, b), delta), reduction)
 smooth_l1_loss(a, b, *, reduction='mean', beta=1) ->
  reduced(huber(a - matching(a, b), beta), reduction) / beta
+gaussian_nll_loss(a, b, var, *, eps=0.000001, reduction='mean') ->
+ reduced(log(maximum(matching(a, var), eps)) + (a - matching(a, b))**2 / maximum(var, eps), reduction) / 2
 poisson_nll_loss(a, b, *, reduction='mean') -> reduced(exp(a) - matching(a, b) * a, reduction)
 layer_norm(a, normalized_shape, weight=None, bias=None, eps=0.00001) -> {_NORMED}
 layer_norm(a, normalized_shape, weight, bias=None, eps=0.00001) -> {_NORMED} * with_rank(weight, 1)
@@ -170,6 +173,7 @@ TORCH = Library(
         "torch": _FUNCTIONS,
         "torch.linalg": _LINALG,
         "torch.special": _SPECIAL,
+        "torch.distributions": "Normal(loc, scale) -> frozen_normal(loc, scale)",
         "torch.nn.functional": _FUNCTIONAL,
         ".": _TENSOR,
     },

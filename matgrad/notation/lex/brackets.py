@@ -162,7 +162,9 @@ def _role(brace: Token, previous: Token | None, closed: str, earlier: Token) -> 
         return ""
     if previous.kind in ("frac", "underset"):
         return "first"
-    if previous.kind in ("^", "_", "√", ".^") or closed == "first" or earlier.kind == "frac":
+    # `\frac12` has both of its arguments already.
+    is_denominator = earlier.kind == "frac" and (previous.kind != "number" or len(previous.text) == 1)
+    if previous.kind in ("^", "_", "√", ".^") or closed == "first" or is_denominator:
         return "argument" if previous.kind != "{" else ""
     if previous.kind in NAMES and brace.side != "font" and is_function(previous.text):
         return "function"

@@ -219,7 +219,8 @@ class _Scanner:
     def _symbol(self, text: str, start: int) -> None:
         if text == "{":
             font = self.font
-            self._emit("{", text, start).side = "font" if font or self.accent else ""
+            has_font = font or self.accent or self.text.startswith("\\cal ", self.at)
+            self._emit("{", text, start).side = "font" if has_font else ""
             self.fonts.append(font if font not in ("", "plain") else self.fonts[-1])
         elif text == "}":
             self._emit("}", text, start)

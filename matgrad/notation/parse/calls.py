@@ -80,11 +80,9 @@ def _known_letter(parser: Parser) -> Tree | None:
 def _call_in_code(parser: Parser) -> Tree | None:
     """`np.linalg.norm(x)`, `np.pi` or `norm(x)`. Which library has it is for the resolver to say."""
     first, vocabulary = parser.token, parser.vocabulary
-    is_module = first.text in vocabulary.imports or (
-        first.text in USUAL_IMPORTS and first.text not in vocabulary.names
-    )
     prefix, ahead = "", 0
     word, count = _long_word(parser)
+    is_module = word in vocabulary.imports or (word in USUAL_IMPORTS and word not in vocabulary.names)
     while (
         is_module
         and parser.peek(ahead + count).kind == "."
@@ -165,20 +163,16 @@ def function_ahead(parser: Parser) -> tuple[str, int, int] | None:
 
 def _called_word(parser: Parser) -> tuple[str, int, int] | None:
     """A word such as `var` is a function before its bracket, unless the problem has it as a name."""
-    text, count = _long_word(parser)
-    has_threshold = (
-        parser.token.text.lower() == "huber" and parser.peek().kind == "_" and not called_word(text)
-    )
-    if has_threshold:
-        text, count = parser.token.text, 1
-    bracket = parser.peek(count + (parser.peek(2).partner + 2 if has_threshold else 0))
+    known, first, (text, count) = parser.vocabulary, parser.token, _long_word(parser)
+    bracket = parser.peek(count)
+    if first.text.lower() == "huber" and parser.peek().kind == "_" and text.lower() != "huber_loss":
+        text, count, bracket = first.text, 1, parser.peek(parser.peek(2).partner + 3)
     is_called = bracket.kind == "(" or (bracket.kind == "[" and text[0].isupper())
-    is_called = is_called and not (parser.vocabulary.printed and bracket.spaced)
-    word = called_word(text) if is_called else ""
-    is_name = text in parser.vocabulary.functions or (
-        text in parser.vocabulary.stems and not parser.vocabulary.printed
-    )
-    return (word, count, 0) if word and not is_name else None
+    # As an operator, `\operatorname{dev} \sigma` needs no bracket.
+    is_called |= text == "dev" and first.quote != text and bracket.kind in NAMES
+    is_name = text in known.functions or (bracket.spaced if known.printed else text in known.stems)
+    word = called_word(text) if is_called and not is_name else ""
+    return (word, count, 0) if word else None
 
 
 def _refuse_lost_transpose(parser: Parser) -> None:

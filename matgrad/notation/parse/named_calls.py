@@ -105,7 +105,8 @@ def _of_a_spectrum(parser: Parser) -> Tree | None:
     is_taken = {f"{first.text}_{script}", f"{first.text}{script}"} & known.names or known.printed
     if is_taken or not (is_last or (is_position and _is_of_a_matrix(parser, ahead))):
         return None
-    if (script, parser.peek(ahead + 1).text) == ("2", "L"):
+    start = [token.text for token in parser.inside(ahead)[:2]]
+    if (first.text, script) == ("lambda", "2") and (start[0] == "L" or start == ["D", "-"]):
         advice = "write eigval(L, 2) for the second largest, or -eigval(-L, 2) for the second smallest"
         raise error(f"a Laplacian's eigenvalues are often counted from the smallest; {advice}", first)
     parser.take()
@@ -128,7 +129,9 @@ def _is_of_a_matrix(parser: Parser, ahead: int) -> bool:
     """Else `lambda_1` weighs a term, as in `lambda_1(W - V)`, and `sigma_1` is a layer's activation."""
     inside = parser.inside(ahead)
     terms = split(inside, "+", "-")
-    if not inside or not all(_ends_with_a_capital(term) for term in terms if term):
+    is_whole = parser.peek(ahead + len(inside) + 2).kind == "stop" and not parser.vocabulary.claim
+    is_whole = is_whole and len(split(parser.tokens[1 : parser.at], "+", "-")) == 1
+    if not inside or not all(_ends_with_a_capital(term, is_whole) for term in terms if term):
         return False
     before = parser.tokens[: parser.at]
     is_lone = len(inside[0].text) == 1 and (len(inside) == 1 or (len(inside) == 3 and inside[1].kind == "_"))
@@ -137,14 +140,14 @@ def _is_of_a_matrix(parser: Parser, ahead: int) -> bool:
         is_weighed = bool(before) and before[-1].kind in NAMES and before[-1].text[0].isupper()
         if not is_summed and (is_weighed or not is_lone or inside[0].text == "Z"):
             return False
-    is_whole = parser.peek(ahead + len(inside) + 2).kind == "stop" and not parser.vocabulary.claim
-    return len(terms) == 1 or (is_whole and len(split(parser.tokens[1 : parser.at], "+", "-")) == 1)
+    return len(terms) == 1 or is_whole
 
 
-def _ends_with_a_capital(term: Tokens) -> bool:
-    """A product such as `t B` or `X^T X`, which is no call, norm or vector."""
+def _ends_with_a_capital(term: Tokens, is_whole: bool) -> bool:
+    """A product such as `t B` or `X^T X`. In a call that stands alone, `sum_i x_i A_i` or `A(t)` too."""
     outside = [term[at] for at in top_level(term) if not at or term[at - 1].kind not in ("_", "^")]
-    operands = [token for token in outside if token.kind not in ("_", "^", "'", "top", "*", "number")]
+    skipped = ("_", "^", "'", "top", "*", "number", *(("sum", "(") if is_whole else ()))
+    operands = [token for token in outside if token.kind not in skipped]
     if not operands or any(token.kind not in NAMES for token in operands):
         return False
     last = operands[-1]

@@ -60,7 +60,9 @@ def _is_spelt_out_gamma(uses: Sequence[Use], others: set[str]) -> bool:
 
 
 def _is_beta(uses: Sequence[Use], _: set[str]) -> bool:
-    return all(use.is_under_a_logarithm and len(use.arguments) == 2 for use in uses)
+    return all(
+        use.is_under_a_logarithm and (len(use.arguments) == 2 or use.symbol() == "alpha") for use in uses
+    )
 
 
 def _is_normal_cdf(uses: Sequence[Use], _: set[str]) -> bool:
@@ -76,7 +78,8 @@ def _is_normal_cdf(uses: Sequence[Use], _: set[str]) -> bool:
 
 def _is_entropy(uses: Sequence[Use], others: set[str]) -> bool:
     """With no logarithm or divergence near, `H(p, q)` is as likely a Hamiltonian."""
-    return not others.isdisjoint({*_LOGARITHMS, "softmax", "KL"}) and all(
+    is_script = all(use.letter.font == "script" and len(use.arguments) == 1 for use in uses)
+    return (is_script or not others.isdisjoint({*_LOGARITHMS, "softmax", "KL"})) and all(
         len(use.arguments) <= 2 and (use.symbol(at) in _DISTRIBUTIONS or argument[0].text == "softmax")
         for use in uses
         for at, argument in enumerate(use.arguments)

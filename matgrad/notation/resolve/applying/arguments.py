@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from matgrad.notation.resolve.resolver import Resolver
 
 Form = Callable[["Resolver", Tree, Scope], Tree]
+# The methods of a normal distribution, with their names in SciPy.
+NORMAL_METHODS = {"log_prob": "logpdf"} | {name: name for name in ("pdf", "logpdf", "cdf", "logcdf", "sf")}
 
 
 def form(name: str, at: Tree, *args: Tree) -> Tree:
@@ -65,7 +67,9 @@ def revealed(resolver: Resolver, tree: Tree, scope: Scope) -> tuple[Tree, Scope]
 
 
 def _picks_a_result(tree: Tree) -> bool:
-    return bool(tree.data.order) or (tree.data.is_attribute and tree.data.name != "shape")
+    call = tree.data
+    is_of_a_normal = call.prefix == "." and call.name in NORMAL_METHODS
+    return bool(call.order) or is_of_a_normal or (call.is_attribute and call.name != "shape")
 
 
 def form_name(tree: Tree) -> str:

@@ -40,6 +40,8 @@ def built_in(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
         return _slope(resolver, Tree("call", tree.args, call._replace(order=0), tree), call.order, scope)
     if call.is_attribute and (chosen := forms.chosen_result(resolver, tree, scope)):
         return chosen
+    if density := forms.method_of_a_normal(resolver, tree, scope):
+        return density
     if call.language != "form" and (meaning := expanded(resolver, tree)):
         if tree in resolver.columnwise:
             resolver.columnwise.add(meaning)

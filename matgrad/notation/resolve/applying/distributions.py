@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from matgrad.expr import functions as fn
 from matgrad.notation.customs import LABELS, words
-from matgrad.notation.resolve.applying.arguments import Form, form_name, revealed
-from matgrad.notation.resolve.entities import Applied, Scope
+from matgrad.notation.resolve.applying.arguments import NORMAL_METHODS, Form, form_name, revealed
+from matgrad.notation.resolve.entities import Applied, Argument, Scope
 from matgrad.notation.source import error
 from matgrad.notation.tree import Call, Tree, like, postorder
 
@@ -48,12 +48,32 @@ def _density(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 
 
 def _distribution(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
-    raise error("this is a distribution; write its density at a point, as in N(x | mu, Sigma)", tree)
+    raise error("this is a distribution; write its density, as N(x | mu, Sigma) or .log_prob(x)", tree)
+
+
+def method_of_a_normal(resolver: Resolver, tree: Tree, scope: Scope) -> Tree | None:
+    """`Normal(mu, sigma).log_prob(x)`, which is SciPy's `norm.logpdf(x, mu, sigma)`."""
+    if (
+        tree.data.prefix != "."
+        or tree.data.name not in NORMAL_METHODS
+        or len(tree.args) != 2
+        or tree.data.options
+    ):
+        return None
+    owner, inner = revealed(resolver, tree.args[0], scope)
+    if form_name(owner) != "frozen_normal":
+        return None
+    parameters = [like(arg, "shared", (), Argument(arg, inner)) for arg in owner.args]
+    call = Call(NORMAL_METHODS[tree.data.name], language="python", prefix="scipy.stats.norm.")
+    return resolver.resolve(like(tree, "call", [tree.args[1], *parameters], call), scope)
 
 
 def _divergence(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     sides = [revealed(resolver, arg, scope) for arg in tree.args]
     are_normal = [form_name(side) in ("density", "distribution") for side, _ in sides]
+    if all(arg.op == "name" and arg.data.letter == "rho" for arg in tree.args):
+        advice = "for two rates, write rho log(rho / r) + (1 - rho) log((1 - rho) / (1 - r))"
+        raise error(f"this may be the divergence of two Bernoulli distributions; {advice}", tree)
     if not any(are_normal):
         resolver.note(f"{tree.quote} adds up p log(p / q) over all entries")
         return resolver.resolve(Tree("call", tree.args, Call("relative_entropy"), tree), scope)
@@ -100,6 +120,7 @@ def _huber(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 DISTRIBUTION_FORMS: dict[str, Form] = {
     "density": _density,
     "distribution": _distribution,
+    "frozen_normal": _distribution,
     "divergence": _divergence,
     "textbook_huber": _huber,
     "any_cross_entropy": _cross_entropy,

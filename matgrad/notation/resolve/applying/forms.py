@@ -14,6 +14,7 @@ from matgrad.notation.resolve import derivatives, names, positions, sums
 from matgrad.notation.resolve.applying.arguments import Form, axis_of, form, form_name, option, revealed
 from matgrad.notation.resolve.applying.array_forms import ARRAY_FORMS
 from matgrad.notation.resolve.applying.distributions import DISTRIBUTION_FORMS
+from matgrad.notation.resolve.applying.distributions import method_of_a_normal as method_of_a_normal
 from matgrad.notation.resolve.applying.einsum import einsum
 from matgrad.notation.resolve.entities import Along, Applied, Position, Scope
 from matgrad.notation.source import error
