@@ -13,7 +13,7 @@ from matgrad.expr.nodes import Node, Pick, Symbol, add, number
 from matgrad.expr.problem import Constraint
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import free_indices, postorder, symbols_in
-from matgrad.notation.build.derivatives import identity
+from matgrad.notation.build.calculus.derivatives import identity
 from matgrad.notation.build.problem import Built
 from matgrad.notation.build.shaping import node_of
 from matgrad.notation.infer.kinds import is_elastic

@@ -14,7 +14,7 @@ from matgrad.expr.sizes import ONE, Size, axes_of
 from matgrad.expr.walk import free_indices, postorder, substitute
 from matgrad.notation import tree as trees
 from matgrad.notation.build import shaping
-from matgrad.notation.build.derivatives import as_variable, is_among
+from matgrad.notation.build.calculus.derivatives import as_variable, is_among
 from matgrad.notation.build.symbols import not_in_expression
 from matgrad.notation.build.terms import VARIANTS, Shaper, Slot, Term, Variant
 from matgrad.notation.build.unknowns import lone_unknown

@@ -9,15 +9,14 @@ from matgrad.expr.sizes import ONE, Shape
 from matgrad.notation.build import (
     arithmetic,
     arrays,
-    derivatives,
     families,
     functions,
     parts,
     powers,
     products,
     symbols,
-    unspecified,
 )
+from matgrad.notation.build.calculus import derivatives, points, unspecified
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.infer import decide
 from matgrad.notation.infer.kinds import Question, is_elastic
@@ -40,12 +39,12 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "assembled": families.assembled,
     "derivative": derivatives.derivative,
     "differential": derivatives.differential,
-    "point": derivatives.point,
+    "point": points.point,
     "slope": derivatives.slope,
     "called": unspecified.called,
     "primed": unspecified.primed,
     "derived": unspecified.derived,
-    "at": derivatives.at_a_point,
+    "at": points.at_a_point,
     "stacked": derivatives.stacked,
     "add": arithmetic.add,
     "neg": arithmetic.negative,

@@ -10,9 +10,9 @@ from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, Shape
 from matgrad.notation.build import families
 from matgrad.notation.build.arrays import pi, size_term
+from matgrad.notation.build.calculus.unspecified import applied
 from matgrad.notation.build.parts import part, unpacked
 from matgrad.notation.build.terms import Shaper, Slot, Term
-from matgrad.notation.build.unspecified import applied
 from matgrad.notation.resolve.entities import (
     COLUMN,
     MATRIX,

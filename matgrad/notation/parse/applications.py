@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from matgrad.errors import MatgradError
 from matgrad.expr.names import GENERIC_FUNCTIONS, GREEK
-from matgrad.notation.customs import FUNCTION_LETTERS, LOSS_LETTERS, is_coefficient, words
+from matgrad.notation.customs import FUNCTION_LETTERS, LOSS_LETTERS, TIMES, is_coefficient, words
 from matgrad.notation.dialects.mathematics import function_names
 from matgrad.notation.lex.brackets import split, top_level
 from matgrad.notation.lex.lexer import NAMES, Token
@@ -69,11 +69,10 @@ def is_unspecified(parser: Parser, tree: Tree) -> bool:
     # In `f' (I - A)^-1`, the power shows that the prime is a transpose.
     is_row = name.font == "bold" and parser.peek(ahead + parser.peek(ahead).partner + 1).kind == "^"
     is_partial = any(parser.peek(at).kind == "_" for at in range(ahead))
-    is_slope = (
-        parser.language == "maths"
-        and is_glued(parser.peek(ahead))
-        and (is_partial or _is_lone_symbol(parser, ahead))
+    is_likely = _is_of_a_parameter(parser, ahead) or (
+        _is_lone_symbol(parser, ahead) and not _is_value(parser, name)
     )
+    is_slope = parser.language == "maths" and is_glued(parser.peek(ahead)) and (is_partial or is_likely)
     if bracket.kind != "(" and not is_slope and (name.letter not in FUNCTION_LETTERS or is_row):
         return False
     is_word = len(name.letter) > 2 and name.letter not in GREEK
@@ -110,22 +109,28 @@ def _is_known_to_apply(parser: Parser, name: Written) -> bool:
     return name.key in known.applied or (is_member and name.stem in known.applied)
 
 
+def _is_of_a_parameter(parser: Parser, ahead: int) -> bool:
+    """`A^T(t)` is a call, where `A^T(x)` may be a product."""
+    return _is_lone_symbol(parser, ahead) and parser.peek(ahead + 1).text in (*TIMES, "theta")
+
+
 def put_script_last(parser: Parser, name: Written) -> None:
     """Lets `A^{-1}(t)` be read as `A(t)^{-1}`."""
     known, ahead = parser.vocabulary, parser.peek().partner + 2
     if parser.token.kind != "^" or parser.language != "maths" or known.printed:
         return
     ahead += parser.peek().kind == "-"
-    is_open = name.key not in known.names and name.letter not in known.sizes | {"e", *GENERIC_FUNCTIONS}
-    if not is_glued(parser.peek(ahead)) or not _is_lone_symbol(parser, ahead) or "'" in parser.script()[0]:
+    if not is_glued(parser.peek(ahead)) or not _is_lone_symbol(parser, ahead):
         return
-    script = [
-        token.text for token in parser.tokens[parser.at + 1 : parser.at + ahead] if token.kind not in "{}"
-    ]
-    if (is_open or name.key in known.applied) and script[0] in ("-", "T", "top", "\\top", "2", "3", "+", "1"):
-        if script[0] == "-" and name.letter in FUNCTION_LETTERS - {"p", "q"}:
-            message = f"write 1/{name.text}(...) for a reciprocal; matgrad has no inverse of a function"
-            raise error(message, parser.token.to(parser.peek(ahead)))
+    mark = parser.peek(1 + (parser.peek().kind == "{"))
+    is_open = name.key not in known.names and name.letter not in known.sizes | {"e", *GENERIC_FUNCTIONS}
+    if is_open and mark.kind == "-" and name.letter in ("f", "g", "h"):
+        message = f"write 1/{name.text}(...) for a reciprocal; matgrad has no inverse of a function"
+        raise error(message, parser.token.to(parser.peek(ahead)))
+    is_call = name.key in known.applied or (
+        is_open and (name.letter == "f" or _is_of_a_parameter(parser, ahead))
+    )
+    if is_call and (mark.kind in ("-", "+", "top", "number") or mark.text == "T"):
         middle, end = parser.at + ahead, parser.at + ahead + parser.peek(ahead).partner + 1
         parser.tokens[parser.at : end] = parser.tokens[middle:end] + parser.tokens[parser.at : middle]
         parser.token = parser.tokens[parser.at]

@@ -13,8 +13,9 @@ from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.resolve import derivatives, indexing, names, positions, sums
-from matgrad.notation.resolve.applying import calls, dependence, forms, unspecified
+from matgrad.notation.resolve.applying import calls, forms, unspecified
 from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
+from matgrad.notation.resolve.implied.calls import with_calls
 from matgrad.notation.resolve.indices import find_indices, letter_of, letters_in, whole_names
 from matgrad.notation.resolve.labels import with_labels
 from matgrad.notation.resolve.lengths import find_lengths
@@ -32,7 +33,7 @@ _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "sh
 def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree], data: Data) -> Resolved:
     """The side with a derivative, or else the first, is resolved first: it says which indices are free."""
     deciding = derivatives.deciding_side(parsed)
-    parsed = dependence.with_calls(parsed, context, variables)
+    parsed = with_calls(parsed, context, variables)
     resolver, scope = Resolver(parsed, context, variables, data), Scope({})
     sides = {deciding: resolver.side(parsed.sides[deciding], scope)}
     own = list(resolver.table.entities.values())

@@ -115,7 +115,7 @@ def known_letters(texts: Sequence[Tokens], known: Vocabulary) -> frozenset[str]:
         calls = [use for use in own if use]
         if known.printed:
             # matgrad puts a space before a bracket that multiplies.
-            is_known = letter == "Gamma" and letter not in known.functions
+            is_known = letter == "Gamma" and letter not in known.functions | known.applied
         else:
             is_free = len(calls) == len(own) and letter not in known.stems | known.sizes
             is_known = is_free and not any(use.is_an_array for use in calls)

@@ -1,0 +1,1 @@
+"""Writes out the calls of unspecified functions that a text only implies."""
