@@ -13,6 +13,11 @@ GREEK = frozenset(GREEK_LETTERS.values())
 GENERIC_FUNCTIONS = frozenset({"sigma", "phi", "psi"})
 
 
+def family_stem(name: str, count: int) -> str:
+    """A family that shares its name with another symbol is called `x_i`, and takes its indices there."""
+    return name.removesuffix("_" + "ijkl"[:count]) if count else name
+
+
 def function_name(name: str, order: int) -> str:
     """What code calls a derivative of an unspecified function: `sigma`, `dsigma`, `d2sigma`."""
     return name if order == 0 else f"d{order if order > 1 else ''}{name}"

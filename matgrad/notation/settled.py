@@ -8,7 +8,9 @@ from contextlib import suppress
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Layout, Node
+from matgrad.expr.names import family_stem
+from matgrad.expr.nodes import Index, Layout, Node, Pick
+from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import free_indices, indices_in, postorder
 from matgrad.notation.build import shaping
 from matgrad.notation.build.terms import Shaper
@@ -23,6 +25,7 @@ from matgrad.notation.statements import Definition
 from matgrad.notation.survey.problem import survey
 from matgrad.notation.survey.reach import Reach
 from matgrad.notation.survey.vocabulary import Vocabulary
+from matgrad.notation.tree import Written
 
 
 def context_of(
@@ -44,13 +47,23 @@ def with_definitions(context: Context, more: Sequence[Node]) -> Context:
     assert context.settled
     nodes, names = dict(context.settled.nodes), list(context.settled.names)
     for node in more:
-        name = written(node.name)
+        name, node = _as_printed(node)
         key = (name.key, len(node.indices))
         # A member with one index twice, as `A_ii` has, cannot stand for its family.
         if key not in nodes or (node.op is ops.symbol and len(node.free) > len(nodes[key].free)):
             nodes[key] = node
             names.append(name)
     return context._replace(settled=context.settled._replace(nodes=nodes, names=tuple(names)))
+
+
+def _as_printed(node: Node) -> tuple[Written, Node]:
+    """A family that shares its name with a symbol is called `x_i`, and is printed with its own indices."""
+    has_entries = node.op is ops.symbol and node.symbol.indexed
+    axes = [size for size in node.shape if size is not ONE] if has_entries else node.indices
+    stem = family_stem(node.name, len(axes))
+    if has_entries and stem != node.name:
+        node = build.part(node, *(Pick.at(Index(x, size)) for x, size in zip("ij", axes, strict=False)))
+    return written(stem), node
 
 
 def read_formulas(

@@ -12,12 +12,12 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import Function
-from matgrad.expr.names import GREEK
+from matgrad.expr.names import GREEK, family_stem
 from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.expr.unspecified import positions_text
 from matgrad.expr.walk import postorder
-from matgrad.render.printer import Level, Piece, Printer, as_defined, family_stem
+from matgrad.render.printer import Level, Piece, Printer, as_defined
 from matgrad.render.text import definitions, to_text
 from matgrad.simplify.normal.parts import is_label
 

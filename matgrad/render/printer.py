@@ -327,11 +327,6 @@ class Printer(ABC):
     def function(self, node: Node, function: Function) -> Piece: ...
 
 
-def family_stem(name: str, count: int) -> str:
-    """A family that shares its name with another symbol is called `x_i`, and takes its indices there."""
-    return name.removesuffix("_" + "ijkl"[:count]) if count else name
-
-
 def as_defined(name: Node) -> tuple[Node, Node]:
     """The two sides of a definition. An array that is put together from its entries is given by those."""
     return entry_of(name) or (name, name.args[0])

@@ -185,3 +185,15 @@ def test_entries():
 )
 def test_text_has_only_the_declarations_that_it_needs(text, wrt, line):
     assert verified(text, wrt).text() == line
+
+
+@pytest.mark.parametrize(
+    ("text", "wrt"),
+    [
+        ("sum_i ||x - x_i||", "x"),
+        ("s: scalar; sum_k s_k exp(s x_k)", "x_k"),
+        ("log(sum_k pi_k x_k^(2 pi))", "x_k"),
+    ],
+)
+def test_a_family_reads_back_beside_its_namesake(text, wrt):
+    assert matgrad.diff(text, wrt).verdict.status == "pass"
