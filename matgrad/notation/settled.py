@@ -59,8 +59,8 @@ def with_definitions(context: Context, more: Sequence[Node]) -> Context:
 def _as_printed(node: Node) -> tuple[Written, Node]:
     """A family that shares its name with a symbol is called `x_i`, and is printed with its own indices."""
     has_entries = node.op is ops.symbol and node.symbol.indexed
-    axes = [size for size in node.shape if size is not ONE] if has_entries else node.indices
-    stem = family_stem(node.name, len(axes))
+    axes = [size for size in node.shape if size is not ONE]
+    stem = family_stem(node.name, len(axes) if has_entries else len(node.indices))
     if has_entries and stem != node.name:
         node = build.part(node, *(Pick.at(Index(x, size)) for x, size in zip("ij", axes, strict=False)))
     return written(stem), node
