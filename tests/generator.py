@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import scipy.special
 from hypothesis import strategies as st
 
 from tests import known_functions
@@ -114,6 +115,19 @@ def _softmax(xp, x):
     return xp.exp(x) / xp.exp(x).sum(axis=axis, keepdims=True)
 
 
+def _special(xp):
+    return getattr(xp, "special", scipy.special)
+
+
+def _sylvester(xp, a, b, c):
+    system = _kron(xp, xp.diag(b[0] ** 0), a) + _kron(xp, b.T, xp.diag(a[0] ** 0))
+    return xp.linalg.solve(system, _vec(c)).reshape(c.shape[::-1]).T
+
+
+def _log_normal(xp, x, s):
+    return -(x.T @ xp.linalg.solve(s, x) + xp.log(xp.linalg.det(2 * math.pi * s))) / 2
+
+
 def _kron(xp, a, b):
     return (a[:, None, :, None] * b[None, :, None, :]).reshape(a.shape[0] * b.shape[0], -1)
 
@@ -146,6 +160,10 @@ ENTRYWISE = ALGEBRAIC | {
     "relu({} + 0.1)": lambda xp, x: (x + 0.1) * (x > -0.1),
     "max(0, 0.9 - {}).^2": lambda xp, x: ((0.9 - x) * (x < 0.9)) ** 2,
     "min({}, 0.3)": lambda xp, x: 0.3 + (x - 0.3) * (x < 0.3),
+    "normcdf({})": lambda xp, x: _special(xp).ndtr(x),
+    "log.(normcdf({}))": lambda xp, x: _special(xp).log_ndtr(x),
+    "lgamma(1 + {}.^2)": lambda xp, x: _special(xp).gammaln(1 + x**2),
+    "huber({}, 0.7)": lambda xp, x: (x**2 - ((abs(x) - 0.7) * (abs(x) > 0.7)) ** 2) / 2,
     "2.^{}": lambda xp, x: 2**x,
 }
 BINARY = {
@@ -177,18 +195,25 @@ OF_GENERAL_MATRIX = {
     "||{}||_{{2,1}}": lambda xp, x: _one(((x**2).sum(axis=1) ** 0.5).sum()),
     "||{}||_{{2,3}}": lambda xp, x: _one((((x**2).sum(axis=1) ** 1.5).sum()) ** (1 / 3)),
     "||{}||_*": lambda xp, x: _one(xp.linalg.svdvals(x).sum()),
+    "svdval({}, 2)": lambda xp, x: _one(xp.linalg.svdvals(x)[1]),
+    "sum(exp.(-cdist({0}, 2 {0}).^2))": lambda xp, x: _one(
+        xp.exp(-((x[:, None] - 2 * x) ** 2).sum(axis=2)).sum()
+    ),
     "specnorm({})": lambda xp, x: _one(xp.linalg.svdvals(x)[0]),
 }
 OF_SPD = {
     "{}^-1": lambda xp, s: xp.linalg.inv(s),
     "logm({})": lambda xp, s: _spectral(xp, s, xp.log),
     "sqrtm({})": lambda xp, s: _spectral(xp, s, xp.sqrt),
+    "lyap({0}, {0}^3)": lambda xp, s: _sylvester(xp, s, s.T, -s @ s @ s),
     "chol({})": lambda xp, s: xp.linalg.cholesky(s),
 }
 SCALARS_OF_SPD = {
     "logdet({})": lambda xp, s: _one(xp.log(xp.linalg.det(s))),
     "log(det({}))": lambda xp, s: _one(xp.log(xp.linalg.det(s))),
     "eigmax({})": lambda xp, s: _one(xp.linalg.eigvalsh(s)[-1]),
+    "eigval({}, 2)": lambda xp, s: _one(xp.linalg.eigvalsh(s)[-2]),
+    "log N(diag({0}) | 0, {0})": lambda xp, s: _log_normal(xp, xp.diag(s)[:, None], s),
     "eigmin({})": lambda xp, s: _one(xp.linalg.eigvalsh(s)[0]),
 }
 OF_SQUARE = {
@@ -502,6 +527,8 @@ class Generator:
             "{}^-T": lambda xp, a: xp.linalg.inv(a).T,
             "adj({})": lambda xp, a: xp.linalg.det(a) * xp.linalg.inv(a),
             "expm({})": _expm,
+            "dev({})": lambda xp, a: a - xp.trace(a) * _eye(xp, size) / len(a),
+            "cumsum({})": lambda xp, a: xp.cumsum(a, 0),
         }
         return self.any_of(table, self.general(shape, depth))
 

@@ -33,12 +33,14 @@ onehot = Property("onehot", (simplex,), "an array", is_constraint=True)
 label = Property("label", (onehot,), "an array")
 # Each entry is 1 for a member of a set, and else 0. Only a sum over the set gives this.
 members = Property("set")
+# No function makes it symmetric, as `logm` does with a bare name.
+general = Property("general", needs="a square matrix")
 # It has no differential.
 constant = Property("constant")
 # The notation cannot declare this yet. The rules that hold only for real numbers already ask for it.
 complex_valued = Property("complex")
 
-DECLARABLE = (symmetric, diagonal, spd, orthogonal, positive, simplex, onehot, label, constant)
+DECLARABLE = (symmetric, diagonal, spd, orthogonal, positive, simplex, onehot, label, constant, general)
 _BY_WORD = {record.word: record for record in (*DECLARABLE, members, complex_valued)}
 
 

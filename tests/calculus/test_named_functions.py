@@ -108,6 +108,8 @@ def test_it_has_scipys_value_and_a_verified_derivative(text, variable, value):
         ("Q, C: symmetric; tr(C lyap(A, Q))", "A", "2 lyap(A^T, C) lyap(A, Q)"),
         (r"\frac12 \operatorname{dev}(S) : \operatorname{dev} S", "S", "dev(S)"),
         (r"\log {\cal N}(x | 0, I) + \mathrm{huber}_{1.345}(s)", "s", "min(max(s, -1.345), 1.345)"),
+        ("||diff(x)||_1", "x", "[0; sign(diff(x))] - [sign(diff(x)); 0]"),
+        ("A: general; tr(logm(A))", "A", "A^-T"),
         # These words and letters are still names.
         ("x^2 / var + std * dev + diff", "x", "2 x / var"),
         ("lambda_1(A x - b)", "x", "lambda_1 A^T"),

@@ -7,6 +7,7 @@ from functools import partial
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
+from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Node, Pick, ShapeError
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.notation.build.arrays import entries
@@ -49,11 +50,13 @@ def differences(shaper: Shaper, tree: Tree) -> Term:
     if inside.kind == SCALAR:
         raise shaper.clash("differences need an array, not {}", inside)()
     is_across = inside.kind == ROW if tree.data == "first" else inside.rank == 2 and tree.data != 0
-    later, earlier = (
-        part(shaper, inside, [WHOLE, cut] if is_across else [cut, WHOLE], tree)
-        for cut in (Position(ONE, None, END - 1), Position(ZERO, None, END - 1))
-    )
-    return shaper.term(later.shape, Node.__sub__, (later, earlier), tree).with_rank(inside.rank)
+    cut = Position(ONE, None, END - 1)
+    later = part(shaper, inside, [WHOLE, cut] if is_across else [cut, WHOLE], tree)
+
+    def make(node: Node) -> Node:
+        return fn.differences(node.T).T if is_across else fn.differences(node)
+
+    return shaper.term(later.shape, make, (inside,), tree).with_rank(inside.rank)
 
 
 def unpacked(position: Position) -> tuple[Position, ...]:

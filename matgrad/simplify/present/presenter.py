@@ -62,7 +62,11 @@ class Presenter:
                 self._orientation.setdefault(core, 1 if common > 0 else -1)
             if node.op in (ops.add, ops.mul) or not ordered.isdisjoint(node.args):
                 ordered.add(node)
-            elif common in (1, -1) and core.args and core.op not in (ops.named, ops.add):
+            elif (
+                common in (1, -1)
+                and core.args
+                and (core.op not in (ops.named, ops.add) or node.op is fn.differences)
+            ):
                 self._wording.setdefault(core, (int(common), node))
 
     def __call__(self, node: Node) -> Node:
@@ -75,7 +79,7 @@ class Presenter:
             else:
                 sign = 1 if common > 0 else -1
                 shown = self._sum(node, is_users=self._orientation.get(core) == sign)
-                if abs(common) != 1 or not node.is_column:
+                if abs(common) != 1 or not node.is_column or core in self._wording:
                     factored = without_minus(self._term(common, core))
                     shown = (
                         factored
