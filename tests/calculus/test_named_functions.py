@@ -192,3 +192,8 @@ def test_a_large_lyapunov_equation_is_solved_without_its_kronecker_product():
     a, c = _random.normal(size=(2, 120, 120)) / 20
     found = matgrad.evaluate("dlyap(A, C)", {"A": a, "C": c})
     np.testing.assert_allclose(a @ found @ a.T + c, found, atol=1e-12)
+
+
+@pytest.mark.parametrize("claim", [r"grad(\Phi(z), z) == \phi(z)", r"grad(\log\Gamma(a), a) == \psi(a)"])
+def test_a_derivative_has_its_usual_letter_beside_its_function(claim):
+    assert matgrad.check(claim).status == "pass"

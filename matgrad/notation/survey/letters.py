@@ -86,6 +86,10 @@ def _is_entropy(uses: Sequence[Use], others: set[str]) -> bool:
     )
 
 
+def _beside(word: str) -> Callable[[Sequence[Use], set[str]], bool]:
+    return lambda uses, others: word in others and all(len(use.arguments) == 1 for use in uses)
+
+
 class Meaning(NamedTuple):
     # The call that it stands for, what the Assumed row says, and the test of its uses and the other words.
     word: str
@@ -99,6 +103,8 @@ MEANINGS = {
     "B": Meaning("betafn", "the beta function", _is_beta),
     "Phi": Meaning("normcdf", "the standard normal distribution function", _is_normal_cdf),
     "H": Meaning("entropy", "the entropy, or with two arguments the cross-entropy", _is_entropy),
+    "phi": Meaning("normpdf", "the standard normal density", _beside("normcdf")),
+    "psi": Meaning("digamma", "the digamma function", _beside("lgamma")),
 }
 
 
@@ -111,7 +117,8 @@ def known_letters(texts: Sequence[Tokens], known: Vocabulary) -> frozenset[str]:
                 uses.setdefault(token.text, []).append(_use(tokens, at))
     others = {token.text for tokens in texts for token in tokens} if uses else set()
     found = set()
-    for letter, own in uses.items():
+    for letter in filter(uses.__contains__, MEANINGS):
+        own = uses[letter]
         calls = [use for use in own if use]
         if known.printed:
             # matgrad puts a space before a bracket that multiplies.
@@ -120,7 +127,9 @@ def known_letters(texts: Sequence[Tokens], known: Vocabulary) -> frozenset[str]:
             is_free = len(calls) == len(own) and letter not in known.stems | known.sizes
             is_known = is_free and not any(use.is_an_array for use in calls)
             is_known = is_known and MEANINGS[letter].fits(calls, others)
-        found |= {letter} if is_known else set()
+        if is_known:
+            found.add(letter)
+            others.add(MEANINGS[letter].word.replace("Gamma", "lgamma"))
     return frozenset(found)
 
 
