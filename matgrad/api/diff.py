@@ -109,7 +109,7 @@ class Derivative:
         from matgrad.numeric.inputs import dims_of
 
         return {
-            symbol_text(s): () if s.indexed else dimensions(dims_of(s)[len(s.axes) :])
+            symbol_text(s): () if s.indexed else dimensions(dims_of(s)[len(s.axes) + s.by_rows :])
             for s in (*self.problem.symbols, *functions_in(postorder([self.target])))
         }
 

@@ -101,7 +101,7 @@ def _unshadow(node: Node, around: frozenset[str]) -> Node:
     if node.op is not ops.isum:
         return with_args(node, [_unshadow(arg, around) for arg in node.args])
     index, body = node.index, node.args[0]
-    if index.name in around:
-        index = fresh_index(index.size, around | {i.name for i in indices_in([node])})
+    if index.name in around and not index.is_draw:
+        index = fresh_index(index.size, around | {i.name for i in indices_in([node])}, index.first)
         body = rename_indices(body, {node.index: index})
     return build.isum(index, _unshadow(body, around | {index.name}))

@@ -292,7 +292,7 @@ class _Derivation:
         return build.symbol(node.symbol.direction, *node.indices)
 
     def _d(self, node: Node) -> Node:
-        whole = self.variable.args[0] if self.variable.op is ops.part else self.variable
+        whole = self.variable.whole
         direction = self._direction(whole)
         return build.differential(node, [(whole, direction)] if direction else [])
 

@@ -21,7 +21,8 @@ from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import indices_in, is_point, postorder, transform, unstacked, with_args
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.parts import entry_of, is_selector, scale
+from matgrad.simplify.normal.parts import entry_of, factor_of_product, is_selector, scale
+from matgrad.simplify.normal.shifts import with_shifts_resolved
 from matgrad.simplify.normal.vectorise import vectorise
 from matgrad.simplify.search.entries import by_components
 from matgrad.simplify.search.shortener import Shortener
@@ -289,7 +290,7 @@ def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
     expression, variable = target.args
     if variable.op is not ops.symbol or not expression.is_scalar or variable.is_scalar or variable.free:
         return Answer(target, formula)
-    shown = postorder([formula], lambda node: node.op is ops.named and entry_of(node) is not None)
+    shown = postorder([formula], lambda n: bool(entry_of(n) if n.op is ops.named else factor_of_product(n)))
     units = [n for n in shown if is_selector(n) and n.free and not n.is_scalar]
     if not (variable.symbol.indexed or (units and not formula.free)):
         return Answer(target, formula)
@@ -297,11 +298,11 @@ def _by_entry(deriver: Deriver, target: Node, formula: Node) -> Answer:
     picks: list[Pick | None] = []
     for size in variable.shape:
         if size is not ONE:
-            indices.append(deriver.algebra.letter(size, indices))
+            indices.append(deriver.algebra.letter(size, indices, variable.symbol.origin))
         picks.append(None if size is ONE else Pick.at(indices[-1]))
     entry = build.part(formula.T if target.layout == "numerator" else formula, *picks)
     by_entry = build.derivative(expression, build.part(variable, *picks), target.layout)
-    return Answer(by_entry, deriver.shorten(deriver.algebra(entry)))
+    return Answer(by_entry, deriver.shorten(with_shifts_resolved(deriver.algebra, deriver.algebra(entry))))
 
 
 def formulas_of(roots: Sequence[Node], problem: Problem | None = None) -> list[Node]:

@@ -14,6 +14,7 @@ from matgrad.expr.walk import free_indices, postorder, rename_indices
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import entry_of
 from matgrad.simplify.normal.selections import delta
+from matgrad.simplify.normal.shifts import with_shifts_resolved
 
 # May replace the gradient by a node with an equal expression, such as a name for it.
 Checkpoint = Callable[[Node, Node], Node]
@@ -86,6 +87,7 @@ def gradients(
     results = []
     for variable in variables:
         gradient = algebra(_gradient_by(_set_aside(variable, aside), found[variable.name]))
+        gradient = with_shifts_resolved(algebra, gradient) if variable.free else gradient
         results.append(algebra(rename_indices(gradient, back)) if back else gradient)
     return results
 
@@ -106,7 +108,9 @@ def _summed(node: Node, indices: Iterable[Index]) -> Node:
 
 def _gradient_by(variable: Node, instances: list[tuple[Node, Node]]) -> Node:
     """Adds up what reached each use of the variable, and keeps to the directions that it can move in."""
-    whole = variable.args[0] if variable.op is ops.part else variable
+    if variable.op is ops.transpose:
+        return _gradient_by(variable.args[0], instances).T
+    whole = variable.whole
     total = zeros(whole.shape)
     for instance, g in instances:
         for own, wanted in zip(instance.indices, whole.indices, strict=True):

@@ -25,7 +25,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr.build import in_rows
 from matgrad.expr.functions import Function
 from matgrad.expr.names import function_name
-from matgrad.expr.nodes import Node, Pick
+from matgrad.expr.nodes import DRAWN, Node, Pick
 from matgrad.expr.operations import Operation
 from matgrad.expr.sizes import ONE, Size, axes_of
 from matgrad.expr.unspecified import callable_name
@@ -52,7 +52,7 @@ def _within_depth(work: Callable[[], Any]) -> Any:
 
 
 def _integer(name: str) -> Expression:
-    return sp.Symbol(name, integer=True)
+    return sp.Symbol(name.replace(DRAWN, "draw_").replace(",", "_").rstrip("_"), integer=True)
 
 
 def _size(size: Size) -> Expression:
@@ -157,7 +157,8 @@ def _block(node: Node, *blocks: Expression) -> Expression:
 
 def _isum(node: Node, body: Expression) -> Expression:
     limits = (_integer(node.index.name), 0, _size(node.index.size) - 1)
-    return _from_entries(node, lambda row, column: sp.Sum(_entry(body, row, column), limits))
+    count = _size(node.index.size) if node.index.is_draw else 1
+    return _from_entries(node, lambda row, column: sp.Sum(_entry(body, row, column), limits) / count)
 
 
 def _prod(node: Node, matrix: Expression) -> Expression:
@@ -187,6 +188,7 @@ STRUCTURE: dict[Operation, Callable[..., Expression]] = {
     ops.part: _part,
     ops.block: _block,
     ops.isum: _isum,
+    fn.positions: lambda node, _: _from_entries(node, lambda row, column: row),
     ops.generic: lambda node, value: _each(node, sp.Function(function_name(*node.generic)), value),
     ops.unspecified: _unspecified,
 }

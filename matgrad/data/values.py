@@ -297,6 +297,7 @@ _TESTS: dict[str, list[tuple[str, Callable[[Array], Any]]]] = {
     "diagonal": [("it is not 0 off the diagonal", lambda a: _close(a, np.tril(np.triu(a))))],
     "orthogonal": [(f"its columns are not orthonormal{_ROUNDED}", _is_orthonormal)],
     "positive": [("it has an entry that is not above 0", lambda a: (a > 0).all())],
+    "set": [("it has an entry that is neither 0 nor 1", lambda a: np.isin(a, (0, 1)).all())],
     "simplex": [_SUMS_TO_ONE],
     "onehot": [_SUMS_TO_ONE],
 }
@@ -308,4 +309,5 @@ def _check_properties(symbol: Symbol, array: Array) -> None:
         for failure, holds in _TESTS.get(name, []):
             by_rows = name in ("simplex", "onehot") and symbol.shape[1] is ONE
             if not holds(matrices.mT if by_rows else matrices):
-                raise MatgradError(f"{symbol.name} is declared {name}, but {failure}")
+                said = "a set" if name == "set" else f"declared {name}"
+                raise MatgradError(f"{symbol.name} is {said}, but {failure}")

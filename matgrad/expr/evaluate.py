@@ -13,12 +13,17 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.expr import functions as fn
+from matgrad.expr import kernels
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Index, Node
 from matgrad.expr.operations import Operation
 from matgrad.expr.walk import free_indices, postorder
+
+# The values of powers whose exponent has an index.
+EACH_POWER: dict[Function, Callable[..., Array]] = {fn.matpow: kernels.matpows, fn.dmatpow: kernels.dmatpows}
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,9 @@ def _function(function: Function, node: Node, args: list[Array]) -> Array:
         args = [args[0].mT]
     # A kernel neither takes nor gives the axes that its signature fixes at 1.
     plain = [arg.squeeze(_unit_axes(axes)) for arg, axes in zip(args, function.takes, strict=True)]
+    if function in EACH_POWER and node.args[1].free:
+        is_finite = abs(plain[0]) < np.inf
+        return EACH_POWER[function](np.where(is_finite, plain[0], 0), *plain[1:]) + 0 * plain[0]
     value = np.expand_dims(_each_or_nan(function, plain), _unit_axes(function.gives))
     return value.mT if upright else value
 
@@ -166,8 +174,10 @@ def _block(node: Node, args: list[Array], _: Point) -> Array:
 def _isum(node: Node, args: list[Array], point: Point) -> Array:
     axes, count = free_indices(node.args[0]), node.index.size.at(point.sizes)
     if node.index not in axes:
-        return count * args[0]
+        return args[0] if node.index.is_draw else count * args[0]
     axis = axes.index(node.index) - len(axes) - 2
+    if node.index.is_draw:
+        return args[0].sum(axis) / args[0].shape[axis]
     # An axis of length 1 stands for equal terms.
     return args[0].sum(axis) * (count // args[0].shape[axis])
 

@@ -24,7 +24,7 @@ def choose(mask: Array, a: Array, b: Array) -> Array:
 
 
 def positions(x: Array) -> Array:
-    return np.cumsum(np.ones_like(x), axis=-1)
+    return np.cumsum(np.ones_like(x), axis=-1) - 1
 
 
 def relu(x: Array) -> Array:
@@ -155,6 +155,21 @@ def matpow(a: Array, k: Array) -> Array:
 
 def whole_number(k: Array) -> int:
     return int(np.ravel(k)[0])
+
+
+def matpows(a: Array, k: Array) -> Array:
+    """A power for each of the whole numbers k, by repeated squaring."""
+    k, power = k[..., None, None], np.tril(np.triu(np.ones_like(a)))
+    a, k = np.where(k < 0, np.linalg.pinv(a), a), np.abs(k)
+    for _ in range(16):
+        power = np.where(k % 2 == 1, power @ a, power)
+        a, k = np.where(k > 1, a @ a, a), (k - k % 2) / 2
+    return np.where(k > 0, np.nan * power, power)
+
+
+def dmatpows(a: Array, k: Array, e: Array) -> Array:
+    n = a.shape[-1]
+    return matpows(upper_blocks(a, e), k)[..., :n, n:]
 
 
 def dmatpow(a: Array, k: Array, e: Array) -> Array:

@@ -21,6 +21,8 @@ from matgrad.expr.sizes import ONE, SCALAR, ZERO, Shape, Size, describe
 Rational = int | Fraction
 Layout = Literal["denominator", "numerator", "mixed"]
 LARGEST_NUMBER_BITS = 3322
+# The name of an index of random draws is this, and then the symbols if an expectation names them.
+DRAWN = "~"
 
 
 class ShapeError(MatgradError):
@@ -28,10 +30,19 @@ class ShapeError(MatgradError):
 
 
 class Index(NamedTuple):
-    """A summation index, which takes `size` values."""
+    """A summation index, which takes `size` values. They are printed as counting from `first`."""
 
     name: str
     size: Size
+    first: int = 1
+
+    @property
+    def is_draw(self) -> bool:
+        """The sum over it is a mean, and prints as an expectation. No symbol shows it."""
+        return self.name[0] == DRAWN
+
+    def __repr__(self) -> str:
+        return f"Index(name={self.name!r}, size={self.size}{f', first={self.first}' * (self.first != 1)})"
 
 
 class Pick(NamedTuple):
@@ -60,6 +71,9 @@ class Symbol(NamedTuple):
     axes: tuple[Size, ...] = ()
     indexed: bool = False
     direction_of: str = ""
+    # The number that its first entry or row is printed with, and whether the rows are printed as members.
+    origin: int = 1
+    by_rows: bool = False
 
     def has(self, wanted: Property) -> bool:
         """Whether it is declared to have this property, or one that implies it."""
@@ -145,11 +159,16 @@ class Node:
     @property
     def name(self) -> str:
         """Of the symbol or definition that it is or is a part of, or of the variables that it stacks."""
-        if self.op is ops.part:
+        if self.op in (ops.part, ops.transpose):
             return self.args[0].name
         if self.op in (ops.block, ops.reshape):
             return "_".join(arg.name for arg in self.args)
         return self.defined.name if self.op is ops.named else self.symbol.name
+
+    @property
+    def whole(self) -> Node:
+        """What a variable is a part of, or else itself."""
+        return self.args[0].whole if self.op in (ops.part, ops.transpose) else self
 
     def has(self, wanted: Property) -> bool:
         """Whether it is a symbol with this property."""

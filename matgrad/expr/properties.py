@@ -35,13 +35,16 @@ label = Property("label", (onehot,), "an array")
 members = Property("set")
 # No function makes it symmetric, as `logm` does with a bare name.
 general = Property("general", needs="a square matrix")
+# Its first axis holds draws. Of one that is `distributed`, the text knows more than that.
+random = Property("random")
+distributed = Property("distributed", (random,))
 # It has no differential.
 constant = Property("constant")
 # The notation cannot declare this yet. The rules that hold only for real numbers already ask for it.
 complex_valued = Property("complex")
 
 DECLARABLE = (symmetric, diagonal, spd, orthogonal, positive, simplex, onehot, label, constant, general)
-_BY_WORD = {record.word: record for record in (*DECLARABLE, members, complex_valued)}
+_BY_WORD = {record.word: record for record in (*DECLARABLE, members, random, distributed, complex_valued)}
 
 
 @cache

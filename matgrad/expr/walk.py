@@ -165,9 +165,9 @@ def sizes_in(roots: Iterable[Node]) -> list[Size]:
     return list(found)
 
 
-def fresh_index(size: Size, taken: Collection[str]) -> Index:
+def fresh_index(size: Size, taken: Collection[str], first: int = 1) -> Index:
     names = itertools.chain("ijklrstuv", (f"i{n}" for n in itertools.count(1)))
-    return Index(next(name for name in names if name not in taken), size)
+    return Index(next(name for name in names if name not in taken), size, first)
 
 
 def rename_indices(root: Node, renaming: Mapping[Index, Index]) -> Node:
@@ -190,7 +190,7 @@ def _rename_under_sum(node: Node, renaming: Mapping[Index, Index]) -> Node:
     inner = {old: new for old, new in renaming.items() if old in node.free}
     index = node.index
     if index.name in {new.name for new in inner.values()}:
-        index = fresh_index(index.size, {i.name for i in [*indices_in([node]), *inner.values()]})
+        index = fresh_index(index.size, {i.name for i in [*indices_in([node]), *inner.values()]}, index.first)
         inner[node.index] = index
     return build.isum(index, rename_indices(node.args[0], inner))
 

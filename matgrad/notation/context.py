@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from matgrad.expr.nodes import Layout, Node
+from matgrad.expr.sizes import Size
 from matgrad.notation.statements import Declaration, Definition, Line
 from matgrad.notation.tree import Written
 
@@ -21,6 +22,10 @@ class Settled(NamedTuple):
     # The symbols that are the values of unspecified functions, and the layout of their derivatives.
     applied: frozenset[str] = frozenset()
     layout: Layout = "denominator"
+    # The number that each axis of a name is printed as counting from.
+    origins: Mapping[str, tuple[int, ...]] = {}
+    # How many values the indices of each defined name take.
+    counts: Mapping[str, tuple[Size, ...]] = {}
 
 
 class Context(NamedTuple):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from matgrad.errors import MatgradError, Span
 from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import Size
@@ -105,6 +106,7 @@ def read_problem(request: Request) -> Reading:
     )
     built = build_problem(resolved, wanted)
     _refuse_repeated_indices(built, places[0])
+    _refuse_single_draws(built, places[0])
     shaper, source = built.shaper, request.line.source
     own = {
         d: term.node for d, tree in resolved.defined.items() if (term := shaper.of.get(tree)) and term.node
@@ -249,6 +251,15 @@ def _refuse_repeated_indices(built: Built, place: Place) -> None:
                 letters = "".join(sorted(index.name for index in pair))
                 advice = f"write sum_{letters}; for one entry, differentiate by it"
                 raise error(f"to sum over the repeated indices, {advice}", place)
+
+
+def _refuse_single_draws(built: Built, place: Place) -> None:
+    """In a claim, a random symbol outside its expectation is any one draw."""
+    if len(built.sides) == 1 and not built.misfit and any(index.is_draw for index in built.sides[0].free):
+        outside = postorder(built.sides, lambda node: not any(index.is_draw for index in node.free))
+        name = next(node.name for node in outside if node.has(props.random))
+        advice = f"declare '{name}: constant', or name what is random, as in E_x[...]"
+        raise error(f"{name} is averaged over, and stands outside the expectation too; {advice}", place)
 
 
 def _spare(context: Context, line: Line, own: Mapping[Definition, Node]) -> list[Definition]:

@@ -48,7 +48,7 @@ def with_definitions(context: Context, more: Sequence[Node]) -> Context:
     nodes, names = dict(context.settled.nodes), list(context.settled.names)
     for node in more:
         name, node = _as_printed(node)
-        key = (name.key, len(node.indices))
+        key = (name.key, len(_shown(node)))
         # A member with one index twice, as `A_ii` has, cannot stand for its family.
         if key not in nodes or (node.op is ops.symbol and len(node.free) > len(nodes[key].free)):
             nodes[key] = node
@@ -59,18 +59,36 @@ def with_definitions(context: Context, more: Sequence[Node]) -> Context:
 def _as_printed(node: Node) -> tuple[Written, Node]:
     """A family that shares its name with a symbol is called `x_i`, and is printed with its own indices."""
     has_entries = node.op is ops.symbol and node.symbol.indexed
-    axes = [size for size in node.shape if size is not ONE]
-    stem = family_stem(node.name, len(axes) if has_entries else len(node.indices))
+    axes = [size for size in node.shape if size is not ONE] if has_entries else [i.size for i in _shown(node)]
+    stem = family_stem(node.name, len(axes))
     if has_entries and stem != node.name:
         node = build.part(node, *(Pick.at(Index(x, size)) for x, size in zip("ij", axes, strict=False)))
     return written(stem), node
+
+
+def _shown(node: Node) -> list[Index]:
+    return [index for index in node.indices if not index.is_draw]
 
 
 def read_formulas(
     context: Context, sides: Sequence[Tokens], where: Sequence[Definition], likes: Sequence[Node]
 ) -> list[Node]:
     """What matgrad printed. A formula has the shape and the free indices of its `like`."""
-    context = context._replace(definitions={definition.name.key: definition for definition in where})
+    assert context.settled
+    origins = {
+        _as_printed(node)[0].key: (
+            *(i.first for i in _shown(node)),
+            *[node.symbol.origin if node.op is ops.symbol else 1] * 2,
+        )
+        for node in postorder(likes)
+        if node.op in (ops.symbol, ops.named)
+    }
+    named = (node for node in postorder(likes) if node.op is ops.named)
+    counts = {_as_printed(node)[0].key: tuple(index.size for index in _shown(node)) for node in named}
+    context = context._replace(
+        definitions={definition.name.key: definition for definition in where},
+        settled=context.settled._replace(origins=origins, counts=counts),
+    )
     indices = {index.name for like in likes for index in like.free}
     indices |= {letter_of(place) for definition in where for place in definition.name.places} & {
         index.name for index in indices_in(likes if where else ())

@@ -16,14 +16,14 @@ class Tree(Place):
     | op | args | data | resolving makes it |
     | --- | --- | --- | --- |
     | number, keyword | | a Fraction; a word such as `F`, or a string | |
-    | name | | a Written | `symbol`, `variable`, `built`, `use` of a `defined`, `eye`, `labelled` |
+    | name | | a Written | `symbol`, `variable`, `built`, `use` of a `defined`, `counter` and others |
     | filled | | 0 or 1, and its sizes | |
     | add | terms | whether each is subtracted; whether it is Python | |
     | run | factors | the link before each: `""`, or one of `/ · • × :` | |
     | doubted | a factor that may belong to the divisor before it | the divisor's text | |
     | neg, transpose, .T, pinv, bars, differential | one | | |
     | .* ./ .^ ^ ^t ⊗ @ \\, and Python's * / ** | two | | |
-    | compare | two | the sign, such as `<=` | a mask of 0 and 1 |
+    | compare | two, or one of a set | `<=` or another sign, `and`, `or`, `in`, `notin` | a mask of 0 and 1 |
     | call | arguments | a Call | `function`, `along`, or the op of a form |
     | user | arguments | the function's Written, and a Call | its body, `generic` or `slope` |
     | applied | the name of an unspecified function, arguments | a Call | `symbol` or `called`, `primed` |
@@ -32,6 +32,7 @@ class Tree(Place):
     | block, list | cells, row by row | the length of each row | `block`, `stack` |
     | sum | body | a Range | `sum` with a Binder |
     | at | expression, then each name with its value | | |
+    | expectation | body | an Over | the name of its index of draws |
     | derivative | expression, variables | an Order | |
 
     `build.shaping` has a rule for every op that resolving leaves. `note` says what custom chose here.
@@ -106,6 +107,16 @@ class Range(NamedTuple):
     letter: str
     first: Tree | None = None
     last: Tree | None = None
+    condition: Tree | None = None
+    is_product: bool = False
+    # It shares its sign and its condition with the sum that is its body.
+    is_joint: bool = False
+    # It is summed over unless it is bound or free here already, as the `j` of `sum_{i != j}` may be.
+    is_optional: bool = False
+
+    @property
+    def trees(self) -> list[Tree]:
+        return [tree for tree in (self.first, self.last, self.condition) if tree]
 
 
 class Subscript(NamedTuple):
@@ -189,7 +200,7 @@ def _parts(tree: Tree) -> Sequence[Tree]:
     if tree.op == "call":
         return [*tree.args, *(value for _, value in tree.data.options)]
     if tree.op == "sum":
-        return [*tree.args, *filter(None, tree.data[1:])]
+        return [*tree.args, *tree.data.trees]
     if tree.op != "index":
         return tree.args
     ends = [end for place in tree.data[0] for end in (place if isinstance(place, Slice) else [place])]
@@ -211,7 +222,7 @@ def outline(tree: Tree) -> list[object]:
         elif part.op == "run":
             detail = list(detail)
         elif part.op == "sum":
-            detail = detail.letter
+            detail = detail.letter, detail.is_product
         elif part.op == "index":
             detail = [[*map(bool, place)] if isinstance(place, Slice) else bool(place) for place in detail[0]]
         elif part.op in ("^", ".^", "shared"):

@@ -62,6 +62,9 @@ class Do(Enum):
     GRAM = auto()
     SOLVE = auto()
     LOGABSDET = auto()
+    # `matpow` and `dmatpow` with an array of exponents.
+    POWERS = auto()
+    DPOWERS = auto()
     # The diagonal matrix of a vector, and the diagonal of a matrix.
     DIAG = auto()
     DIAGONAL = auto()

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.names import function_name
 from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import ONE, ZERO, Size, axes_of
@@ -78,6 +79,8 @@ def result_indices(root: Node) -> list[Index]:
 
 
 def _as_written(node: Node) -> list[Index]:
+    if node.op is ops.transpose:
+        return _as_written(node.args[0])
     if node.op is ops.part:
         return [*_as_written(node.args[0]), *node.indices]
     own = node.indices if node.op in (ops.symbol, ops.named) else ()
@@ -95,7 +98,8 @@ def describe_input(symbol: Symbol) -> str:
     if symbol.is_label:
         last = classes_of(symbol) - 1
         return f"{in_words(dims)}, of labels from 0 to {last}" if dims else f"a label from 0 to {last}"
-    return in_words(dims) + (" with the index first" if symbol.axes else "")
+    first = "draws" if symbol.has(props.random) else "index"
+    return in_words(dims) + (f" with the {first} first" if symbol.axes else "")
 
 
 def in_words(dims: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from matgrad.expr.kernels import Array, Axes, adj
+from matgrad.expr.kernels import Array, Axes, adj, dmatpows, matpows
 from matgrad.numeric.actions import Do
 
 
@@ -182,5 +182,7 @@ KERNELS: dict[Do, Callable[..., Array]] = {
     Do.PICK: pick,
     Do.EACH: each,
     Do.GRAM: gram,
+    Do.POWERS: matpows,
+    Do.DPOWERS: dmatpows,
     Do.LOGABSDET: logabsdet,
 }

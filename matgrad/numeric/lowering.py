@@ -33,6 +33,7 @@ MOST_FACTORS = 10
 MOST_SUMMANDS = 6
 DEEPEST_SUM = 3
 
+_EACH_POWER = {fn.matpow: Do.POWERS, fn.dmatpow: Do.DPOWERS}
 _STABLE_FORMS: dict[Function, Callable[..., Step]] = {fn.log: stable.log, fn.log1p: stable.log1p}
 
 
@@ -168,6 +169,11 @@ class Lowering:
         strips = [steps.concatenated(row, len(indices) + len(sides) - 1) for row in rows]
         return labelled.of_array(steps.concatenated(strips, len(indices)), [*indices, *sides])
 
+    def _isum(self, node: Node, body: Term) -> Term:
+        total = labelled.summed(body, node.index, node.index.size)
+        share = labelled.of_array(steps.size(node.index.size), [], divides=True)
+        return labelled.product(total, share) if node.index.is_draw else total
+
     def _generic(self, node: Node, argument: Term) -> Term:
         axes = axes_of_node(node)
         (array,) = self._arrays(node, [argument])
@@ -237,7 +243,8 @@ class Lowering:
         triples = zip(args, node.args, function.takes, strict=True)
         arrays = [self.assembler.array(term, axes(arg, signature)) for term, arg, signature in triples]
         result = axes(node, function.gives)
-        return labelled.of_array(steps.make(function, arrays, list(result.values())), list(result))
+        action = _EACH_POWER[function] if function in _EACH_POWER and node.args[1].free else function
+        return labelled.of_array(steps.make(action, arrays, list(result.values())), list(result))
 
 
 def _own_axes(node: Node) -> dict[Axis, Size]:
@@ -345,7 +352,7 @@ RULES: dict[Operation, Callable[..., Any]] = {
     ops.reshape: lambda _, node, matrix: labelled.reshaped(matrix, *node.shape),
     ops.part: Lowering._part,
     ops.block: Lowering._block,
-    ops.isum: lambda _, node, body: labelled.summed(body, node.index, node.index.size),
+    ops.isum: Lowering._isum,
     ops.generic: Lowering._generic,
     ops.unspecified: Lowering._unspecified,
     fn.total: lambda _, node, matrix: _total(matrix, node.args[0]),

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Node, add, mul, number, ones
-from matgrad.simplify.normal.parts import is_zero, terms_of
+from matgrad.expr.nodes import Index, Node, add, mul, number, ones, spread
+from matgrad.expr.walk import postorder
+from matgrad.simplify.normal.guards import is_on_indices
+from matgrad.simplify.normal.parts import factors_of, is_zero, terms_of
 from matgrad.simplify.present.length import is_negative
 
 _OPPOSITE = {">": "<=", "<=": ">", "<": ">=", ">=": "<", "!=": "==", "==": "!="}
@@ -38,6 +40,8 @@ Condition = Comparison | Joined
 
 
 def condition_of(mask: Node) -> Condition | None:
+    if mask.op is ops.mul and len(mask.args) == 2 and mask.args[1].op is ops.ones:
+        return condition_of(mask.args[0])
     if mask.op is not fn.where:
         return _comparison(mask)
     first, a, b = condition_of(mask.args[0]), *map(_value_or_condition, mask.args[1:])
@@ -59,8 +63,6 @@ def _value_or_condition(mask: Node) -> Condition | bool | None:
 
 
 def _comparison(mask: Node) -> Comparison | None:
-    if mask.op is ops.mul and len(mask.args) == 2 and mask.args[1].op is ops.ones:
-        return _comparison(mask.args[0])
     if mask.op is ops.add and len(mask.args) == 2:
         one, rest = mask.args
         found = (
@@ -81,9 +83,13 @@ def _with_zero(gap: Node, sign: str) -> Comparison:
     sides = [t for t in terms if not is_negative(t)], [_negated(t) for t in terms if is_negative(t)]
     left, right = (add(*side) if side else number(0) for side in sides)
     found = Comparison(left, sign, right)
-    return (
-        found.turned() if is_zero(left) or left.op is ops.number or left.weight < right.weight - 2 else found
-    )
+    return found.turned() if _rank(left) < _rank(right) else found
+
+
+def _rank(side: Node) -> int:
+    """What varies stands on the left, and so does the longer of two sides that both do."""
+    varies = bool(side.free) or any(node.op is ops.symbol for node in postorder([side]))
+    return varies * (1 + (side.weight > 3 and not side.free))
 
 
 def _negated(term: Node) -> Node:
@@ -91,3 +97,47 @@ def _negated(term: Node) -> Node:
         return -term
     first = _negated(term.args[0])
     return mul(*[first] * (first is not number(1)), *term.args[1:])
+
+
+def under_the_sign(body: Node, index: Index, neutral: Node) -> tuple[Condition | None, Node]:
+    """The condition on indices that picks the terms of a sum or product, and the term."""
+    factors = list(factors_of(body))
+    for position, factor in enumerate(factors if is_zero(neutral) or len(factors) == 1 else ()):
+        if factor.op is not fn.where or index not in factor.args[0].free or not is_on_indices(factor.args[0]):
+            continue
+        found, (a, b) = condition_of(factor.args[0]), factor.args[1:]
+        if found and (a is spread(neutral, a.shape)):
+            found, a, b = found.opposite(), b, a
+        if (
+            found
+            and b is spread(neutral, b.shape)
+            and all(f.op is not ops.number or f.value > 0 for f in factors)
+        ):
+            kept = factors_of(a) if a is not number(1) else ()
+            others, term = under_the_sign(
+                mul(*factors[:position], *kept, *factors[position + 1 :]), index, neutral
+            )
+            found = _from(found, index)
+            return Joined("and", (found, others)) if others else found, term
+    return None, body
+
+
+def _from(condition: Condition, index: Index) -> Condition:
+    """With the index of the sum on the left."""
+    is_turned = isinstance(condition, Comparison) and index not in condition.left.free
+    return condition.turned() if is_turned and isinstance(condition, Comparison) else condition
+
+
+def names_its_index(found: Comparison, index: Index) -> bool:
+    """Whether it alone shows what the sum runs over, as `j != i` does. `i != j` may run over both."""
+    others = [other.name for other in found.right.free]
+    is_plain = found.left is fn.counter(index) and found.sign != "==" and bool(fn.counted(found.right))
+    return is_plain and all(name < index.name for name in others)
+
+
+def one_sided(choice: Node) -> tuple[Condition, Node] | None:
+    """The condition and the value of a choice that is 0 otherwise."""
+    found, a, b = condition_of(choice.args[0]), *choice.args[1:]
+    if not found or not (is_zero(a) or is_zero(b)):
+        return None
+    return (found, a) if is_zero(b) else (found.opposite(), b)

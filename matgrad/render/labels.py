@@ -24,7 +24,7 @@ def with_labels_as_indices(root: Node) -> Node:
 
 def _index(label: Node) -> Index:
     symbol, indices = label.symbol, label.indices
-    letters = ",".join(index.name for index in indices)
+    letters = ",".join(index.name for index in indices if not index.is_draw)
     subscript = "" if not letters else f"_{letters}" if len(letters) == 1 else f"_{{{letters}}}"
     return Index(symbol.name + subscript, label.shape[0])
 

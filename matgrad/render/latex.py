@@ -32,7 +32,7 @@ _OPERATORS = frozenset(
     re.findall(r"\w+", "exp log det max min sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan")
 )
 _CASES = r"\begin{cases} "
-_TALL = re.compile(r"\\(frac|sum|begin|left)")
+_TALL = re.compile(r"\\(frac|sum|prod|begin|left)")
 
 
 def to_latex(node: Node) -> str:
@@ -106,7 +106,7 @@ def _name(name: str, positions: Sequence[str] = ()) -> Piece:
 
 
 class _Latex(Printer):
-    times = r"\odot"
+    times, transposed = r"\odot", r"^\top"
     signs = MappingProxyType(
         {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "==": "=", "and": r"\land", "or": r"\lor"}
     )
@@ -139,7 +139,16 @@ class _Latex(Printer):
         return re.sub(r"[A-Za-z]\w*", lambda match: _name(match[0]).text, str(size))
 
     def name(self, name: str, indices: Sequence[Index]) -> Piece:
-        return _name(name, [_name(index.name).text for index in indices])
+        return _name(name, [_name(index.name).text for index in indices if not index.is_draw])
+
+    def subscripted(self, name: str, positions: Sequence[str]) -> Piece:
+        return _name(name, positions)
+
+    def expectation(self, names: Sequence[str], body: str) -> Piece:
+        below = f"_{{{','.join(_name(name).text for name in names)}}}" if names else ""
+        return Piece(
+            rf"\operatorname{{E}}{below}" + (rf"\left[{body}\right]" if _TALL.search(body) else f"[{body}]")
+        )
 
     def unit(self, label: str) -> Piece:
         return Piece(f"e_{{{label}}}")
@@ -186,9 +195,9 @@ class _Latex(Printer):
         subscript = re.sub(r"\binf$", r"\\infty", subscript)
         return Piece(f"{left} {text} {right}" + f"_{{{subscript}}}" * bool(subscript))
 
-    def sum_sign(self, index: Index, bounded: bool) -> str:
-        letter = _name(index.name).text
-        return rf"\sum_{{{letter}=1}}^{{{self.size(index.size)}}}" if bounded else rf"\sum_{{{letter}}}"
+    def sum_sign(self, word: str, index: Index, bounded: bool, test: str, is_short: bool) -> str:
+        below = self.limits(index, _name(index.name).text, bounded, test, is_short)
+        return rf"\{word}_{{{below}}}" + f"^{{{self.size(index.size + index.first - 1)}}}" * bounded
 
     def function(self, node: Node, function: Function) -> Piece:
         arguments = self.arguments(node)

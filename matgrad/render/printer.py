@@ -11,12 +11,21 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
+from matgrad.expr.padding import unpadded
 from matgrad.expr.sizes import ONE, ZERO, Size
-from matgrad.expr.walk import functions_in, is_named, postorder
-from matgrad.render.conditions import Condition, Joined, condition_of
+from matgrad.expr.walk import functions_in, is_named, postorder, transform, with_args
+from matgrad.render.conditions import (
+    Comparison,
+    Condition,
+    Joined,
+    condition_of,
+    names_its_index,
+    one_sided,
+    under_the_sign,
+)
 from matgrad.render.labels import with_labels_as_indices
 from matgrad.simplify.normal.guards import is_mask
-from matgrad.simplify.normal.parts import entry_of, is_label, is_zero
+from matgrad.simplify.normal.parts import entry_of, factor_of_product, is_label, is_zero, member_of
 
 
 class Level(IntEnum):
@@ -47,13 +56,16 @@ class Printer(ABC):
     """Prints a graph as it stands, without reordering it. A defined name prints as the name."""
 
     times: str
+    transposed: str
     signs: Mapping[str, str] = {}
     minus_one = number(-1)
 
     def __init__(self, root: Node, is_definition: bool = False) -> None:
         self._pieces: dict[Node, Piece] = {}
+        self.free = root.free
         self.labels = {node.name for node in postorder([root], is_named) if is_label(node)}
         root = with_labels_as_indices(root)
+        root = transform([root], lambda node, args: unpadded(with_args(node, args)), is_named)[0]
         self.nodes = postorder([root], is_named)
         self.names = {n.name for n in self.nodes if n.op in (ops.symbol, ops.named)}
         self.names |= {function.name for function in functions_in(self.nodes)}
@@ -67,7 +79,13 @@ class Printer(ABC):
         if node not in self._pieces:
             op = node.op
             method = getattr(self, f"_{op.name}", None)
-            if bars := self._norm_bars(node):
+            if pick := fn.counted(node):
+                self._pieces[node] = self._counter(pick)
+            elif member_of(node):
+                self._pieces[node] = Piece(self._member(node).text + self.transposed, Level.POWER)
+            elif op is ops.transpose and member_of(node.args[0]):
+                self._pieces[node] = self._member(node.args[0])
+            elif bars := self._norm_bars(node):
                 self._pieces[node] = bars
             elif method:
                 self._pieces[node] = method(node)
@@ -170,7 +188,12 @@ class Printer(ABC):
             piece, after_scalars = self.piece(factor), all(f.is_scalar for f in factors[:position][-1:])
             if position == 0 and (fraction := self.coefficient(factor)):
                 word, negative = fraction.text, fraction.negative
-            elif position == len(factors) - 1 and factor.op is ops.isum and array_level is Level.PRODUCT:
+            elif (
+                position == len(factors) - 1
+                and piece.level is Level.OPEN
+                and factor.op in (ops.isum, fn.prod)
+                and array_level is Level.PRODUCT
+            ):
                 word, level = piece.text, Level.OPEN
             elif factor.op is ops.matmul and after_scalars and not factor.is_scalar:
                 word = self.operand(factor, array_level)
@@ -218,18 +241,45 @@ class Printer(ABC):
         return self.norm(node, inner, _NORMS[node.op]) if node.op in _NORMS else None
 
     def _isum(self, node: Node) -> Piece:
-        index = node.index
+        if node.index.is_draw:
+            return self.expectation([*filter(None, node.index.name[1:].split(","))], self.text(node.args[0]))
+        return self._over("sum", node.index, node.args[0], number(0))
+
+    def _prod(self, node: Node) -> Piece:
+        found = factor_of_product(node)
+        return self._over("prod", *found, number(1)) if found else self.function(node, fn.prod)
+
+    def _over(self, word: str, index: Index, body: Node, neutral: Node) -> Piece:
         # The range is written out unless what the index runs over makes it plain.
-        ranges = [size for inner in postorder(node.args, is_named) for size in _ranges(inner, index)]
+        ranges = [size for inner in postorder([body], is_named) for size in _ranges(inner, index)]
         plain = ranges and all(size is index.size for size in ranges) and not index.size.names & self._counted
-        sign = self.sum_sign(index, bounded=not plain)
-        return Piece(f"{sign} {self.operand(node.args[0], Level.OPEN)}", Level.OPEN)
+        found, body = under_the_sign(body, index, neutral)
+        test = self.compared(found) if found else ""
+        is_short = isinstance(found, Comparison) and names_its_index(found, index)
+        sign = self.sum_sign(word, index, not plain or index.first != 1, test, is_short)
+        return Piece(f"{sign} {self.operand(body, Level.OPEN)}", Level.OPEN)
+
+    def limits(self, index: Index, letter: str, bounded: bool, test: str, is_short: bool) -> str:
+        """What stands under the sign of a sum."""
+        if bounded:
+            return f"{letter}={index.first}" + f", {test}" * bool(test)
+        return test if is_short else letter + f": {test}" * bool(test)
 
     def _where(self, node: Node) -> Piece:
         condition, a, b = (_repeated(arg) or arg for arg in node.args)
         found = condition_of(condition)
         if found and is_zero(a):
             found, a, b = found.opposite(), b, a
+        while found and is_zero(b) and a.op is fn.where and (inner := one_sided(a)) and a.shape == node.shape:
+            found, a = Joined("and", (found, inner[0])), inner[1]
+        if (
+            not found
+            and is_zero(a)
+            and b is number(1)
+            and is_mask(condition)
+            and condition.shape == node.shape
+        ):
+            return Piece(self.bracket(f"1 - {self.text(condition)}"))
         if a is number(1) and is_zero(b) and condition.shape == node.shape and (found or is_mask(condition)):
             return self.mask(self.compared(found)) if found else self.piece(condition)
         if condition.shape != node.shape and a.is_scalar and b.is_scalar:
@@ -262,15 +312,23 @@ class Printer(ABC):
     def positions(self, node: Node) -> list[str]:
         """What goes between the square brackets of a part, counted from 1."""
         picks = node.picks[:1] if node.args[0].is_column else node.picks
-        return [self._position(pick) for pick in picks]
+        origin = node.args[0].symbol.origin if node.args[0].op is ops.symbol else 1
+        return [self._position(pick, origin) for pick in picks]
 
-    def _position(self, pick: Pick | None) -> str:
+    def _position(self, pick: Pick | None, origin: int) -> str:
         if pick is None:
             return ":"
+        start = pick.start + origin
         if pick.by:
-            return self.size(Size.of(pick.by.name) + pick.start)
-        first = self.size(pick.start + 1)
-        return first if pick.length is ONE else f"{first}:{self.size(pick.start + pick.length)}"
+            return self.size(Size.of(pick.by.name) + start - pick.by.first)
+        return self.size(start) + f":{self.size(start + pick.length - 1)}" * (pick.length is not ONE)
+
+    def _member(self, row: Node) -> Piece:
+        return self.subscripted(row.name, self.positions(row)[:1])
+
+    def _counter(self, pick: Pick) -> Piece:
+        text = self._position(pick, 0)
+        return Piece(text, Level.SUM if " " in text else Level.ATOM)
 
     def _size(self, node: Node) -> Piece:
         text = self.size(node.size)
@@ -298,6 +356,12 @@ class Printer(ABC):
     def name(self, name: str, indices: Sequence[Index]) -> Piece: ...
 
     @abstractmethod
+    def subscripted(self, name: str, positions: Sequence[str]) -> Piece: ...
+
+    @abstractmethod
+    def expectation(self, names: Sequence[str], body: str) -> Piece: ...
+
+    @abstractmethod
     def unit(self, label: str) -> Piece: ...
 
     @abstractmethod
@@ -321,7 +385,7 @@ class Printer(ABC):
     def norm(self, node: Node, inner: Node, subscript: str) -> Piece: ...
 
     @abstractmethod
-    def sum_sign(self, index: Index, bounded: bool) -> str: ...
+    def sum_sign(self, word: str, index: Index, bounded: bool, test: str, is_short: bool) -> str: ...
 
     @abstractmethod
     def function(self, node: Node, function: Function) -> Piece: ...
@@ -363,7 +427,9 @@ def _repeated(node: Node) -> Node | None:
 
 def _binds(term: Node, free: frozenset[Index]) -> bool:
     """Whether a term sums over a letter that is free beside it, so that its reach must show."""
-    return bool(free) and any(node.op is ops.isum and node.index in free for node in (term, *term.args))
+    return bool(free) and any(
+        node.op is ops.isum and node.index in free and not node.index.is_draw for node in (term, *term.args)
+    )
 
 
 def _is_identity(node: Node) -> bool:
@@ -376,7 +442,7 @@ def _is_plain(factors: Sequence[Node]) -> bool:
 
 def _ranges(node: Node, index: Index) -> list[Size]:
     """The sizes of the axes that the index runs along in this node. A shifted position has none."""
-    if node.op is ops.part:
+    if node.op is ops.part and not fn.counted(node):
         picks = zip(node.picks, node.args[0].shape, strict=True)
         return [axis if pick.start is ZERO else ZERO for pick, axis in picks if pick and pick.by == index]
     if node.op is ops.unspecified:

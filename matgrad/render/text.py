@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.decimals import decimal
 from matgrad.expr.functions import Function
 from matgrad.expr.names import family_stem
 from matgrad.expr.nodes import Index, Node, Rational, Symbol
-from matgrad.expr.sizes import Size, axes_of, describe
+from matgrad.expr.sizes import ONE, Size, axes_of, describe
 from matgrad.expr.unspecified import positions_text
-from matgrad.expr.walk import postorder
+from matgrad.expr.walk import is_named, postorder
 from matgrad.render.printer import Level, Piece, Printer, as_defined
 from matgrad.simplify.normal.parts import entry_of, is_label
 
@@ -64,7 +65,7 @@ def _definition(name: Node) -> tuple[str, str]:
     if name not in _DEFINITIONS:
         head, body = as_defined(name)
         _DEFINITIONS[name] = (
-            _subscripted(name.name, [i.name for i in head.indices]).text,
+            _subscripted(name.name, [i.name for i in head.indices if not i.is_draw]).text,
             _Text(body, is_definition=True).result,
         )
     return _DEFINITIONS[name]
@@ -72,13 +73,19 @@ def _definition(name: Node) -> tuple[str, str]:
 
 def symbol_text(symbol: Symbol) -> str:
     """A symbol's name, with an index for each axis of a family."""
-    count = len(axes_of(symbol.shape)) if symbol.indexed else len(symbol.axes)
+    count = (
+        len(axes_of(symbol.shape))
+        if symbol.indexed
+        else len(symbol.axes) + symbol.by_rows - symbol.has(props.random)
+    )
     return f"{family_stem(symbol.name, count)}_{'ijklrs'[:count]}" if count else symbol.name
 
 
 def declaration(symbol: Symbol) -> str:
-    shape = "scalar" if symbol.indexed else describe(symbol.shape)
-    properties = {"label"} if symbol.is_label else symbol.properties
+    shape = (
+        "scalar" if symbol.indexed else describe((symbol.shape[1], ONE) if symbol.by_rows else symbol.shape)
+    )
+    properties = {"label"} if symbol.is_label else {p.word for p in props.DECLARABLE} & symbol.properties
     return f"{symbol_text(symbol)}: {' '.join([shape, *sorted(properties)])}"
 
 
@@ -91,7 +98,7 @@ def _subscripted(name: str, letters: Sequence[str]) -> Piece:
 
 
 class _Text(Printer):
-    times = ".*"
+    times, transposed = ".*", "^T"
 
     def bracket(self, text: str) -> str:
         return f"({text})"
@@ -117,7 +124,17 @@ class _Text(Printer):
         return str(size)
 
     def name(self, name: str, indices: Sequence[Index]) -> Piece:
-        return _subscripted(name, [index.name for index in indices])
+        return _subscripted(name, [index.name for index in indices if not index.is_draw])
+
+    def subscripted(self, name: str, positions: Sequence[str]) -> Piece:
+        return _subscripted(name, [position.replace(" ", "") for position in positions])
+
+    def expectation(self, names: Sequence[str], body: str) -> Piece:
+        return Piece(
+            (r"\E" if "E" in self.names else "E")
+            + _subscripted("", [",".join(names)] * bool(names)).text
+            + f"[{body}]"
+        )
 
     def unit(self, label: str) -> Piece:
         return _subscripted("e", [label])
@@ -138,7 +155,10 @@ class _Text(Printer):
 
     def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece:
         mark = self.text(exponent)
-        if not _SIMPLE_EXPONENT.fullmatch(mark) or mark in _NOT_POWERS:
+        if any(map(fn.counted, postorder([exponent], is_named))) and "l" not in mark:
+            # `x^(i)` is a member.
+            mark = mark if len(mark) == 1 else f"{{{mark}}}"
+        elif not _SIMPLE_EXPONENT.fullmatch(mark) or mark in _NOT_POWERS:
             mark = self.bracket(mark)
         return Piece(self._base(base) + (".^" if entrywise else "^") + mark, Level.POWER)
 
@@ -162,11 +182,10 @@ class _Text(Printer):
             subscript = f"{{{subscript}}}"
         return Piece(f"||{self.sized(inner)}||" + f"_{subscript}" * bool(subscript))
 
-    def sum_sign(self, index: Index, bounded: bool) -> str:
-        if not bounded:
-            return f"sum_{index.name}" if len(index.name) == 1 else f"sum_{{{index.name}}}"
-        bound = str(index.size)
-        return f"sum_{{{index.name}=1}}^" + (bound if len(bound) == 1 else f"{{{bound}}}")
+    def sum_sign(self, word: str, index: Index, bounded: bool, test: str, is_short: bool) -> str:
+        scripts = [self.limits(index, index.name, bounded, test, is_short)]
+        scripts += [str(index.size + index.first - 1)] * bounded
+        return word + "_" + "^".join(script if len(script) == 1 else f"{{{script}}}" for script in scripts)
 
     def function(self, node: Node, function: Function) -> Piece:
         if not node.args:
@@ -213,11 +232,18 @@ class _Text(Printer):
                 scalars.add(node)
         return False
 
+    def _is_shifted(self, entry: Node) -> bool:
+        """Whether it is the `x_{k-1}` of a formula for each `k`."""
+        picks = [pick for pick in entry.picks if pick]
+        return all(p.by and p.by in self.free and len(p.by.name) == 1 and not p.start.names for p in picks)
+
     def _part(self, node: Node) -> Piece:
         whole, positions = node.args[0], self.positions(node)
         if self.text(whole) == "e" and not self.labels.isdisjoint(positions):
             # `e_y` is the label's unit vector.
             return Piece(f"e[{', '.join(positions)}]")
+        if whole.op is ops.symbol and whole.symbol.indexed and node.is_scalar and self._is_shifted(node):
+            return self.subscripted(whole.name, positions)
         subscripts = {index.name for index in node.free if len(index.name) == 1} | set("123456789")
         if (
             whole.op is ops.symbol

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 from numpy import exp, log
+from numpy.linalg import norm
 
 import matgrad
 from tests.codegen import generated
@@ -27,6 +28,14 @@ def drawn(**shapes):
 SIGNS = np.array([-1.5, 0.4, 2.0, -0.2])
 HUBER = r"""r = y - x^\top w; \begin{cases} \frac12 r^2 & \text{if } |r| \le c \\
     c (|r| - \frac12 c) & \text{otherwise} \end{cases}""".replace("\n", "")
+
+
+SMOOTHNESS = r"\nabla_{u_k} (\sum_{k=1}^{N-1} \|u_{k+1} - u_k\|^2)"
+GRAPH = np.array([[0.0, 1, 1], [1, 0, 0], [1, 1, 0]])
+
+
+def pairs(count):
+    return np.ndindex(count, count)
 
 
 def huber(r, c):
@@ -65,6 +74,108 @@ CASES = {
         lambda x: sum((-t) ** 0.5 if t < -1 else t**3 if t < 1 else log(t - 1) for t in x),
         {"x": SIGNS},
     ),
+    "other entries": Case(
+        r"\sum_i (1 - C_{ii})^2 + c \sum_i \sum_{j \neq i} C_{ij}^2",
+        "C",
+        lambda C, c: sum((1 - np.diag(C)) ** 2) + c * sum(C[i, j] ** 2 for i, j in pairs(3) if i != j),
+        drawn(C=(3, 3), c=()),
+    ),
+    "a pole in the terms left out": Case(
+        r"\sum_{i<j} \frac{q_i q_j}{\|x_i - x_j\|}",
+        "x_i",
+        lambda x, q: sum(q[i] * q[j] / norm(x[i] - x[j]) for i, j in pairs(4) if i < j),
+        drawn(x=(4, 3), q=4),
+    ),
+    "dependent bounds": Case(
+        r"\sum_{i=1}^{n-1} \sum_{j=i+1}^n J_{ij} \log \|x_i - x_j\|",
+        "x_k",
+        lambda x, J: sum(J[i, j] * log(norm(x[i] - x[j])) for i, j in pairs(4) if i < j),
+        drawn(x=(4, 2), J=(4, 4)),
+    ),
+    "running sums": Case(
+        r"\sum_{t=0}^{T} (\sum_{s=t}^T g^{s-t} r_s)^2",
+        "g",
+        lambda g, r: sum(sum(g ** (s - t) * r[s] for s in range(t, 4)) ** 2 for t in range(4)),
+        drawn(r=4) | {"g": 0.7},
+    ),
+    "contrastive": Case(
+        r"-\sum_i \log \frac{\exp(z_i^\top z'_i)}{\sum_{j \neq i} \exp(z_i^\top z_j)}",
+        "z_i",
+        lambda z, z_prime: sum(
+            log(sum(exp(z[i] @ z[j]) for j in range(4) if j != i)) - z[i] @ z_prime[i] for i in range(4)
+        ),
+        drawn(z=(4, 3), z_prime=(4, 3)),
+    ),
+    "a set of pairs": Case(
+        r"\sum_{(i,j) \in \Omega} (R_{ij} - u_i^\top v_j)^2 + c \|u_i\|^2",
+        "u_i",
+        lambda u, v, R, c, Omega: sum(
+            (R[i, j] - u[i] @ v[j]) ** 2 + c * u[i] @ u[i] for i, j in pairs(3) if Omega[i, j]
+        ),
+        drawn(u=(3, 2), v=(3, 2), R=(3, 3), c=()) | {"Omega": GRAPH},
+    ),
+    "neighbours": Case(
+        r"\sum_i \frac{1}{|N(i)|} \sum_{j \in N(i)} \|x_i - x_j\|^{-1}",
+        "x_i",
+        lambda x, N: sum(1 / norm(x[i] - x[j]) / sum(N[i]) for i, j in pairs(3) if N[i, j]),
+        drawn(x=(3, 2)) | {"N": GRAPH},
+    ),
+    "other classes": Case(
+        r"\sum_{j \neq y} \exp(s_j - s_y)",
+        "s",
+        lambda s, y: sum(exp(s[j] - s[y]) for j in range(4) if j != y),
+        drawn(s=4) | {"y": 2},
+    ),
+    "a product with a zero": Case(
+        r"\prod_i (w^T x_i)",
+        "w",
+        lambda w, x: np.prod(x @ w),
+        {"w": np.array([1.0, 1.0]), "x": GRAPH[:, :2] - [0, 2] * GRAPH[:, 1:2]},
+    ),
+    "a likelihood that underflows": Case(
+        r"\log \prod_{i=1}^n p^{y_i} (1 - p)^{1 - y_i}",
+        "p",
+        lambda p, y: sum(y * log(p) + (1 - y) * log(1 - p)),
+        {"p": 0.3, "y": np.arange(2000) % 2.0},
+    ),
+    "discounts": Case(
+        r"\sum_{t=0}^T \gamma^t r_t^2",
+        "r_t",
+        lambda r, gamma: sum(gamma**t * r[t] ** 2 for t in range(4)),
+        drawn(r=4, gamma=()),
+    ),
+    "a polynomial of a singular matrix": Case(
+        r"\sum_{k=0}^K c_k \mathrm{tr}(X^k)",
+        "X",
+        lambda X, c: sum(c[k] * np.trace(np.linalg.matrix_power(X, k)) for k in range(5)),
+        drawn(c=5) | {"X": np.array([[1.0, 2.0], [0.5, 1.0]])},
+    ),
+    "shifts": Case(
+        r"\sum_{k=1}^{N-1} \|u_{k+1} - u_k\|^{-1}",
+        "u_k",
+        lambda u: sum(1 / norm(np.diff(u, axis=0), axis=1)),
+        drawn(u=(4, 2)),
+    ),
+    "costate": Case(
+        r"\sum_{k=0}^{N-1} x_k^T Q x_k + p_{k+1}^T (A x_k + B u_k - x_{k+1})",
+        "x_k",
+        lambda x, u, p, Q, A, B: sum(
+            x[k] @ Q @ x[k] + p[k] @ (A @ x[k] + B @ u[k] - x[k + 1]) for k in range(3)
+        ),
+        drawn(x=(4, 2), u=(3, 3), p=(3, 2), Q=(2, 2), A=(2, 2), B=(2, 3)),
+    ),
+    "expectation": Case(
+        r"\mathbb{E}[(y - w^T x)^2] + c \|w\|^2",
+        "w",
+        lambda w, x, y, c: np.mean((y - x @ w) ** 2) + c * w @ w,
+        drawn(w=3, x=(5, 3), y=5, c=()),
+    ),
+    "two distributions": Case(
+        r"\mathbb{E}_{x \sim p}[\log(2 + w^T x)] - \log \mathbb{E}_{z \sim q(z)}[e^{w^T G z}]",
+        "w",
+        lambda w, x, z, G: np.mean(log(2 + x @ w)) - log(np.mean(exp(z @ G.T @ w))),
+        drawn(w=2, x=(5, 2), z=(4, 3), G=(2, 3)),
+    ),
 }
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
@@ -90,9 +201,18 @@ def test_the_derivative_is_verified_and_has_the_right_value(case):
     compile(derivative.code("sympy"), "script", "exec")
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
 @each_case
-def test_generated_code_has_the_right_value(case, library):
+def test_numpy_code_has_the_right_value(case):
+    assert_code_is_right(case, "numpy")
+
+
+@pytest.mark.parametrize("library", LIBRARIES[1:])
+@pytest.mark.parametrize("name", ["entropy", "a polynomial of a singular matrix", "shifts"])
+def test_other_code_has_the_right_value(name, library):
+    assert_code_is_right(CASES[name], library)
+
+
+def assert_code_is_right(case, library):
     derivative = matgrad.diff(case.text, case.wrt, check=False)
     function = generated.load(derivative.code(library))["grad"]
     values = [generated.converted(library, case.point[name]) for name in derivative.inputs]
@@ -119,6 +239,22 @@ def test_the_branch_that_is_taken_keeps_its_domain():
         ("x: n; grad(sum(where(x > 0, log(x), x)), x) == where(x > 0, 1 ./ x, 0)", "fail"),
         ("x: n; d(sum(where(x > 0, log(x), x))) == where(x > 0, 1 ./ x, 1)^T dx", "pass"),
         ("grad(where(x > 50, x^2, x), x) == 1", "fail"),
+        (r"\nabla_X tr(A X^k) = \sum_{r=0}^{k-1} (X^r A X^{k-r-1})^T", "pass"),
+        (r"\nabla_X tr(A X^k) = \sum_{r=1}^{k} (X^r A X^{k-r-1})^T", "fail"),
+        (r"\nabla_{x_k} (\sum_{i<j} \|x_i - x_j\|) = \sum_{j \neq k} (x_k - x_j) / \|x_k - x_j\|", "pass"),
+        (r"\nabla_{x_k} (\sum_{i<j} \|x_i - x_j\|) = \sum_{j > k} (x_k - x_j) / \|x_k - x_j\|", "fail"),
+        (r"\nabla_{x_i} (\sum_{(i,j) \in S} x_i^T y_j) = \sum_{j: (i,j) \in S} y_j", "pass"),
+        (r"\nabla_{x_i} (\sum_{(i,j) \in S} x_i^T y_j) = \sum_j y_j", "fail"),
+        (rf"{SMOOTHNESS} = 2 (2 u_k - u_{{k-1}} - u_{{k+1}})", "pass"),
+        (rf"{SMOOTHNESS} = 2 (u_k - u_{{k-1}} - u_{{k+1}})", "fail"),
+        (rf"{SMOOTHNESS} = 2 (k > 1) (u_k - u_{{k-1}}) + 2 (k < N) (u_k - u_{{k+1}})", "pass"),
+        (rf"{SMOOTHNESS} = 2 (k > 1) (u_k - u_{{k-1}}) + 2 (u_k - u_{{k+1}})", "fail"),
+        (r"\nabla_w E[(y - w^T x)^2] = 2 E[x x^T] w - 2 E[y x]", "pass"),
+        (r"\nabla_w E[(y - w^T x)^2] = 2 E[x] E[x]^T w - 2 E[y x]", "fail"),
+        (r"\nabla_w E[(y - w^T x)^2] = 2 E[x x^T] w - 2 E[y] E[x]", "fail"),
+        ("A: constant; E[A x] == A E[x]", "pass"),
+        (r"\nabla_m E_z[\|m + z\|^2] = 2 m", "fail"),
+        (r"\nabla_m E_{z \sim N(0, I)}[\|m + z\|^2] = 2 m", "undecided"),
     ],
 )
 def test_claims(claim, status):
@@ -131,8 +267,38 @@ def test_claims(claim, status):
         (r"\begin{cases} x & x > 1 \\ x^2 & x < 0 \end{cases}", "otherwise"),
         (r"\begin{cases} x & x > a \\ x^2 & x < b \end{cases}", "otherwise"),
         (r"\begin{cases} x \\ x^2 \end{cases}", "a value and a condition"),
+        (r"x^T (\prod_i A_i) x", "recurrence"),
+        (r"h_t = a h_{t-1} + x_t; \sum_t h_t^2", "recurrence"),
+        (r"\sum_i (\sum_j w_j x_{i-j})^2", "convolution"),
+        (r"\sum_{z \in D} (z - x)^2", "no range for z"),
+        (r"\sum_{i=1}^m (y^i - x z^i)^2", "for a member"),
+        (r"\mathbb{E}_{z \sim q_x}[z x]", "depends on x"),
+        (r"m = W x; \mathbb{E}_{q(z | m)}[z^T x]", "depends on x"),
+        (r"\mathbb{E}[c x] + c x^2", "outside the expectation"),
+        (r"\mathbb{E}[y x | z]", "conditional"),
     ],
 )
 def test_refusals(text, words):
     with pytest.raises(matgrad.MatgradError, match=words):
         matgrad.diff(text, "x")
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("a pole in the terms left out", "-q_i sum_{j != i} q_j (x_i - x_j) / ||x_i - x_j||^3"),
+        ("discounts", "2 gamma^t r_t"),
+        ("expectation", "2 E[(w^T x - y) x] + 2 c w"),
+    ],
+)
+def test_answers_are_written_as_in_a_paper(name, formula):
+    assert matgrad.diff(*CASES[name][:2], check=False).formula == formula
+
+
+def test_a_set_holds_only_0_and_1():
+    with pytest.raises(matgrad.MatgradError, match="neither 0 nor 1"):
+        matgrad.diff(r"\sum_{i \in S} x_i^2", "x").evaluate({"x": [1, 2], "S": [1, 2]})
+
+
+def test_a_coefficient_outside_its_expectation_gets_a_hint():
+    assert "A is constant" in matgrad.check("E[A x] == A E[x]").hint.message

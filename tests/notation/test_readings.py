@@ -125,7 +125,6 @@ def test_members_are_rows_or_columns_of_their_capital(text, due):
         (r"\arg\min_w ||X w - y||^2 + \lambda ||w||_1 --wrt lambda", "optimum"),
         (r"\sqrt{s_{ij} s_{ij}} + tr(s) --wrt s", "sum_ij"),
         (r"\operatorname{tr}(A + B)^{-1}", "trace of the inverse"),
-        (r"\sum_{t=1}^T C/(1 + y)^t", "can only select"),
         ("x/|x| + A x", "||x||"),
         ("A'*X / sum(X)", "MATLAB's sum"),
         ("x: n; y = W x; grad(L, x) == -7 W^T g", "does not depend"),

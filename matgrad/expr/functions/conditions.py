@@ -5,8 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from matgrad.expr import kernels
+from matgrad.expr import operations as ops
+from matgrad.expr.build import isum, part, selector
+from matgrad.expr.functions.reductions import prod
 from matgrad.expr.functions.table import Function
-from matgrad.expr.nodes import number
+from matgrad.expr.nodes import Index, Node, Pick, mul, number, ones
+from matgrad.expr.sizes import ONE, Size
 
 
 def _exact_choice(m: Any, condition: Any, a: Any, b: Any) -> Any:
@@ -34,10 +38,24 @@ where: Function = Function(
 
 positions = Function(
     "positions",
-    "the numbers from 1 to the length of a vector",
+    "0, 1, 2 and so on, for the entries of a vector",
     "n 1 -> n 1",
     kernels.positions,
     flat=True,
     nonnegative=True,
-    positive=True,
 )
+
+
+def counter(index: Index) -> Node:
+    """The number that an index is printed as."""
+    return part(positions(ones((index.size + index.first, ONE))), Pick(Size.of(index.first), ONE, index))
+
+
+def counted(node: Node) -> Pick | None:
+    """The position that a node is the number of, if it is one that moves with an index."""
+    is_counter = node.op is ops.part and node.args[0].op is positions and node.indices
+    return node.picks[0] if is_counter else None
+
+
+def product_over(index: Index, factor: Node) -> Node:
+    return prod(isum(index, mul(factor, selector(index.size, Pick.at(index)))))

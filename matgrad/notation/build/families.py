@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build, nodes
+from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Name, Node, Pick, ShapeError
-from matgrad.expr.sizes import ONE, ZERO, Shape, Size, describe
+from matgrad.expr.sizes import ONE, SCALAR, ZERO, Shape, Size, describe
 from matgrad.expr.walk import rename_indices
 from matgrad.notation.build.parts import part
 from matgrad.notation.build.terms import Shaper, Term, with_value
@@ -24,13 +25,17 @@ def member(
     term_at: Callable[[list[Binder]], Term],
     place: Place,
     is_shifted: bool = False,
+    origins: Sequence[int] = (),
 ) -> Term:
     """What `term_at` gives at these positions on these axes. An entry of the identity makes a shift."""
     letters = (x for x in chain("jlrsuv", (f"i{n}" for n in count(1))) if x not in shaper.taken)
     plain = [position.binder if position.is_plain else None for _, position in at]
     # Where one use of a family is shifted, the others do not reach its last member.
     plain[:is_shifted] = [None] * is_shifted
-    binders = [binder or Binder(next(letters)) for binder in plain]
+    shifts = chain((Size.of(origin - 1) for origin in origins), repeat(ZERO))
+    binders = [
+        binder or Binder(next(letters), None, shift) for binder, shift in zip(plain, shifts, strict=False)
+    ]
     for binder, (axis, _) in zip(binders, at, strict=True):
         _run_along(shaper, binder, axis, name, place)
     found = term_at(binders)
@@ -90,7 +95,8 @@ def use(shaper: Shaper, tree: Tree) -> Term:
 
     shaper.used.update(own for own, _ in pairs)
     at = [(shaper.counts[own], position) for own, position in pairs]
-    return member(shaper, tree.args[0].data.name, at, term_at, tree)
+    origins = [(own.shift.constant or 0) + 1 for own, _ in pairs]
+    return member(shaper, tree.args[0].data.name, at, term_at, tree, origins=origins)
 
 
 def built(shaper: Shaper, tree: Tree) -> Term:
@@ -102,7 +108,8 @@ def built(shaper: Shaper, tree: Tree) -> Term:
             node.shape, lambda: _renamed(shaper, node, [own for own, _ in pairs], binders), (), tree
         )
 
-    return member(shaper, tree.quote, [(own.size, position) for own, position in pairs], term_at, tree)
+    at = [(own.size, position) for own, position in pairs]
+    return member(shaper, tree.quote, at, term_at, tree, origins=[own.first for own, _ in pairs])
 
 
 def _renamed(shaper: Shaper, node: Node, own: Sequence[nodes.Index], binders: Sequence[Binder]) -> Node:
@@ -112,14 +119,43 @@ def _renamed(shaper: Shaper, node: Node, own: Sequence[nodes.Index], binders: Se
 
 def indexed_sum(shaper: Shaper, tree: Tree) -> Term:
     body = shaper.of[tree.args[0]]
-    if tree.data not in shaper.counts and tree.data.count is None:
+    if tree.data not in shaper.counts and not (tree.data.count or tree.data.like):
         letter = tree.data.letter
         raise error(
             f"nothing in this sum has the index {letter}; write x_{letter}, or sum(x) for the entries of x",
             tree,
         )
-    found = shaper.term(body.shape, lambda node: build.isum(shaper.index(tree.data), node), (body,), tree)
+    if tree.data.is_product and not body.is_scalar:
+        advice = "matgrad has no recurrences, so write the factors out, or a power such as A^k"
+        raise error(f"a product of any number of matrices or vectors is a recurrence; {advice}", tree)
+    over = fn.product_over if tree.data.is_product else build.isum
+    found = shaper.term(body.shape, lambda node: over(shaper.index(tree.data), node), (body,), tree)
     return found.with_rank(body.rank)
+
+
+def expectation(shaper: Shaper, tree: Tree) -> Term:
+    body = shaper.of[tree.args[0]]
+
+    def make(node: Node) -> Node:
+        draws = [index for index in node.free if index.name == tree.data]
+        return build.isum(draws[0], node) if draws else node
+
+    return shaper.term(body.shape, make, (body,), tree).with_rank(body.rank)
+
+
+def counter(shaper: Shaper, tree: Tree) -> Term:
+    """An index as a number."""
+    binder: Binder = tree.data
+    shaper.size_of(binder)
+
+    def make() -> Node:
+        index = shaper.index(binder)
+        offset = shaper.final(binder.shift) + 1 - index.first
+        if offset is ZERO:
+            return fn.counter(index)
+        return fn.counter(index) + (build.size(offset) if offset.constant is None else offset.constant)
+
+    return shaper.term(SCALAR, make, (), tree)
 
 
 def labelled(shaper: Shaper, tree: Tree) -> Term:

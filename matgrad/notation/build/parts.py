@@ -9,10 +9,11 @@ from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Node, Pick, ShapeError
+from matgrad.expr.padding import padded_part
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.notation.build.arrays import entries
 from matgrad.notation.build.terms import Shaper, Term
-from matgrad.notation.build.unknowns import lone_unknown
+from matgrad.notation.build.unknowns import lone_unknown, unknowns_in
 from matgrad.notation.resolve.entities import COLUMN, END, MATRIX, ROW, SCALAR, Binder, Position
 from matgrad.notation.resolve.positions import WHOLE
 from matgrad.notation.source import Place, error
@@ -82,6 +83,8 @@ def part(shaper: Shaper, whole: Term, positions: Sequence[Position], place: Plac
     if any(length.constant is not None and length.constant < 1 for length in lengths):
         raise error("this slice is empty", place)
 
+    overhangs = [_may_overhang(shaper, *pair) for pair in zip(placed, whole.shape, strict=True)]
+
     def make(node: Node) -> Node:
         picks = [
             Pick(
@@ -91,14 +94,28 @@ def part(shaper: Shaper, whole: Term, positions: Sequence[Position], place: Plac
             )
             for p in placed
         ]
-        return build.part(node, picks[0], picks[1])
+        return (padded_part if any(overhangs) else build.part)(node, picks[0], picks[1])
 
     found = shaper.term((lengths[0], lengths[1]), make, (whole,), place)
-    for given, position, axis in zip(positions, placed, whole.shape, strict=True):
+    for given, position, axis, is_loose in zip(positions, placed, whole.shape, overhangs, strict=True):
         if position.binder:
             shaper.size_of(position.binder)
-        if given != WHOLE:
+        if given != WHOLE and not is_loose:
             shaper.reaches.append((axis, position, found))
+    return found
+
+
+def _may_overhang(shaper: Shaper, position: Position, axis: Size) -> bool:
+    """Whether it runs past an end, as `x_{k-1}` does beside the derivative by `x_k`."""
+    binder = position.binder
+    if not binder or not (binder.may_overhang or (shaper.resolved.is_printed and binder.count)):
+        return False
+    beyond = shaper.sizes.value(position.start + shaper.size_of(binder) - axis)
+    if unknowns_in(shaper.sizes.value(shaper.size_of(binder))) or beyond.names:
+        return binder.is_compared and not position.is_plain
+    found = (position.start.constant or 0) < 0 or (beyond.constant or 0) > 0
+    if found and not binder.is_compared:
+        shaper.note(f"the claim is for each {binder.letter} at which all of its members exist")
     return found
 
 
@@ -117,7 +134,7 @@ def settle_positions(shaper: Shaper) -> None:
     for reach in reaches:
         binder = reach[1].binder
         # A definition's index has the range of the sum that uses it, which may start late.
-        if binder and binder.count is None and not (binder.shift.terms and binder in shaper.used):
+        if binder and _is_open(binder) and not (binder.shift.terms and binder in shaper.used):
             by_binder.setdefault(binder, []).append(reach)
     _stretch_axes(
         shaper,
@@ -150,6 +167,11 @@ def _takes_the_largest(shaper: Shaper, axis: Size, position: Position) -> bool:
     if not end.names:
         return shaper.sizes.value(axis).constant is None
     return {name.lstrip("?") for name in end.names}.isdisjoint(DIMENSIONS)
+
+
+def _is_open(binder: Binder) -> bool:
+    """Whether only the axes that it runs along say how many values it takes."""
+    return binder.count is None and (binder.like is None or _is_open(binder.like[0]))
 
 
 def _end(shaper: Shaper, position: Position) -> Size:

@@ -16,7 +16,7 @@ from matgrad.notation.build.terms import Shaper, Term, too_large, with_value
 from matgrad.notation.limits import MOST_DIGITS, checked_size
 from matgrad.notation.resolve.entities import MATRIX, SCALAR
 from matgrad.notation.source import error
-from matgrad.notation.tree import Tree
+from matgrad.notation.tree import Tree, postorder
 
 
 def power(shaper: Shaper, tree: Tree) -> Term:
@@ -25,6 +25,11 @@ def power(shaper: Shaper, tree: Tree) -> Term:
         a, x = base.operand, exponent.operand
         advice = f"{a}.^{x} for entrywise, or expm(log({a}) {x})"
         raise error(f"a matrix as an exponent is ambiguous; write {advice}", tree)
+    if tree.op == "^" and tree.args[1].op == "counter" and base.kind not in (SCALAR, MATRIX):
+        name, index = base.operand, exponent.operand.strip("()")
+        raise error(
+            f"write {name}_{index} for a member, or {name}.^{index} for the powers of its entries", tree
+        )
     if tree.op == "^" and base.kind == MATRIX:
         return _matrix_power(shaper, tree, base, exponent)
     found = combine(shaper, [base, exponent], nodes.power, tree, "combine", tree.op == "**")
@@ -64,6 +69,8 @@ def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Ter
         require(shaper, tree.args[0], "spd", "a root")
         root = shaper.term(base.shape, lambda node: as_symmetry_allows(fn.sqrtm, node), (base,), tree)
         return root if value > 0 else shaper.term(base.shape, lambda node: fn.inv(node), (root,), tree)
+    if any(part.op == "counter" for part in postorder(tree.args[1:])) and _is_whole(shaper, tree.args[1]):
+        return shaper.term(base.shape, fn.matpow, (base, exponent), tree)
     size = as_size(shaper, tree.args[1])
     if size is None:
         slot = shaper.slot_of(tree.args[1])
@@ -84,6 +91,13 @@ def _matrix_power(shaper: Shaper, tree: Tree, base: Term, exponent: Term) -> Ter
         return fn.inv(node) if is_inverse else node
 
     return shaper.term(base.shape, make, (base,), tree)
+
+
+def _is_whole(shaper: Shaper, tree: Tree) -> bool:
+    """Whether it is made of indices and sizes."""
+    if tree.op in ("add", "neg") or (tree.op == "run" and "/" not in tree.data):
+        return all(_is_whole(shaper, arg) for arg in tree.args)
+    return tree.op == "counter" or as_size(shaper, tree) is not None
 
 
 def transpose(shaper: Shaper, tree: Tree) -> Term:

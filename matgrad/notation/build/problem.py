@@ -8,6 +8,7 @@ from typing import NamedTuple
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Index, Layout, Node, ShapeError
 from matgrad.expr.problem import Misfit
 from matgrad.expr.sizes import ONE, Size, axes_of
@@ -241,6 +242,7 @@ def _present(
     if variables:
         return tuple(dict.fromkeys(node for _, node in variables if is_among(node, order) or misfit))
     symbols = {node.symbol for node in order if node.op is ops.symbol and not node.symbol.is_label}
+    symbols = {symbol for symbol in symbols if not (symbol.has(props.random) or symbol.has(props.members))}
     if len(symbols) != 1:
         return ()
     only = symbols.pop()

@@ -35,6 +35,8 @@ _RULES: dict[str, Callable[[Shaper, Tree], Term]] = {
     "use": families.use,
     "built": families.built,
     "sum": families.indexed_sum,
+    "counter": families.counter,
+    "expectation": families.expectation,
     "labelled": families.labelled,
     "assembled": families.assembled,
     "derivative": derivatives.derivative,

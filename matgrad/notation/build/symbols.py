@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from matgrad.errors import MatgradError
 from matgrad.expr import build
-from matgrad.expr.nodes import Node, Symbol
+from matgrad.expr.nodes import Index, Node, Symbol
 from matgrad.expr.sizes import ONE, Shape
 from matgrad.notation.build import families
 from matgrad.notation.build.arrays import pi, size_term
@@ -66,8 +66,14 @@ def _row(shaper: Shaper, tree: Tree) -> Term | None:
     else:
         twin = _twin(shaper, entity)
         owner = twin or shaper.slots[entity.name.key, 0]
-        if not (twin or entity.is_shifted) or owner.kind not in (0, MATRIX) or tree.args:
+        if (
+            not (twin or entity.is_shifted or shaper.resolved.by_rows)
+            or owner.kind not in (0, MATRIX)
+            or tree.args
+        ):
             return None
+        if shaper.resolved.by_rows and not (twin or owner.entity.used):
+            shaper.by_rows.add(owner)
         owner.kind, is_twin, name = MATRIX, twin is not None, owner.entity.text
         rows = _member(shaper, owner, (), tree, is_whole=True)
     is_column = is_twin and entity.name.key in shaper.columns
@@ -124,16 +130,18 @@ def _member(
         def make() -> Node:
             if slot.size:
                 return build.size(shaper.final(slot.size))
-            return build.symbol(_symbol_of(shaper, slot), *[shaper.index(binder) for binder in binders])
+            return build.symbol(
+                _symbol_of(shaper, slot), *_draws(shaper, slot), *[shaper.index(binder) for binder in binders]
+            )
 
         return shaper.term(shape, make, (), place).with_rank(1 + slot.entity.has_two_axes)
 
     if not positions:
         return term_at([])
     at = [*zip(slot.axes, positions, strict=True)]
-    return families.member(
-        shaper, slot.entity.text, at, term_at, place, slot.entity.is_shifted and bool(shaper.slot_of(place))
-    )
+    is_shifted = slot.entity.is_shifted and bool(shaper.slot_of(place))
+    origins = [shaper.origin(slot.entity)] * len(at)
+    return families.member(shaper, slot.entity.text, at, term_at, place, is_shifted, origins)
 
 
 def _give_shape(shaper: Shaper, slot: Slot, is_whole: bool) -> Shape:
@@ -151,6 +159,11 @@ def _give_shape(shaper: Shaper, slot: Slot, is_whole: bool) -> Shape:
     return slot.shape
 
 
+def _draws(shaper: Shaper, slot: Slot) -> list[Index]:
+    draw = shaper.resolved.draws.get(slot.entity.name.key)
+    return [draw] if draw else []
+
+
 def _symbol_of(shaper: Shaper, slot: Slot) -> Symbol:
     if slot.symbol is None:
         assert slot.shape
@@ -160,12 +173,12 @@ def _symbol_of(shaper: Shaper, slot: Slot) -> Symbol:
             other and other.shape for other in lower
         )
         name = f"{entity.text}_{'ijklrs'[: entity.arity]}" if entity.arity and is_taken else entity.text
-        axes = tuple([shaper.final(axis) for axis in slot.axes])
+        axes = (*(draw.size for draw in _draws(shaper, slot)), *map(shaper.final, slot.axes))
         is_seen = entity.used or entity.is_variable or entity.is_declared or entity.arity
         indexed = slot.kind != SCALAR and not is_seen and slot in shaper.owners
         slot.symbol = Symbol(
             name, shaper.final_shape(slot.shape), slot.properties - SHAPE_WORDS, axes, indexed
-        )
+        )._replace(origin=1 if slot.axes else shaper.origin(entity), by_rows=slot in shaper.by_rows)
     return slot.symbol
 
 

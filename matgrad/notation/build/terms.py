@@ -115,6 +115,7 @@ class Shaper:
         # The arrays whose entries the text names, and the matrices that another side inverts.
         self.owners: set[Slot] = set()
         self.squares: set[Slot] = set()
+        self.by_rows: set[Slot] = set()
         # The stems whose members are rows of a matrix, and those of them that are to be its columns.
         self.twins: dict[str, None] = {}
         self.columns = columns
@@ -156,11 +157,17 @@ class Shaper:
 
     def size_of(self, binder: Binder) -> Size:
         if binder not in self.counts:
-            self.counts[binder] = binder.count or self.sizes.fresh()
+            shared = binder.like and self.size_of(binder.like[0]) + binder.like[1]
+            self.counts[binder] = binder.count or shared or self.sizes.fresh()
         return self.counts[binder]
 
     def index(self, binder: Binder) -> Index:
-        return Index(binder.letter, self.final(self.size_of(binder)))
+        is_kept = self.resolved.origins is not None and binder.shift.constant is not None
+        first = (binder.shift.constant or 0) + 1 if is_kept else 1
+        return Index(binder.letter, self.final(self.size_of(binder)), first if first >= 0 else 1)
+
+    def origin(self, entity: Entity) -> int:
+        return (self.resolved.origins or {}).get(entity.name.key, 1)
 
     def final(self, size: Size) -> Size:
         return self.sizes.named(size, self.taken)

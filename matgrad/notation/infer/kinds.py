@@ -26,9 +26,9 @@ from matgrad.notation.tree import Tree
 
 _SAME_KIND = words(
     """neg doubted use defined sum generic called differential point like slope labelled ranked unpacked
-    differences"""
+    differences expectation"""
 )
-_ARITHMETIC = words("add run neg doubted ^ * / ** .* ./ .^ sum use defined labelled")
+_ARITHMETIC = words("add run neg doubted ^ * / ** .* ./ .^ sum expectation use defined labelled")
 
 
 class Question(NamedTuple):
@@ -111,7 +111,7 @@ class Kinds:
                 if given.op != "number":
                     self._tie(OPERATIONS["matching"], self._var(model), self._var(given))
             return self._name(tree.data.entity)
-        if op in ("number", "norm", "count", "keyword", "pi", "measure"):
+        if op in ("number", "norm", "count", "keyword", "pi", "measure", "counter"):
             return self.scalar
         args = [self._var(arg) for arg in tree.args]
         if op in _SAME_KIND:

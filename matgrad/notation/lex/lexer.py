@@ -51,6 +51,7 @@ Tokens = list[Token]
 NAMES = frozenset({"word", "name"})
 OPERAND_ENDS = NAMES | {"number", ")", "]", "}", "|)", "||)", ">)", "end", "'", "top", "dagger", "inf", "!"}
 OPERAND_STARTS = NAMES | {"number", "(", "[", "{", "|(", "||(", "<(", "begin", "frac", "√", "sum", "∂", "∇"}
+OPERAND_STARTS |= {"expect"}
 
 # `%` could be a remainder, so it starts a comment only where it cannot be one.
 COMMENT = r"\#.*|(?:^|(?<=;))[ \t]*%.*|(?<!%\*)%(?:%.*|[ \t]*(?:(?:[A-Za-z]\w|\w[ -][A-Za-z]{2}).*)?$)"
@@ -162,9 +163,12 @@ class _Scanner:
         if len(word) > LONGEST_NAME:
             raise error(f"a word may have {LONGEST_NAME} characters at most", self._place(start))
         typed = self.source.text[start]
-        if (font == "blackboard" and word in ("E", "C")) or typed in "𝔼ℂ":
-            cause = "matgrad works over the reals, not complex numbers"
-            raise error(cause if word == "C" else "write an expectation as a sum", self._place(start))
+        if (font == "blackboard" and word == "C") or typed == "ℂ":
+            raise error("matgrad works over the reals, not complex numbers", self._place(start))
+        if (font == "blackboard" and word == "E") or typed == "𝔼":
+            self.at = start + 1
+            self._emit("expect", "E", start)
+            return
         # Upright letters in braces, as in `\mathrm{MSE}`, are one name.
         is_upright = re.search(r"\\mathrm\s*\{$", self.text[max(start - 12, 0) : start]) and word.isupper()
         is_name = (font == "text" and len(word) > 2) or (
@@ -237,6 +241,8 @@ class _Scanner:
             token.font = token.font or _font_of(self.source.text[start])
         elif text in spellings.FRACTIONS:
             self._emit("number", unicodedata.normalize("NFKC", text).replace("⁄", "/"), start)
+        elif text in ("~", "∼", "\\sim") and self._is_under_expectation():
+            self._emit("~", text, start)
         elif text == "~" and self._is_tie(start):
             self.spaced = True
         elif text in spellings.IGNORED:
@@ -246,6 +252,14 @@ class _Scanner:
         else:
             shown = text if text.isprintable() else f"U+{ord(text[0]):04X}"
             raise error(f"cannot read the character {shown}", self._place(start))
+
+    def _is_under_expectation(self) -> bool:
+        depth = 0
+        for at in reversed(range(2, len(self.found))):
+            depth += (self.found[at].kind == "}") - (self.found[at].kind == "{")
+            if depth < 0 and self.found[at - 1].kind == "_":
+                return any(token.text in ("E", "\\E") for token in self.found[max(at - 3, 0) : at - 1])
+        return False
 
     def _is_tie(self, start: int) -> bool:
         """LaTeX's `~` is a space. With spaces round it, between two operands, it is meant as a sign."""

@@ -44,7 +44,10 @@ SYMBOLS |= _meanings(
         "and": r"∧ \land \wedge",
         "or": r"∨ \lor \vee",
         "in": r"∈ ∊ \in",
-        "sum": r"∑ \sum",
+        "notin": r"∉ \notin",
+        "without": r"∖ \setminus \backslash \smallsetminus",
+        "sum": r"∑ \sum ∏ \prod",
+        "expect": r"\E",
         "∂": r"∂ \partial",
         "∇": r"∇ \nabla \triangledown \bigtriangledown",
         "√": r"√ \sqrt",
@@ -59,7 +62,8 @@ SYMBOLS |= _meanings(
 IGNORED = words(
     r"""$ \, \; \: \! \> \[ \] \( \) \quad \qquad \enspace \thinspace \space \displaystyle \textstyle
     \scriptstyle \limits \nolimits \nonumber \notag \rm \it \sf \tt \cal \mathop \mathbin \mathrel \mathord
-    \boxed \ensuremath \small \large \Large \hline \middle \big \Big \bigg \Bigg \bigm \Bigm \strut"""
+    \boxed \ensuremath \small \large \Large \hline \middle \big \Big \bigg \Bigg \bigm \Bigm \strut
+    \substack"""
 )
 OPENING_SIZES = words(r"\left \bigl \Bigl \biggl \Biggl \mleft")
 CLOSING_SIZES = words(r"\right \bigr \Bigr \biggr \Biggr \mright")
@@ -133,7 +137,6 @@ UNSUPPORTED = _meanings(
         "no operator; for a transpose, write ' or ^T": "`",
         "an ellipsis; write the terms out, or use sum_i": r"... … ⋯ \dots \ldots \cdots \vdots \ddots",
         "an integral; matgrad has none": r"∫ \int",
-        "an indexed product; write prod(x), or a sum of logarithms": r"∏ \prod",
         "a remainder, and matgrad has none; start a comment with #": "%",
         "R code, which matgrad does not read; write A B for the product and A^T for t(A)": "%*%",
         "two formulas at once; choose + or -": r"± \pm \mp",

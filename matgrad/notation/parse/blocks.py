@@ -139,8 +139,6 @@ def is_indexing(parser: Parser, tree: Tree) -> bool:
         return False
     if inside and all(t.text in allowed if t.kind in NAMES else t.kind in _POSITION_KINDS for t in inside):
         return all(token.text.isdigit() for token in inside if token.kind == "number")
-    if opener.kind == "[" and tree.op == "name" and tree.data.key == "E":
-        raise error("write an expectation as a sum, or a product as E (...)", tree.to(opener))
     # `z[y]` and `Z[i, y_i]` select by a label.
     return (
         opener.kind == "["

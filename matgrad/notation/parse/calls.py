@@ -284,7 +284,7 @@ def _unbracketed(parser: Parser, name: Place) -> Tree:
 
 def _starts_function(parser: Parser) -> bool:
     if parser.token.kind not in NAMES:
-        return parser.token.kind in ("sum", "∂", "∇", "<(")
+        return parser.token.kind in ("sum", "expect", "∂", "∇", "<(")
     word = parser.first_name()
     return (
         function_ahead(parser) is not None

@@ -19,12 +19,12 @@ _MOST_BOUNDS = 8
 
 def chain(parser: Parser, left: Tree, signs: frozenset[str] = COMPARISONS) -> Tree:
     """`a < x <= b`, from after its first operand."""
-    links = []
+    found = []
     while parser.token.kind in signs:
         sign, right = parser.take().kind, parser.expression()
-        links.append(Tree("compare", (left, right), "==" if sign == "=" else sign, left, right))
+        found.append(Tree("compare", (left, right), "==" if sign == "=" else sign, left, right))
         left = right
-    return joined("and", links)
+    return joined("and", found)
 
 
 def joined(word: str, conditions: Sequence[Tree]) -> Tree:
@@ -99,11 +99,9 @@ _SIDES = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "==": "=", "!=": "<>"}
 _TURNED = str.maketrans("<>", "><")
 
 
-def _links(condition: Tree) -> list[Tree]:
+def links(condition: Tree) -> list[Tree]:
     """The comparisons that must all hold."""
-    return (
-        [link for arg in condition.args for link in _links(arg)] if condition.data == "and" else [condition]
-    )
+    return [link for arg in condition.args for link in links(arg)] if condition.data == "and" else [condition]
 
 
 def _are_exhaustive(conditions: Sequence[Tree]) -> bool:
@@ -112,7 +110,7 @@ def _are_exhaustive(conditions: Sequence[Tree]) -> bool:
     Ties need not be covered, since they have no derivative of their own.
     """
     rows = [
-        [(_key(link.args[0]), link.data, _key(link.args[1]), link) for link in _links(c)] for c in conditions
+        [(_key(link.args[0]), link.data, _key(link.args[1]), link) for link in links(c)] for c in conditions
     ]
     first = rows[0][0]
     for subject in (first[0], first[2]):

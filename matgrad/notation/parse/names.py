@@ -21,6 +21,8 @@ _COUNTER = re.compile(r"[0-9]+|([A-Za-z])([-+][0-9]+)?")
 _SIGNS = {"'": "_prime", "-": "_minus", "+": "_plus"}
 _SIGN_WORDS = {"*": "star", "star": "star", "+": "plus", "-": "minus"}
 _OPERATIONS = words("T H top dagger tr")
+# In plain text, `gamma^(t-1)` is a power.
+_DISCOUNTS = words("gamma lambda rho")
 _HEADS = Vocabulary(layers=True, indices=frozenset("i"))
 # Of a name that is only a name, as in a declaration or before `=`.
 _LONGEST_HEAD = 400
@@ -259,7 +261,10 @@ def _with_counter(cursor: Cursor, written: Written) -> tuple[Written, Scripts] |
         cursor.take(count)
         return subscript([t.beside("word", "l") if t.text == "ell" else t for t in tokens], lambda _: False)
 
-    if counter and letter in known.indices and (enclosed or letter == "l"):
+    is_rate = opener == "(" and written.key in _DISCOUNTS and letter != "i"
+    if is_rate and letter in known.indices:
+        return None
+    if counter and letter in known.indices and (enclosed or letter == "l") and not known.printed:
         index = script()
         if written.subscripts and not written.subscripts[0].text.isdigit():
             return written.without_subscripts().subscripted((index, *written.subscripts)), ()

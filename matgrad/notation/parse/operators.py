@@ -9,7 +9,17 @@ from matgrad.notation.lex.brackets import top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.lex.points import BAR, WORD
 from matgrad.notation.limits import DEEPEST_NESTING
-from matgrad.notation.parse import blocks, calls, conditions, names, points, postfixes, prefixes
+from matgrad.notation.parse import (
+    blocks,
+    calls,
+    conditions,
+    expectations,
+    names,
+    points,
+    postfixes,
+    prefixes,
+    sums,
+)
 from matgrad.notation.parse.conditions import COMPARISONS
 from matgrad.notation.parse.cursor import Cursor
 from matgrad.notation.source import error
@@ -77,7 +87,7 @@ class Parser(Cursor):
         """What a bracket holds, which may be a mask such as `z > 0`."""
         left = self.expression()
         if self.token.text == "for" and self.code:
-            return prefixes.comprehension(self, left)
+            return sums.comprehension(self, left)
         if self.accept("over"):
             return self.quotient(left, self.expression())
         if self.token.kind in COMPARISONS:
@@ -191,6 +201,8 @@ class Parser(Cursor):
         if token.text == "norm" and self.peek().kind == "{":
             self.take()
             return postfixes.norm(self)
+        if not self.code and expectations.is_ahead(self):
+            return expectations.expectation(self)
         if kind in NAMES or kind in ("sum", "∂", "∇"):
             return prefixes.operator(self) or calls.name_or_call(self)
         if kind == "number":

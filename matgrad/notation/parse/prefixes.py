@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from matgrad.expr.names import GREEK
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.lex.points import BAR
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.parse import calls, names, points, postfixes
+from matgrad.notation.parse import calls, names, points, postfixes, sums
 from matgrad.notation.source import error
-from matgrad.notation.survey.tokens import INDEX_WORDS
-from matgrad.notation.tree import Order, Range, Tree, literal, with_primes
+from matgrad.notation.tree import Order, Tree, with_primes
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -27,8 +25,8 @@ def operator(parser: Parser) -> Tree | None:
     token = parser.token
     if parser.code:
         return None
-    if token.kind == "sum" or _is_sum_word(parser):
-        return _sum(parser)
+    if token.kind == "sum" or sums.is_sum_word(parser):
+        return sums.total(parser)
     if token.kind == "∇" or token.text == "nabla" or (token.text == "grad" and parser.peek().kind == "_"):
         return _nabla(parser)
     if not is_d(parser):
@@ -38,100 +36,6 @@ def operator(parser: Parser) -> Tree | None:
     if token.kind == "∂" and parser.peek().kind == "_":
         return _nabla(parser)
     return _differential(parser) if token.kind == "∂" or _is_differential(parser) else None
-
-
-def _is_sum_word(parser: Parser) -> bool:
-    word, following, vocabulary = parser.token.text, parser.peek(), parser.vocabulary
-    if word in ("sum", "Sum"):
-        return following.kind == "_" and parser.peek(2).text != "squares"
-    if word != "Sigma" or "Sigma" in vocabulary.stems:
-        return False
-    if following.kind != "_":
-        return vocabulary.sigma_sums and following.kind in OPERAND_STARTS
-    return parser.token.side == "sum"
-
-
-def _sum(parser: Parser) -> Tree:
-    first = parser.take()
-    ranges, last = [Range("")], None
-    for _ in range(2):
-        if parser.token.kind == "_":
-            ranges = _ranges(parser)
-        elif parser.accept("^"):
-            last = _upper_bound(parser)
-    body = parser.term()
-    for letter, lower, upper in reversed(ranges):
-        body = Tree("sum", (body,), Range(letter, lower, upper or last), first, body)
-    return body
-
-
-def _upper_bound(parser: Parser) -> Tree:
-    token = parser.token
-    if token.kind == "number":
-        return parser.number()
-    if token.kind == "inf" or (token.kind == "{" and parser.peek().kind == "inf"):
-        raise error("a sum must have finitely many terms", token)
-    if token.kind not in NAMES:
-        return parser.operand()
-    # The bound of `sum_i^nx_i` is one letter, and a bracket after it belongs to the body.
-    return names.name(parser, len(parser.first_name()))
-
-
-def _ranges(parser: Parser) -> list[Range]:
-    mark = parser.take()
-    if parser.token.kind not in ("{", "("):
-        if parser.token.kind not in NAMES:
-            raise error("expected the index of the sum, as in sum_i", mark.to(parser.token))
-        word = parser.token.text
-        length = len(word) if parser.token.kind == "name" or word in INDEX_WORDS else 1
-        letters = _letters(parser.token) if length > 1 else [word[0]]
-        parser.take_text(length)
-        if parser.token.kind == "=" and parser.peek().kind == "number":
-            parser.take()
-            return [Range(letter, parser.number()) for letter in letters[:1]]
-        return [Range(letter) for letter in letters]
-    closer = parser.peek(parser.take().partner - 1)
-    ranges: list[Range] = []
-    letters = []
-    while parser.token.kind in NAMES:
-        letters += _letters(parser.take())
-        if parser.accept("="):
-            lower = parser.position()
-            upper = parser.position() if parser.accept(":") else None
-            ranges, letters = ranges + [Range(letter, lower, upper) for letter in letters], []
-        elif parser.token.kind == "in" and parser.peek().kind == "[" and parser.peek().partner == 2:
-            # `[n]` is the numbers from 1 to n.
-            parser.take(2)
-            upper = parser.position()
-            parser.take()
-            ranges, letters = ranges + [Range(letter, None, upper) for letter in letters], []
-        is_next_greek = bool(letters) and parser.token.text in GREEK
-        if not (is_next_greek or parser.accept(",")):
-            break
-    if parser.token is not closer or not (ranges or letters):
-        message = (
-            "a sum runs over a whole range, as in sum_i or sum_{i=1}^n; put a condition into a 0/1 weight"
-        )
-        raise error(message, mark.to(closer))
-    parser.take()
-    return ranges + [Range(letter) for letter in letters]
-
-
-def comprehension(parser: Parser, body: Tree) -> Tree:
-    """Python's `body for i in range(n)`, which only a sum takes."""
-    keyword, letter = parser.take(), parser.take()
-    if [parser.token.text, parser.peek().text, parser.peek(2).kind] != ["in", "range", "("]:
-        raise error("matgrad reads a loop over a range, as in `for i in range(n)`", keyword.to(parser.token))
-    parser.take(2)
-    *lower, upper = calls.arguments(parser, []) or [literal(0, keyword)]
-    if len(lower) > 1:
-        raise error("a sum runs over a whole range, with no step", keyword.to(parser.last))
-    first = Tree("add", [*lower, literal(1, keyword)], ([False, False], True), keyword) if lower else None
-    return Tree("each", (body,), Range(letter.text, first, upper), body, parser.last)
-
-
-def _letters(token: Token) -> list[str]:
-    return list(token.text) if token.kind == "word" and token.text.isalpha() else [token.text]
 
 
 def is_d(parser: Parser, ahead: int = 0) -> bool:

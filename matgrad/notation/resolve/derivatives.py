@@ -35,7 +35,16 @@ def variable(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
             entity.used, entity.used_whole = was_used
             letters = _letters_of_family(resolver, entity.name)
             return like(
-                tree, "variable", (), (entity, [Position(ZERO, resolver.binder(x, scope)) for x in letters])
+                tree,
+                "variable",
+                (),
+                (
+                    entity,
+                    [
+                        Position(ZERO, resolver.binder(x, scope, resolver.origins(entity.name.key)[0]))
+                        for x in letters
+                    ],
+                ),
             )
     elif found.op not in ("use", "index", "point"):
         raise error(f"{tree.quote} is not a symbol", tree)

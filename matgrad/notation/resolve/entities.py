@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from matgrad.expr.functions import Function
+from matgrad.expr.nodes import Index
 from matgrad.expr.sizes import ONE, ZERO, Shape, Size
 from matgrad.notation import customs
 from matgrad.notation.dialects import Dialect
@@ -87,6 +88,12 @@ class Binder:
     letter: str
     count: Size | None = None
     shift: Size = ZERO
+    # With no count, it takes this many values more than another index.
+    like: tuple[Binder, Size] | None = None
+    is_product: bool = False
+    # It is free, and may run past the end of an axis: once its count is settled, or where it `is_compared`.
+    may_overhang: bool = False
+    is_compared: bool = False
 
 
 class Position(NamedTuple):
@@ -188,3 +195,10 @@ class Resolved(NamedTuple):
     # The matrix that each of these families is the rows or entries of.
     twins: Mapping[tuple[str, int], str] = {}
     notes: tuple[str, ...] = ()
+    # The values of indices matter, so the answer counts as the text does: from these origins, or from 1.
+    origins: Mapping[str, int] | None = None
+    # A member in a sum with shifts is the variable, so every family of vectors becomes the rows of a matrix.
+    by_rows: bool = False
+    is_printed: bool = False
+    # The index of the draws of each random symbol, by its key.
+    draws: Mapping[str, Index] = {}

@@ -34,8 +34,11 @@ def index(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
         return like(tree, "index", (inside,), (found, is_python))
 
     is_named = owner.op == "name" and owner.data.key in resolver.indices.origins
-    origin = resolver.indices.origins[owner.data.key] if is_named else positions.own_origin(places, scope)
-    return positions.selecting(resolver, places, take, tree, scope, origin, is_python)
+    if is_named or resolver.vocabulary.printed:
+        origins = resolver.origins(owner.data.key if owner.op == "name" else "")
+    else:
+        origins = [positions.own_origin(places, scope)] * len(places)
+    return positions.selecting(resolver, places, take, tree, scope, origins, is_python)
 
 
 def _numbered(resolver: Resolver, owner: Tree, scope: Scope) -> Tree:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import count, takewhile
 from typing import NamedTuple
 
@@ -151,6 +151,7 @@ def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written])
     trees = postorder([*parsed.sides, *parsed.bodies.values()], as_written=True)
     positions = [place for tree in trees if tree.op == "index" for place in tree.data[0]]
     in_positions = {*postorder(place for place in positions if isinstance(place, Tree))}
+    in_positions |= {*compared_labels(trees, known.indices)}
     names = [tree.data for tree in trees if tree.op == "name" and tree not in in_positions]
     heads = [definition.name for definition in parsed.bodies]
     subscripted = [name for name in (*names, *heads, *variables) if name.subscripts]
@@ -184,6 +185,15 @@ def find_indices(parsed: Parsed, context: Context, variables: Sequence[Written])
         letters |= found.letters
         found = found._replace(letters=frozenset(letters), families=found.families | families)
     return found
+
+
+def compared_labels(trees: Iterable[Tree], indices: Container[str]) -> Iterator[Tree]:
+    """The `y` of `j != y`, and the `y_i` of `y_i == k`."""
+    for tree in trees:
+        if tree.op == "compare" and tree.data in ("==", "!="):
+            for index, other in (tree.args, tree.args[::-1]):
+                if letter_of(index) in indices and other.op == "name" and other.data.key not in indices:
+                    yield other
 
 
 def is_derivative(tree: Tree) -> bool:

@@ -8,7 +8,7 @@ from matgrad.expr import operations as ops
 from matgrad.notation.context import Context
 from matgrad.notation.customs import INDEX_LETTERS, LABELS, words
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve.indices import Indices, letter_of, variables_in
+from matgrad.notation.resolve.indices import Indices, compared_labels, letter_of, variables_in
 from matgrad.notation.source import error
 from matgrad.notation.tree import Tree, Written, postorder
 
@@ -28,6 +28,7 @@ def with_labels(
     settled = context.settled.nodes.items() if context.settled else ()
     labels |= {key for (key, _), node in settled if node.op is ops.symbol and node.symbol.is_label}
     labels |= {letter_of(place) for tree in trees if tree.op == "index" for place in tree.data[0]}
+    labels |= {*map(letter_of, compared_labels(trees, indices.letters))} & (LABELS | {"c"})
     labels -= {"", "end", *indices.letters, *known.sizes, *known.defined}
     labelled = stems | scores | {"e"} | (indices.wholes if labels else set())
     units = {

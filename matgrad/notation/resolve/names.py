@@ -57,8 +57,6 @@ def name(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 
 def _check_whole(resolver: Resolver, tree: Tree, scope: Scope) -> None:
     written, known = tree.data, resolver.vocabulary
-    if written.key in scope.bound or written.key in scope.numbers:
-        raise error(f"the index {written.text} can only select; for its values, use a vector of them", tree)
     if written.key in ("i", "j") and written.key not in known.names and written.font != "code":
         advice = f"if {written.key} is not complex, declare '{written.key}: scalar'"
         raise error(f"matgrad works over the reals; {advice}", tree)
@@ -162,9 +160,9 @@ def _member(resolver: Resolver, member: Member, tree: Tree, scope: Scope) -> Tre
         return name(resolver, like(tree, "name", (), numbered.subscripted(rest) if rest else numbered), scope)
     if unit := _unit(resolver, member, tree, scope):
         return unit
-    origin = resolver.indices.origins.get(whole.key, 1)
+    origins = resolver.origins(whole.key)
     return at.selecting(
-        resolver, places, lambda found: member_at(resolver, whole, found, tree, scope), tree, scope, origin
+        resolver, places, lambda found: member_at(resolver, whole, found, tree, scope), tree, scope, origins
     )
 
 
@@ -266,7 +264,7 @@ def _settled(resolver: Resolver, tree: Tree, scope: Scope, is_label: bool = Fals
             is_own_label = bool(node and node.op is ops.symbol and node.symbol.is_label)
             if node and is_own_label == is_label and all(_is_settled_position(resolver, p) for p in places):
                 take = partial(_built, resolver, node, count, tree, scope)
-                return at.selecting(resolver, places, take, tree, scope)
+                return at.selecting(resolver, places, take, tree, scope, resolver.origins(key))
     return None
 
 
@@ -287,10 +285,13 @@ def _is_settled_position(resolver: Resolver, place: Selector) -> bool:
 def _built(
     resolver: Resolver, node: Node, count: int, tree: Tree, scope: Scope, positions: Positions
 ) -> Tree:
-    head = node.indices if node.op in (ops.named, ops.symbol) else free_indices(node)
+    free = [index for index in free_indices(node) if not index.is_draw]
+    head = (
+        [index for index in node.indices if not index.is_draw] if node.op in (ops.named, ops.symbol) else free
+    )
     pairs = list(zip(head, positions[:count], strict=True))
-    pairs += [
-        (i, Position(ZERO, resolver.binder(i.name, scope))) for i in free_indices(node) if i not in head
-    ]
+    pairs += [(i, Position(ZERO, resolver.binder(i.name, scope))) for i in free if i not in head]
     found = like(tree, "built", (), (node, pairs))
+    if node.op is ops.symbol and node.symbol.by_rows and len(positions) == 1:
+        return like(tree, "transpose", (like(tree, "index", (found,), ((*positions, at.WHOLE), False)),))
     return like(tree, "index", (found,), (positions[count:], False)) if positions[count:] else found

@@ -101,7 +101,7 @@ def selecting(
     take: Callable[[Positions], Tree],
     at: Place,
     scope: Scope,
-    origin: int = 1,
+    origins: Sequence[int] = (),
     is_python: bool = False,
 ) -> Tree:
     """What `take` makes of these positions. A label is an index of its own, whose unit vector picks one."""
@@ -113,7 +113,7 @@ def selecting(
         tuple(
             Position(ZERO, binders[number])
             if number in binders
-            else position(resolver, place, scope, origin, is_python)
+            else position(resolver, place, scope, origins[number] if origins[number:] else 1, is_python)
             for number, place in enumerate(places)
         )
     )
@@ -143,6 +143,8 @@ def position(
         return Position(found + END if is_python and (found.constant or 0) < 0 else found - origin)
     offset = found - Size.of(f"#{letters[0]}")
     if any(name[0] == "#" for name in offset.names):
+        if len(letters) > 1:
+            raise error("a subscript with two indices makes a convolution, and matgrad has none", place)
         raise error("a subscript that selects is a position from 1, an index plus a size, or a slice", place)
     binder = inner.bound[letters[0]]
     # Python's range has been moved up by 1, so that every index counts from 1.

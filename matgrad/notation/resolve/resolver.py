@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
 
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index
@@ -11,8 +11,9 @@ from matgrad.expr.sizes import ZERO, Size
 from matgrad.notation.context import Context
 from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
+from matgrad.notation.parse.expectations import Over
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve import derivatives, indexing, names, positions, sums
+from matgrad.notation.resolve import conditions, derivatives, expectations, indexing, names, positions, sums
 from matgrad.notation.resolve.applying import calls, forms, unspecified
 from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
 from matgrad.notation.resolve.implied.calls import with_calls
@@ -24,8 +25,9 @@ from matgrad.notation.resolve.table import Data, Table, written
 from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
 from matgrad.notation.statements import Definition, open_optimum
-from matgrad.notation.tree import Tree, Written, like, literal, postorder
+from matgrad.notation.tree import Tree, Written, like, postorder
 
+MOST_AXES = 8
 # Single bars directly under these still stand inside a reduction.
 _ENTRYWISE = frozenset({"add", "neg", "^", ".^", ".*", "./", "*", "/", "**", "shared"})
 
@@ -41,7 +43,13 @@ def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree],
     scope = scope._replace(meant_free=frozenset(scope.free))
     sides |= {at: resolver.side(side, scope) for at, side in enumerate(parsed.sides) if at != deciding}
     found = tuple(derivatives.variable(resolver, variable, scope) for variable in variables)
+    draws = (
+        expectations.draw(resolver, [name_of(variable) for variable in variables])
+        if resolver.expectations
+        else {}
+    )
     return resolver.result([sides[at] for at in sorted(sides)], scope)._replace(
+        draws=draws,
         deciding=deciding,
         variables=found,
         own=frozenset(own),
@@ -53,7 +61,10 @@ def resolve_problem(parsed: Parsed, context: Context, variables: Sequence[Tree],
 def resolve_formulas(parsed: Parsed, context: Context, free: Sequence[Iterable[Index]]) -> Resolved:
     """Texts in a settled context, each with the free indices that it has."""
     resolver = Resolver(parsed, context, (), {})
-    scopes = [Scope({index.name: Binder(index.name, index.size) for index in indices}) for indices in free]
+    scopes = [
+        Scope({index.name: Binder(index.name, index.size, Size.of(index.first - 1)) for index in indices})
+        for indices in free
+    ]
     return resolver.result([*map(resolver.side, parsed.sides, scopes)], Scope({}))
 
 
@@ -94,11 +105,15 @@ class Resolver:
         self.intermediates: dict[str, Tree] = {}
         # Reductions that are pointless unless they take each column.
         self.columnwise: set[Tree] = set()
+        self.expectations: dict[Tree, Over] = {}
         self._measures: list[Tree] = []
         self._numbers = count(1)
         self._notes: dict[str, None] = {}
         self._expanded = 0
         self._lengths = find_lengths(parsed)
+        self.sets, self.compared = sums.in_conditions(parsed, self.indices)
+        self._starts, self._has_shifts = sums.of_variables(parsed, self.indices, wanted)
+        self.is_numbered = self.vocabulary.printed or self._has_shifts
 
     def side(self, tree: Tree, scope: Scope) -> tuple[Tree, ...]:
         found = self.resolve(tree, scope)
@@ -132,6 +147,9 @@ class Resolver:
             indices=self.indices.letters,
             picked=self.indices.picked,
             notes=tuple(self._notes),
+            origins=self.indices.origins if self.is_numbered else None,
+            by_rows=self._has_shifts and bool(self._starts),
+            is_printed=known.printed,
         )
 
     def note(self, text: str) -> None:
@@ -146,9 +164,14 @@ class Resolver:
         if tree.note:
             self.note(tree.note)
         if op == "name":
-            return names.name(self, tree, scope)
+            is_index = tree.data.key not in scope.arguments and conditions.is_index(
+                self, tree.data.key, scope
+            )
+            return conditions.counter(self, tree, scope) if is_index else names.name(self, tree, scope)
         if op == "number":
             return tree
+        if op == "bars" and (size := conditions.size_of_set(self, tree, scope)):
+            return size
         if op == "bars" and scope.in_reduction:
             return self.function("abs", self.all(tree.args, scope), tree)
         if tree in self._lengths:
@@ -213,8 +236,19 @@ class Resolver:
         """Trees that the side needs, though they are no arguments of its own."""
         self._measures += trees
 
-    def binder(self, letter: str, scope: Scope) -> Binder:
-        return scope.bound.get(letter) or scope.free.setdefault(letter, Binder(letter))
+    def origins(self, key: str) -> Sequence[int]:
+        """The number of the first member or entry along each axis."""
+        if self.context.settled and self.vocabulary.printed:
+            return (*self.context.settled.origins.get(key, ()), *[1] * MOST_AXES)
+        return [self.indices.origins.get(key, 1)] * MOST_AXES
+
+    def binder(self, letter: str, scope: Scope, start: int = 1) -> Binder:
+        """A variable's free index starts where its family does."""
+        is_compared, shift = letter in self.compared, Size.of(self._starts.get(letter, start) - 1)
+        free = Binder(
+            letter, None, shift, may_overhang=is_compared or letter in self._starts, is_compared=is_compared
+        )
+        return scope.bound.get(letter) or scope.free.setdefault(letter, free)
 
     def free_letters(self, place: Tree, scope: Scope) -> list[str]:
         """The indices in a position that no sum binds."""
@@ -316,8 +350,12 @@ class Resolver:
         head = [letter_of(place) for place in member.places] if member else []
         if not all(head) or len(set(head)) < len(head):
             raise error("the head of a definition takes plain indices, as in r_i or K_ij", definition.head)
-        shift = Size.of(self.indices.origins.get(member.whole.key, 1) - 1) if member else ZERO
-        scope = Scope({letter: Binder(letter, shift=shift) for letter in head}, meant_free=frozenset(head))
+        key, settled = member.whole.key if member else "", self.context.settled
+        counts = chain(settled.counts.get(key, ()) if settled else (), repeat(None))
+        own = zip(head, counts, self.origins(key), strict=False)
+        scope = Scope(
+            {x: Binder(x, n, Size.of(first - 1)) for x, n, first in own}, meant_free=frozenset(head)
+        )
         self._defined[definition] = None
         try:
             body = self.resolve(self.body(definition), scope)
@@ -345,12 +383,9 @@ def _add(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     return like(tree, "add", resolver.all(tree.args, scope), tree.data)
 
 
-def _compare(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
-    if tree.data not in ("and", "or"):
-        return forms.compare(resolver, tree, scope)
-    first, second = resolver.all(tree.args, scope)
-    branches = (second, literal(0, tree)) if tree.data == "and" else (literal(1, tree), second)
-    return resolver.function("where", (first, *branches), tree)
+def _call(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    total = sums.log_of_product(tree)
+    return resolver.resolve(total, scope) if total else calls.built_in(resolver, tree, scope)
 
 
 def _filled(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -364,8 +399,8 @@ def _transpose_or_power(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     known = resolver.vocabulary
     if tree.data:
         return like(tree, "^t", resolver.all(tree.args, scope), tree.data)
-    if "t" in scope.bound or "t" in scope.numbers:
-        raise error("the index t can only select; for the powers, use a vector of them", tree)
+    if conditions.is_index(resolver, "t", scope):
+        return like(tree, "^", resolver.all(tree.args, scope), "^")
     if "t" in known.values or "t" in known.names or "t" in known.powers or "t" in scope.arguments:
         return like(tree, "^t", resolver.all(tree.args, scope))
     return like(tree, "transpose", resolver.all(tree.args[:1], scope), "t")
@@ -381,16 +416,17 @@ def _misplaced(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 
 _RULES: Mapping[str, Callable[[Resolver, Tree, Scope], Tree]] = {
     "add": _add,
-    "call": calls.built_in,
+    "call": _call,
     "user": calls.user,
     "applied": unspecified.applied,
     "intermediate": unspecified.intermediate,
     "derivative": derivatives.written_derivative,
     "at": derivatives.at_a_point,
     "sum": sums.indexed_sum,
+    "expectation": expectations.expectation,
     "index": indexing.index,
     "item": forms.item,
-    "compare": _compare,
+    "compare": lambda *given: conditions.compare(*given) or forms.compare(*given),
     "filled": _filled,
     "^t": _transpose_or_power,
     "list": lambda resolver, tree, scope: like(tree, "stack", resolver.all(tree.args, scope), "list"),

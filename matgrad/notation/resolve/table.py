@@ -90,6 +90,14 @@ class Table:
         if not entity.kind:
             entity.kind, entity.is_declared = kind, kind == SCALAR
 
+    def make_random(self, entity: Entity, is_distributed: bool) -> None:
+        """Its data has the draws first."""
+        entity.properties |= {"distributed" if is_distributed else "random"}
+        if entity.has_data:
+            if not entity.declared_shape:
+                entity.kind, entity.is_declared, entity.has_two_axes = 0, False, False
+            self._apply_data(self.data[entity.name.key][1:], entity)
+
     def declared_shape(self, declaration: Declaration | None) -> Shape | None:
         shape = declaration.shape if declaration else None
         if shape and self._numbers:

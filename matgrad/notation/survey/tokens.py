@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from matgrad.notation.customs import LABELS, words
 from matgrad.notation.lex.brackets import script_after
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Tokens
 from matgrad.notation.survey.vocabulary import Vocabulary
 
 # After `sum_` with no braces, only these are several indices.
 INDEX_WORDS = ("ij", "ijk", "jk")
+PRODUCT_SIGNS = words("prod Prod ∏ \\prod")
+SUM_WORDS = words("sum Sum prod Prod")
+_ORDERS = words("< <= > >=")
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Census:
 
 def census(texts: Sequence[Tokens], known: Vocabulary) -> Census:
     found = Census()
+    # The letters that a sum compares with its index, which are sizes unless something has them as subscripts.
+    compared: set[str] = set()
     for tokens in texts:
         script_ends = 0
         for at, token in enumerate(tokens):
@@ -38,6 +44,8 @@ def census(texts: Sequence[Tokens], known: Vocabulary) -> Census:
                     found.superscripts.add("".join(item.text for item in script))
                 elif at and _binds(tokens, at, script):
                     found.indices |= _bound_letters(script, is_braced=bool(tokens[at + 1].partner))
+                    compared |= _beside(script, _ORDERS) - words("m n")
+                    found.indices |= _beside(script, {"!="}) - known.sizes
                 else:
                     found.subscripts |= {item.text for item in script if item.kind == "word"}
             elif token.text == "for" and at + 2 < len(tokens) and tokens[at + 2].text == "in":
@@ -54,7 +62,22 @@ def census(texts: Sequence[Tokens], known: Vocabulary) -> Census:
                 found.bases.update(
                     value for value in values if at > script_ends or not at or value != names[0]
                 )
+    found.indices |= compared & {letter for word in found.subscripts if len(word) <= 2 for letter in word}
     return found
+
+
+def _beside(script: Tokens, signs: Container[str]) -> set[str]:
+    """The plain small letters next to these signs, other than labels."""
+    kinds = ["", *(token.kind for token in script), ""]
+    return {
+        token.text
+        for token, before, after in zip(script, kinds, kinds[2:], strict=False)
+        if (before in signs or after in signs) and "_" not in (before, after)
+        if token.kind == "word"
+        and len(token.text) == 1
+        and token.text.islower()
+        and token.text not in LABELS | {"c"}
+    }
 
 
 def mentioned(tokens: Tokens, known: Vocabulary) -> Iterator[str]:
@@ -117,7 +140,7 @@ def _binds(tokens: Tokens, at: int, script: Tokens) -> bool:
     if owner.kind == "}" or (at > 2 and tokens[at - 2].kind == "^"):
         before = [token for token in tokens[max(at - 12, 0) : at] if token.kind in ("sum", "^")]
         return len(before) > 1 and before[-2].kind == "sum" and any(token.kind == "=" for token in script)
-    is_word = owner.text in ("sum", "Sum") and script[0].text != "squares"
+    is_word = owner.text in SUM_WORDS and script[0].text != "squares"
     return is_word or "sum" in (owner.kind, owner.side)
 
 
@@ -126,7 +149,9 @@ def _bound_letters(script: Tokens, is_braced: bool) -> set[str]:
         return {script[0].text[0]}
     letters: set[str] = set()
     for at, token in enumerate(script):
-        if token.kind in NAMES and (not at or script[at - 1].kind == ","):
+        is_first = not at or script[at - 1].kind in (",", "(", "row")
+        is_first |= at == 2 and script[0].kind == "number" and script[1].kind in _ORDERS
+        if token.kind in NAMES and is_first and [item.kind for item in script[at + 1 : at + 2]] != ["_"]:
             letters |= set(token.text) if token.kind == "word" else {token.text}
     return letters
 

@@ -170,6 +170,9 @@ def _is_second_point(text: _Text, first: int, last: int) -> bool:
     letter, before, after = text[first].text, text[first - 1], text[last + 1]
     if after.kind == "^":
         return text.is_transposed(last)
+    if after.kind == "_":
+        # `x'_i x_i` is a row times a column, but nothing transposed follows a row.
+        return before.kind == "top" or (before.text == "T" and text[first - 2].kind == "^")
     if after.kind in OPERAND_STARTS or after.kind == "*":
         return False
     follows_a_row = before.kind in OPERAND_ENDS and (

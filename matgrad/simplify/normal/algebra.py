@@ -214,13 +214,13 @@ class Algebra:
         self.letter(size, [first])
         return list(self._letters[size])
 
-    def letter(self, size: Size, avoid: Collection[Index]) -> Index:
+    def letter(self, size: Size, avoid: Collection[Index], first: int = 1) -> Index:
         """The first index of this size that is not in use."""
         names = {index.name for index in avoid}
         letters = self._letters.setdefault(size, [])
         for index in letters:
-            if index.name not in names:
+            if index.name not in names and index.first == first:
                 return index
         taken = names | {index.name for known in self._letters.values() for index in known}
-        letters.append(fresh_index(size, taken))
+        letters.append(fresh_index(size, taken, first))
         return letters[-1]

@@ -181,3 +181,36 @@ def without(algebra: Algebra, term: Node, condition: Node) -> Node:
 
 def conditions_of(term: Node) -> dict[Node, bool]:
     return {c: holds for factor in factors_of(term) for c, holds in unguarded(factor)[0].items()}
+
+
+def without_halves(algebra: Algebra, root: Node) -> Node:
+    """Equal terms for `i < j` and for `i > j` are one for `i != j`."""
+
+    def mirrored(node: Node, old: Node, new: Node) -> Node:
+        return algebra.map(node, lambda part: new if part is old else part)
+
+    def rule(node: Node) -> Node:
+        for term in node.args if node.op is ops.add else ():
+            for half in (part for part in postorder([term], is_named) if _is_order_of_indices(part)):
+                other = mirrored(term, half, algebra(fn.step(-half.args[0])))
+                if other is not term and other in node.args and _is_linear_in(term, half):
+                    both = mirrored(term, half, algebra(fn.absolute(fn.sign(*half.args))))
+                    return rule(algebra.add(both, *(t for t in node.args if t not in (term, other))))
+        return node
+
+    return algebra.map(root, rule) if any(map(_is_order_of_indices, postorder([root], is_named))) else root
+
+
+def _is_order_of_indices(node: Node) -> bool:
+    return node.op is fn.step and len(node.free) > 1 and is_on_indices(node)
+
+
+def _is_linear_in(term: Node, condition: Node) -> bool:
+    """Whether it stands once, in the guard of the term or of the sum that the term is."""
+    holders = [factor for factor in factors_of(term) if condition in postorder([factor], is_named)]
+    if len(holders) != 1:
+        return False
+    if holders[0].op is ops.isum:
+        return _is_linear_in(holders[0].args[0], condition)
+    conditions, inside = unguarded(holders[0])
+    return conditions.get(condition, False) and condition not in postorder([inside], is_named)

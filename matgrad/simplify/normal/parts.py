@@ -8,10 +8,12 @@ from fractions import Fraction
 from operator import attrgetter
 
 from matgrad.expr import build
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.functions import Function
-from matgrad.expr.nodes import Node, Pick, Rational, make, mul, number, ones, zeros
+from matgrad.expr.nodes import Index, Node, Pick, Rational, make, mul, number, ones, zeros
+from matgrad.expr.padding import unpadded
 from matgrad.expr.sizes import SCALAR, Shape, axes_of
 
 UNIT = number(1)
@@ -181,3 +183,27 @@ def entry_of(name: Node) -> tuple[Node, Node] | None:
     if last is not (first @ second[0].T if second else first) or not all(s.is_scalar for s in scalars):
         return None
     return build.part(name, *map(Pick.at, indices)), mul(*scalars)
+
+
+def factor_of_product(node: Node) -> tuple[Index, Node] | None:
+    """The index and the factor of `prod_i f_i`, which is the product of the entries of `sum_i f_i e_i`."""
+    if node.op is not fn.prod:
+        return None
+    *outside, total = sorted(factors_of(node.args[0]), key=lambda factor: not factor.is_scalar)
+    if total.op is not ops.isum or not all(factor.is_scalar for factor in outside):
+        return None
+    unit = build.selector(total.index.size, Pick.at(total.index))
+    factors = [
+        part
+        for factor in factors_of(total.args[0])
+        for part in (factors_of(factor) if not factor.is_scalar else [factor])
+    ]
+    if [factor for factor in factors if not factor.is_scalar] != [unit]:
+        return None
+    return total.index, mul(*outside, *(factor for factor in factors if factor is not unit))
+
+
+def member_of(node: Node) -> Node | None:
+    """The matrix of which this is a row, if its rows are the members of a family."""
+    whole = unpadded(node).args[0] if node.op is ops.part and node.is_row else node
+    return whole if whole is not node and whole.op is ops.symbol and whole.symbol.by_rows else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from matgrad.expr import build
@@ -33,6 +34,11 @@ def _part(algebra: Algebra, node: Node, whole: Node, rows: Pick | None, columns:
     if whole.op.entrywise:
         return with_args(whole, [a if a.is_scalar else build.part(a, rows, columns) for a in whole.args])
     match whole.op:
+        case fn.positions if rows and rows.length is ONE:
+            if rows.by is None:
+                return build.size(rows.start) if rows.start.names else number(rows.start.at({}))
+            usual = fn.counter(rows.by)
+            return None if node is usual else usual + build.size(rows.start - rows.by.first)
         case ops.ones | ops.zeros:
             return (ones if whole.op is ops.ones else zeros)(node.shape)
         case ops.transpose:
@@ -45,7 +51,7 @@ def _part(algebra: Algebra, node: Node, whole: Node, rows: Pick | None, columns:
             picks = [_compose(outer, inner) for outer, inner in zip(whole.picks, node.picks, strict=True)]
             return build.part(whole.args[0], *picks)
         case ops.isum:
-            index = algebra.letter(whole.index.size, node.free)
+            index = _letter(algebra, whole.index, node.free)
             body = rename_indices(whole.args[0], {whole.index: index})
             return build.isum(index, build.part(body, rows, columns))
         case fn.diag if any(pick and pick.length is ONE for pick in node.picks):
@@ -116,7 +122,7 @@ def _within_place(pick: Pick, place: Pick) -> Pick | None:
 
 def isum(algebra: Algebra, index: Index, body: Node) -> Node:
     if index not in body.free:
-        return body if is_zero(body) else algebra.mul(algebra.size(index.size), body)
+        return body if is_zero(body) or index.is_draw else algebra.mul(algebra.size(index.size), body)
     if body.op is ops.part and body.args[0].is_column and body.picks[0] == Pick.at(index):
         whole = body.args[0]
         if whole.shape[0] is index.size and index not in whole.free and algebra.rows_sum_to_one(whole):
@@ -139,7 +145,7 @@ def _partner(index: Index, term: Node) -> Index | None:
     for factor in factors_of(term):
         if is_selector(factor) and all(pick and pick.by and pick.start is ZERO for pick in factor.picks):
             first, second = factor.indices
-            if index in (first, second) and first.size is second.size:
+            if index in (first, second) and (first.size, first.first) == (second.size, second.first):
                 return first if second == index else second
     return None
 
@@ -157,9 +163,13 @@ def _outside_chain(algebra: Algebra, index: Index, body: Node) -> Node | None:
     return algebra.matmul(*core.args[:start], inside, *core.args[end:])
 
 
+def _letter(algebra: Algebra, index: Index, avoid: Collection[Index]) -> Index:
+    return index if index.is_draw else algebra.letter(index.size, avoid, index.first)
+
+
 def _lettered(algebra: Algebra, index: Index, body: Node) -> Node:
     """Sums that differ only in the letter of their index get the same one."""
-    letter = algebra.letter(index.size, body.free - {index})
+    letter = _letter(algebra, index, body.free - {index})
     if letter == index:
         return build.isum(index, body)
     common, core = primitive(algebra(rename_indices(body, {index: letter})))

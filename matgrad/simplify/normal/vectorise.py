@@ -11,7 +11,7 @@ from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import postorder, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.identities import outer_halves
-from matgrad.simplify.normal.parts import peel
+from matgrad.simplify.normal.parts import factor_of_product, member_of, peel
 
 
 class _NotEntries(Exception):
@@ -27,6 +27,11 @@ def vectorise(algebra: Algebra, root: Node, with_indexed: bool = False) -> Node:
     if not any(node.op is ops.isum for node in nodes):
         return root
     families: set[Size] = {size for node in nodes if node.op is ops.symbol for size in node.symbol.axes}
+    # Matrix notation has no short form for an index as a number, or for a product.
+    families |= {
+        index.size for node in nodes if fn.counted(node) or member_of(node) for index in node.indices
+    }
+    families |= {found[0].size for node in nodes if (found := factor_of_product(node))}
     if not (with_indexed or any(_is_entry(node, families) for node in nodes)):
         return root
     names: dict[Node, Node] = {}

@@ -10,7 +10,8 @@ from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, number, ones
 from matgrad.simplify.normal import guards
 from matgrad.simplify.normal.algebra import Algebra
-from matgrad.simplify.normal.parts import UNIT, factors_of
+from matgrad.simplify.normal.parts import UNIT, factors_of, scale
+from matgrad.simplify.present.length import is_negative
 
 Show = Callable[[Node], Node]
 
@@ -25,6 +26,15 @@ def choices(algebra: Algebra, terms: Sequence[Node], show: Show) -> tuple[list[N
         shared = [
             condition for condition, _ in counts if counts[condition, True] + counts[condition, False] > 1
         ]
+        # A mask on indices is taken out of its terms as any factor is.
+        held = {
+            c
+            for term in rest
+            for f in factors_of(term)
+            for c in guards.unguarded(f)[0]
+            if guards.unguarded(f)[1] is not UNIT
+        }
+        shared = [c for c in shared if c in held or not guards.is_on_indices(c)]
         if not shared:
             return found, rest
         condition = max(shared, key=lambda c: (counts[c, True] + counts[c, False], c.key))
@@ -39,8 +49,8 @@ def choices(algebra: Algebra, terms: Sequence[Node], show: Show) -> tuple[list[N
         rest = [term for term in rest if condition not in wanted[term]]
 
 
-def wrapped(algebra: Algebra, term: Node, show: Show) -> tuple[Node, Node] | None:
-    """A guard that has taken in the factors that belong with it, and the product of the others."""
+def wrapped(algebra: Algebra, term: Node, show: Show) -> tuple[int, Node, Node] | None:
+    """A sign, a guard that has taken in the factors that belong with it, and the product of the others."""
     factors = factors_of(term)
     for guard in (factor for factor in factors if factor.op is fn.where):
         conditions, held = guards.unguarded(guard)
@@ -55,8 +65,18 @@ def wrapped(algebra: Algebra, term: Node, show: Show) -> tuple[Node, Node] | Non
         takes_all = is_exposed or (guard.is_scalar and guards.is_on_indices(condition))
         taken = [factor for factor in factors if takes_all or factor.is_scalar == guard.is_scalar]
         inside = guards.without(algebra, algebra.mul(*taken), condition)
-        branches = (show(inside), number(0))[:: 1 if conditions[condition] else -1]
+        sign = -1 if is_negative(show(inside)) else 1
+        branches = (show(scale(sign, inside)), number(0))[:: 1 if conditions[condition] else -1]
         others = [factor for factor in factors if factor not in taken and factor.op is not ops.ones]
         spread = [ones(term.shape)] * (inside.shape != term.shape and all(f.is_scalar for f in others))
-        return fn.where(show(condition), *branches), algebra.mul(*others, *spread)
+        return sign, fn.where(show(condition), *branches), algebra.mul(*others, *spread)
     return None
+
+
+def as_weight(guard: Node) -> Node | None:
+    """The entry of a set or of a label's unit vector is its own mask."""
+    conditions, held = guards.unguarded(guard)
+    (condition, holds), *others = conditions.items()
+    if others or held is not UNIT or condition.op is not ops.part:
+        return None
+    return condition if holds else 1 - condition

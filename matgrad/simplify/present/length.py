@@ -6,8 +6,9 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.decimals import decimal
 from matgrad.expr.nodes import Node, Pick
+from matgrad.expr.padding import unpadded
 from matgrad.expr.sizes import ONE
-from matgrad.simplify.normal.parts import selected_by_label
+from matgrad.simplify.normal.parts import member_of, selected_by_label
 
 BRACKET = 0.45
 # A bracket around other brackets is harder to match by eye.
@@ -58,6 +59,14 @@ class Length:
                 )
             case ops.isum if selected := selected_by_label(node):
                 return self(selected[1])
+            case ops.part if fn.counted(node):
+                return 1
+            case ops.part if unpadded(node) is not node:
+                return self(unpadded(node))
+            case ops.transpose if member_of(node.args[0]):
+                return self(node.args[0]) - 1
+            case fn.where:
+                return 0.5 + sum(self(arg) for arg in node.args if arg.op is not ops.number)
             case fn.sym:
                 # Books seldom use it, so it must not outbid factoring the sum that it stands for.
                 return 1 + 1.8 * self(node.args[0])

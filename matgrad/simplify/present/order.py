@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.simplify.normal.parts import factors_of
@@ -35,7 +36,11 @@ class Order:
         base = factor.args[0] if factor.op in (ops.power, ops.transpose) else factor
         ranks = _SCALAR_RANKS if factor.is_scalar else _ARRAY_RANKS
         op = "1 - h" if starts_with_number(base) else base.op.name
-        return base.op is ops.isum, not factor.is_scalar, ranks.get(op, ranks["function"]), self.label(factor)
+        is_mask = (
+            base.op is fn.where and base.is_scalar and all(arg.op is ops.number for arg in base.args[1:])
+        )
+        rank = -1 if is_mask else ranks.get(op, ranks["function"])
+        return base.op is ops.isum, not factor.is_scalar, rank, self.label(factor)
 
     def label(self, node: Node) -> tuple[str, ...]:
         return self._traits(node).label

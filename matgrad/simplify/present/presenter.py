@@ -161,6 +161,8 @@ class Presenter:
             case ops.mul | ops.power:
                 sign, above, below = self._fraction(node)
                 return sign, shorthands.quotient(1, above, below)
+            case fn.where if weight := cases.as_weight(node):
+                return 1, weight
             case ops.matmul if node.is_scalar:
                 sign, mirrored = mirror(self.algebra, node.args)
                 own, turned = self._chain(mirrored)
@@ -239,8 +241,9 @@ class Presenter:
     def _fraction(self, node: Node) -> tuple[int, list[Node], list[Node]]:
         """The sign of a product, and the factors above and below the line."""
         if found := cases.wrapped(self.algebra, node, self):
-            sign, above, below = self._fraction(found[1]) if found[1] is not UNIT else (1, [], [])
-            return sign, sorted([found[0], *above], key=self._order.of_factor), below
+            own, choice, rest = found
+            sign, above, below = self._fraction(rest) if rest is not UNIT else (1, [], [])
+            return sign * own, sorted([choice, *above], key=self._order.of_factor), below
         scalars, arrays = peel(node)
         if node.is_row and arrays.op in (ops.mul, ops.power):
             # Entrywise products are written for columns.

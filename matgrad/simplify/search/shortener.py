@@ -10,6 +10,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
 from matgrad.expr.walk import is_named, postorder
 from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.guards import without_halves
 from matgrad.simplify.normal.parts import is_uniform, linear_positions, scale
 from matgrad.simplify.present.presenter import Presenter
 from matgrad.simplify.search.defined_names import Names
@@ -55,7 +56,7 @@ class Shortener:
 
     def _starts(self, node: Node) -> Iterator[Node]:
         """Equal forms that may let different things cancel."""
-        folded = self.names.fold(node)
+        folded = self.names.fold(without_halves(self.algebra, node))
         yield folded
         yield self.names.rescale(folded)
         unfolded = self.names.unfold(folded)

@@ -16,6 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from matgrad.expr import evaluate
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.evaluate import Point
@@ -136,9 +137,11 @@ def _whole_valued(order: Sequence[Node]) -> set[Node]:
         if node.op is ops.number:
             found = isinstance(node.value, int) and abs(node.value) < 2**20
         elif node.op is ops.symbol:
-            found = node.has(props.onehot)
+            found = node.has(props.onehot) or node.has(props.members)
+        elif node.op is ops.isum and node.index.is_draw:
+            found = False
         elif isinstance(node.op, Function):
-            found = node.op.flat and node.op.entrywise
+            found = (node.op.flat and node.op.entrywise) or node.op is fn.positions
         else:
             found = not node.args or (
                 bool(node.op.linear or node.op.additive) and whole.issuperset(node.args)

@@ -12,6 +12,7 @@ from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, Symbol
 from matgrad.expr.sizes import ONE, SCALAR
 from matgrad.expr.walk import is_named, postorder, symbols_in, transform, with_args
+from matgrad.notation.customs import VECTORS
 from matgrad.render.text import symbol_text
 
 # At most this many symbols are tried one at a time.
@@ -83,6 +84,7 @@ def assumptions(word: str, symbols: Sequence[Symbol], sides: Sequence[Node]) -> 
         return
     if "constant" in word:
         yield from _constancy(word, sides)
+        yield from _not_random(sides) if word == "constant" else ()
         return
     variables = variables_in(order)
     suited = [s for s in symbols if _SUITS[word](s) and word not in s.properties and not s.direction_of]
@@ -109,6 +111,14 @@ def _constancy(word: str, sides: Sequence[Node]) -> Iterator[Assumption]:
     for group in dict.fromkeys([*((symbol,) for symbol in forgotten[:_SINGLES]), tuple(forgotten)]):
         if 0 < len(group) < len(moving) and all(map(_SUITS[word], group)):
             yield declaring(word, group)
+
+
+def _not_random(sides: Sequence[Node]) -> Iterator[Assumption]:
+    """That the coefficients which stand outside an expectation, as in `A E[x]`, are fixed."""
+    outside = postorder(sides, lambda node: not any(index.is_draw for index in node.free))
+    drawn = list(dict.fromkeys(node.symbol for node in outside if node.has(props.random)))
+    if drawn and VECTORS.isdisjoint(symbol.name for symbol in drawn):
+        yield declaring("constant", drawn)
 
 
 def declaring(word: str, symbols: Sequence[Symbol]) -> Assumption:

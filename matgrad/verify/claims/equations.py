@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from matgrad import calculus, documents
 from matgrad.errors import MatgradError
 from matgrad.expr import build
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, Pick
+from matgrad.expr.padding import where_all_exist
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import axes_of, describe
 from matgrad.expr.walk import free_indices, has_pending, is_pending
@@ -41,7 +43,12 @@ def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
             if other := next((o for o in others if all(_holds_up_to(o, step, seed) for step in steps)), None):
                 problem, verdicts = other, _verdicts(other, seed)
         if verdicts and verdicts[-1].status == "fail":
-            return _failed(problem, len(verdicts), verdicts[-1], seed)
+            if not any(symbol.has(props.distributed) for symbol in problem.symbols):
+                return _failed(problem, len(verdicts), verdicts[-1], seed)
+            reason = (
+                "it does not hold for every distribution, and matgrad uses no facts about a particular one"
+            )
+            verdicts[-1] = Verdict("undecided", reason=reason)
         if problem.misfit:
             return _failed(problem, max(1, problem.misfit.side), None, seed)
     for step, verdict in enumerate(verdicts, 1):
@@ -59,7 +66,7 @@ def _by_entries(problem: Problem) -> Problem:
         fits = indices and tuple(index.size for index in indices) == axes_of(side.shape)
         return build.part(side, *map(Pick.at, indices)) if fits else side
 
-    return dataclasses.replace(problem, sides=tuple(map(picked, problem.sides)))
+    return dataclasses.replace(problem, sides=tuple(where_all_exist(map(picked, problem.sides))))
 
 
 def _verdicts(problem: Problem, seed: int) -> list[Verdict]:

@@ -88,6 +88,8 @@ def _move(variable: Node, direction: Node) -> Move:
 
     The formula is applied to the direction as it was, so it must be the symmetric or diagonal part.
     """
+    if variable.op is ops.transpose:
+        variable, direction = variable.args[0], direction.T
     while variable.op is ops.part:
         whole, (rows, columns) = variable.args[0], variable.picks
         left = [build.selector(whole.shape[0], rows)] if rows else []

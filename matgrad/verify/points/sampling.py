@@ -15,7 +15,7 @@ from matgrad.expr import properties as props
 from matgrad.expr.evaluate import Point
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node, Symbol
-from matgrad.expr.sizes import axes_of
+from matgrad.expr.sizes import ONE, axes_of
 from matgrad.verify.arithmetic.draws import Draws
 from matgrad.verify.arithmetic.rounding import FLOATS, Arithmetic, or_zero
 from matgrad.verify.points.ridges import Ridges
@@ -149,6 +149,8 @@ def landmarks_in(order: Sequence[Node]) -> list[float]:
 
 
 def _with_properties(value: Array, symbol: Symbol) -> Array:
+    if symbol.has(props.members):
+        return _set(np.asarray(value, dtype=float), symbol)
     if (symbol.has(props.positive) or symbol.has(props.simplex)) and not symbol.has(props.onehot):
         value = abs(value)
     if symbol.has(props.diagonal):
@@ -163,6 +165,17 @@ def _with_properties(value: Array, symbol: Symbol) -> Array:
     if symbol.has(props.simplex):
         value = _summing_to_one(value, symbol)
     return value
+
+
+def _set(value: Array, symbol: Symbol) -> Array:
+    """About two entries in three are members. Half of the graphs have no loops and no lonely nodes."""
+    members = value >= np.quantile(value, 0.3, axis=(-2, -1), keepdims=True)
+    if ONE in symbol.shape:
+        return 1.0 * members
+    allowed = np.eye(*value.shape[-2:]) * (symbol.shape[0] is symbol.shape[1]) == 0
+    scores = np.where(allowed, value, -np.inf)
+    best = (scores == scores.max(axis=-1, keepdims=True)) | (scores == scores.max(axis=-2, keepdims=True))
+    return 1.0 * np.where(value[..., :1, :1] < value[..., -1:, -1:], allowed & (members | best), members)
 
 
 def _positive_definite(value: Array) -> Array:

@@ -71,7 +71,7 @@ def _derivative_by(shaper: Shaper, expression: Term, by: Term, layout: Layout, p
 
 def identity(node: Node) -> object:
     """What a variable is, whatever its indices or entries."""
-    node = node.args[0] if node.op is ops.part else node
+    node = node.whole
     return node.symbol if node.op is ops.symbol else node.name if node.op is ops.named else None
 
 
@@ -81,7 +81,9 @@ def is_among(variable: Node, order: Iterable[Node]) -> bool:
 
 
 def as_variable(node: Node, place: Place) -> Node:
-    """A member that is a row of a matrix is that row."""
+    """A member that is a row of a matrix is that row, unless the matrix only holds the members."""
+    if node.op is ops.transpose and node.whole.op is ops.symbol and node.whole.symbol.by_rows:
+        return node
     node = node.args[0] if node.op is ops.transpose else node
     if any(
         (own.args[0] if own.op is ops.part else own).op not in (ops.symbol, ops.named)
