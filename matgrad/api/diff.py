@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from matgrad import calculus, documents
-from matgrad.api import request
+from matgrad.api import request, shorter
 from matgrad.errors import MatgradError
 from matgrad.expr import build
 from matgrad.expr import operations as ops
@@ -46,6 +46,8 @@ class Derivative:
     target: Node
     graph: Node
     verdict: Verdict
+    # Finds the shorter forms, once for all the variables of a problem.
+    find_shorter: Callable[[], Mapping[Node, shorter.ShorterIf]] = field(default=dict, compare=False)
 
     @property
     def variable(self) -> Node:
@@ -86,6 +88,12 @@ class Derivative:
     def where(self) -> dict[str, str]:
         """The defined names that the formula needs, in order of dependence."""
         return where(self.graph)
+
+    @property
+    def shorter_if(self) -> list[shorter.ShorterIf]:
+        """Much shorter formulas that hold under an assumption, such as that a matrix is symmetric."""
+        found = self.find_shorter().get(self.target) if self.verdict.status in ("pass", "unchecked") else None
+        return [found] if found else []
 
     @property
     def shape(self) -> Dimensions:
@@ -213,6 +221,7 @@ class Derivative:
             "layout": self.layout,
             "formula": self.formula,
             "where": self.where,
+            "shorter_if": [form.record() for form in self.shorter_if],
             "latex": self.latex(),
             "shape": list(self.shape),
             "symbols": {name: list(shape) for name, shape in self.symbols.items()},
@@ -326,7 +335,28 @@ def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int
     with problem.blamed():
         answers = calculus.derive(request.targets_of(problem, order, layout), problem)
         verdicts = _verdicts(problem, answers, seed)
-    return [Derivative(problem, *answer, verdict) for answer, verdict in zip(answers, verdicts, strict=True)]
+    find_shorter = cache(lambda: _shorter_forms(problem, answers, order, layout, seed))
+    return [
+        Derivative(problem, *answer, own, find_shorter) for answer, own in zip(answers, verdicts, strict=True)
+    ]
+
+
+def _shorter_forms(
+    problem: Problem, answers: Sequence[calculus.Answer], order: int | None, layout: Layout, seed: int | None
+) -> dict[Node, shorter.ShorterIf]:
+    """By target. Each is checked as the general formula is."""
+    found = shorter.best_assumptions(
+        problem, answers, lambda other: calculus.derive(request.targets_of(other, order, layout), other)
+    )
+    if found is None:
+        return {}
+    assumptions, other, special = found
+    words, statements = shorter.in_words(assumptions), tuple(own.statement for own in assumptions)
+    return {
+        general.target: shorter.ShorterIf(words, to_text(own.formula), where(own.formula), statements)
+        for general, own, verdict in zip(answers, special, _verdicts(other, special, seed), strict=True)
+        if verdict.status in ("pass", "unchecked") and shorter.is_much_shorter(own, general)
+    }
 
 
 @overload

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from matgrad import calculus, documents
@@ -39,30 +40,28 @@ def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
     if problem.is_claim:
         raise problem.error("solve takes the expression to minimise or maximise, not an equation")
     solutions = _solutions(_with_lengths_squared(problem), seed)
-    if any(solution.found.roots for solution in solutions) and not problem.constraints:
-        return solutions
-    implied = [
-        text for solution in solutions for text in _implied_constraints(solution.gradient.variable, problem)
-    ]
-    return (
-        _solutions(_with_lengths_squared(documents.constrained(problem, implied)), seed)
-        if implied
-        else solutions
-    )
+    unmet = (own.gradient.variable for own in solutions if problem.constraints or not own.found.roots)
+    if implied := [text for variable in unmet for text in _implied_constraints(variable, problem)]:
+        return _solutions(_with_lengths_squared(documents.constrained(problem, implied)), seed)
+    return solutions
 
 
 def _with_lengths_squared(problem: Problem) -> Problem:
-    """`||x|| = 1` has the same points as `||x||^2 = 1`, whose gradient is linear."""
-    algebra = Algebra()
+    """Under constraints, the square of a length has the same best points, and a linear gradient."""
+    if not problem.constraints or problem.sides[0].op is ops.derivative:
+        return problem
+    algebra, objective, assumed = Algebra(), problem.objective, problem.assumed
     constraints = tuple(
         own._replace(left=own.left**2, right=algebra(own.right**2))
         if own.left.op is fn.norm and algebra.is_nonnegative(algebra(own.right))
         else own
         for own in problem.constraints
     )
-    if constraints == problem.constraints or problem.sides[0].op is ops.derivative:
-        return problem
-    return replace(problem, sides=(lagrangian_of(problem.objective, constraints),), constraints=constraints)
+    if objective.op is fn.norm:
+        objective, assumed = objective**2, (*assumed, "the objective is squared, which keeps its best points")
+    return replace(
+        problem, sides=(lagrangian_of(objective, constraints),), constraints=constraints, assumed=assumed
+    )
 
 
 def _implied_constraints(variable: Node, problem: Problem) -> list[str]:
@@ -184,11 +183,17 @@ def _verdict(gradient: Derivative, found: Sequence[Stationary], seed: int) -> Ve
 def _is_zero(residual: Node, witnesses: Sequence[Node], seed: int) -> Verdict:
     """Everywhere, or else wherever the solution's conditions hold."""
     from matgrad.verify import verify_equal
+    from matgrad.verify.judge.feasibility import with_one_size_largest
 
     verdict = verify_equal(residual, zeros(residual.shape), seed)
     if verdict.status == "pass" or not witnesses:
         return verdict
-    return verify_equal(residual, zeros(residual.shape), seed, add(*map(fn.total, [residual, *witnesses])))
+    graphs = [residual, add(*map(fn.total, [residual, *witnesses]))]
+    for zero, domain in chain([graphs], with_one_size_largest(graphs)):
+        verdict = verify_equal(zero, zeros(zero.shape), seed, domain)
+        if verdict.status != "undecided":
+            break
+    return verdict
 
 
 def solve(

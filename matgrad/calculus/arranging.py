@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from matgrad.calculus.naming import Namer, is_nonlinear, repeats
+from matgrad.calculus.patterns import with_run_named, with_share_named
 from matgrad.expr import build
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node
@@ -22,6 +23,8 @@ from matgrad.simplify.search.shortener import Shortener
 
 # A heavier formula is not searched a second time with its repeats as atoms.
 HEAVIEST_SEARCHED_AGAIN = 150
+# A definition takes its name and a sign, and must be looked up.
+NAME_COST = 4
 
 
 class Arranger:
@@ -66,16 +69,23 @@ class Arranger:
         return rename_indices(original, dict(zip(original.indices, name.indices, strict=True)))
 
     def _show(self, formula: Node) -> Node:
-        shown = self.shorten.present(formula)
-        other = self._around_repeats(formula) if formula.weight <= HEAVIEST_SEARCHED_AGAIN else formula
-        if other is not formula:
-            shown = min(shown, self.shorten.present(other), key=self._length_with_names)
+        forms = [formula]
+        if formula.weight <= HEAVIEST_SEARCHED_AGAIN:
+            if (named := with_share_named(self.algebra, self.name, formula)) is not formula:
+                formula = self.shorten(named, use_names=False)
+            forms = [formula, self._around_repeats(formula), with_run_named(self.algebra, self.name, formula)]
+        shown, *others = map(self.shorten.present, dict.fromkeys(forms))
+        if others:
+            shown = min(shown, *others, key=self._length_with_names)
         if any(node.op is ops.isum for node in postorder([shown], is_named)):
             return _unshadow(shown, frozenset(index.name for index in formula.free))
         return shown
 
     def _length_with_names(self, shown: Node) -> float:
-        return self.shorten.present.measure(shown) - sum(repeats([shown], {}).values())
+        present = self.shorten.present
+        runs = [node for node in postorder([shown], is_named) if is_named(node) and node.name.startswith("#")]
+        defined = sum(present.length(self.algebra.body(node)) + NAME_COST for node in runs)
+        return present.measure(shown) + defined - sum(repeats([shown], {}).values())
 
     def _around_repeats(self, formula: Node) -> Node:
         """The best form if what repeats counts as one token, as it will once it has a name."""

@@ -19,7 +19,7 @@ from matgrad.expr import properties as props
 from matgrad.expr.nodes import Layout, Node, Pick, Symbol, number
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import ONE
-from matgrad.expr.walk import indices_in, is_point, postorder, transform, unstacked, with_args
+from matgrad.expr.walk import indices_in, is_point, postorder, substitute, transform, unstacked, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import entry_of, factor_of_product, is_selector, scale
 from matgrad.simplify.normal.shifts import with_shifts_resolved
@@ -106,7 +106,11 @@ class Deriver:
         return self.name.outline([rules.differential(args[0], directions)])[0]
 
     def normal(self, expression: Node) -> Node:
-        return vectorise(self.algebra, self.algebra(expression))
+        root, plainer = self.algebra(expression), self.shorten.names.plainer
+        names = [node for node in self._definitions if plainer(node) is not self.algebra.body(node)]
+        if names:
+            root = self.algebra(substitute(root, {n: build.named(n.defined, plainer(n)) for n in names}))
+        return vectorise(self.algebra, root)
 
     def derivatives(self, expression: Node, variables: Sequence[Node], layout: Layout) -> list[Node]:
         """Short normal forms of the derivatives of an expression that is itself worked out."""

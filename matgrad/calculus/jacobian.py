@@ -19,10 +19,13 @@ from matgrad.expr.nodes import Index, Name, Node, Pick, add, matmul, mul, number
 from matgrad.expr.sizes import ONE, Size
 from matgrad.expr.walk import is_named, postorder, substitute, with_args
 from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.parts import chain_of
 from matgrad.simplify.search.defined_names import Names
+from matgrad.simplify.search.expand import Expander
 
 
 def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callable[[Node], Node]) -> Node:
+    linear = _without_diagonals(algebra, linear, unknown)
     for product in _with_vectors(linear, unknown) if unknown.is_matrix else ():
         # If U only occurs as U x, the matrix for that vector comes first, and needs no Kronecker product.
         name = algebra(build.named(Name("#Ux", generated=True), product))
@@ -48,6 +51,33 @@ def matrix_of(algebra: Algebra, linear: Node, unknown: Node, keep_small: Callabl
             total = build.isum(node.index, *terms) if node.op is ops.isum else add(*terms)
             matrices[node] = keep_small(algebra(total))
     return matrices.get(linear) or zeros((linear.count, unknown.count))
+
+
+def _without_diagonals(algebra: Algebra, linear: Node, unknown: Node) -> Node:
+    """The diagonal of `A diag(u) B` is `(A .* B^T) u`, whose matrix selects nothing."""
+    expand = Expander(algebra, around=[unknown])
+
+    def is_scaling(node: Node) -> bool:
+        return node.op is fn.diag and unknown in postorder([node])
+
+    def is_taken(node: Node) -> bool:
+        return node.op is fn.diagonal and unknown in postorder([node])
+
+    def entrywise(node: Node) -> Node:
+        chain = chain_of(node.args[0]) if node.op is fn.diagonal else ()
+        for position in (position for position, factor in enumerate(chain) if is_scaling(factor)):
+            identity = build.eye(chain[position].shape[0])
+            before, after = matmul(*chain[:position], identity), matmul(identity, *chain[position + 1 :])
+            return algebra((before * after.T) @ chain[position].args[0])
+        return node
+
+    def rule(node: Node) -> Node:
+        if not is_taken(node):
+            return node
+        rewritten = algebra.map(expand(node), entrywise)
+        return node if any(map(is_taken, postorder([rewritten]))) else rewritten
+
+    return algebra.map(linear, rule) if any(map(is_taken, postorder([linear]))) else linear
 
 
 def _with_vectors(linear: Node, unknown: Node) -> list[Node]:

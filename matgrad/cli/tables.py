@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 STATUS_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow", "unchecked": "dim"}
 MOST_SIZES_SHOWN = 8
+WIDEST_LABEL = 24
 
 
 def sheet() -> Table:
@@ -159,6 +161,7 @@ def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Se
         table.add_row(label, formula(derivative.graph, "red" if is_wrong else "bold"))
     if own := where(*graphs, generated=True):
         table.add_row("  where", equations(own))
+    _add_shorter(table, derivatives)
     shapes = grid((derivative.wrt, _shape(derivative)) for derivative in derivatives)
     table.add_row("Shape", shapes if len(derivatives) > 1 else Text(_shape(first)))
     table.add_row("Layout", Text(_layout(first)))
@@ -177,6 +180,21 @@ def derivative_table(derivatives: Sequence[Derivative], steps: bool, entries: Se
     doubted = {f"entries by {d.wrt}": d.verdict for d in entries if d.verdict.status in ("fail", "undecided")}
     _add_check(table, {derivative.wrt: derivative.verdict for derivative in derivatives} | doubted)
     return table
+
+
+def _add_shorter(table: Table, derivatives: Sequence[Derivative]) -> None:
+    """The variables of a problem share their assumption."""
+    forms = {own.wrt: form for own in derivatives for form in own.shorter_if}
+    if not forms:
+        return
+    lines = [f"by {wrt}: " * (len(derivatives) > 1) + form.formula for wrt, form in forms.items()]
+    shown = where(*(own.graph for own in derivatives), *(own.body for own in derivatives))
+    names = {name: body for form in forms.values() for name, body in form.where.items()}
+    table.add_row(
+        Text(textwrap.fill(f"If {next(iter(forms.values())).assume}", WIDEST_LABEL)), Text("\n".join(lines))
+    )
+    if added := {name: body for name, body in names.items() if shown.get(name) != body}:
+        table.add_row("  where", equations(added))
 
 
 def _layout(derivative: Derivative) -> str:

@@ -52,6 +52,7 @@ def test_an_expected_gradient_names_the_multipliers():
         ("sum_ij N_ij log(A_ij) s.t. sum_j A_ij = 1", "A_ij", ["N_ij / (sum_k N_ik)"], [None]),
         ("p^T z - sum(p .* log(p)) s.t. sum(p) = 1", "p", ["softmax(z)"], ["maximum"]),
         ("c^T x s.t. ||x|| = 1", "x", ["c / ||c||", "-c / ||c||"], ["maximum", "minimum"]),
+        ("||x|| s.t. A x = b", "x", ["A^T (A A^T)^-1 b"], ["minimum"]),
         ("max_R tr(R^T M) s.t. I = R^T R", "R", ["polar(M)"], ["maximum"]),
         ("x: 2; x_1 x_2 s.t. x_1 + x_2 = 10", "x", ["[5; 5]"], ["maximum"]),
         (ENTROPIC, "P", ["exp(-C / epsilon)"], ["minimum"]),
@@ -72,6 +73,20 @@ def test_solutions_agree_with_numerical_optimisers():
     np.testing.assert_allclose(
         weights, minimize(lambda w: w @ s @ w, mu, constraints=budget, tol=1e-12).x, 1e-5
     )
+
+
+def test_a_rigid_motion_is_recovered():
+    a = np.random.default_rng(0).normal(size=(6, 3))
+    rotation, shift = np.linalg.qr(a[:3])[0], np.array([1.0, 2, 3])
+    solved = matgrad.solve("R: 3 x 3 orthogonal; sum_i ||R a_i + t - b_i||^2", ["R", "t"])
+    values = {"a": a, "b": a @ rotation.T + shift}
+    np.testing.assert_allclose(solved["R"].evaluate(values), rotation)
+    np.testing.assert_allclose(solved["t"].evaluate(values), shift)
+    assert solved["t"].verdict.status == "pass"
+
+
+def test_two_blocks_are_checked_at_sizes_where_both_fit():
+    assert matgrad.solve("||A x + B y - c||^2", ["x", "y"])["x"].verdict.status == "pass"
 
 
 def test_a_linear_system_is_solved_together():

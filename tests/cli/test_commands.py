@@ -52,6 +52,7 @@ def test_json():
         "layout": "denominator",
         "formula": "(M + M^T) Y",
         "where": {},
+        "shorter_if": [{"assume": "M is symmetric", "formula": "2 M Y", "where": {}}],
         "latex": r"(M + M^\top) Y",
         "shape": ["n", "p"],
         "symbols": {"Y": ["n", "p"], "M": ["n", "n"]},

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from matgrad.calculus.solving.inverting import Branch
 from matgrad.calculus.solving.linear import Sandwich, Unknown, opened
-from matgrad.calculus.solving.requirements import Requirement, to_invert
+from matgrad.calculus.solving.requirements import to_invert
+from matgrad.calculus.solving.signs import NONNEGATIVE
 from matgrad.calculus.solving.stationary import Stationary
 from matgrad.calculus.solving.systems import System
 from matgrad.expr import build
@@ -18,60 +19,75 @@ from matgrad.expr.walk import postorder, substitute
 from matgrad.simplify.normal.parts import chain_of, is_zero, peel, primitive, scale
 
 
-def _quadratic(system: System) -> tuple[Node, list[Sandwich], Node] | None:
+def _quadratic(system: System, variable: Node, equation: Node) -> tuple[Node, list[Sandwich], Node] | None:
     """The objective's own gradient, with its linear terms and the constant that they are to equal."""
-    if len(system.unknowns) != 2 or not system.equations or system.unknowns[0].op is not ops.symbol:
-        return None
-    variable, multiplier = system.unknowns
-    gradient = system.algebra(substitute(system.equations[0], {multiplier: zeros(multiplier.shape)}))
+    (multiplier,) = system.multipliers
+    gradient = system.algebra(substitute(equation, {multiplier: zeros(multiplier.shape)}))
     unknown = Unknown(system.deriver, variable)
     parts = unknown.affine_parts(gradient) if unknown.has_variable(gradient) else ([], scale(-1, gradient))
     return parts and (gradient, *parts)
 
 
 def procrustes(system: System, asked: Sequence[Stationary]) -> list[Stationary] | None:
-    """On orthogonal matrices, an objective that is `c - inner(M, R)` there is least at `polar(M)`."""
-    algebra, variable = system.algebra, system.variables[0]
-    quadratic = _quadratic(system) if _is_orthogonal(system) else None
+    """On orthogonal matrices, an objective that is `c - inner(M, R)` there is least at `polar(M)`.
+
+    Any other variables, such as a translation, take their best values for each R first.
+    """
+    algebra, shorten = system.algebra, system.deriver.shorten
+    variable = next((x for x in system.variables if _is_orthogonal(system, x)), None)
+    others = system.minimised([x for x in system.variables if x is not variable]) if variable else None
+    if not variable or not others or not system.equations:
+        return None
+    equation = algebra(substitute(system.equations[system.unknowns.index(variable)], others.values))
+    quadratic = _quadratic(system, variable, equation)
     if not quadratic or is_zero(quadratic[2]):
         return None
     gradient, sandwiches, constant = quadratic
     is_square = variable.shape[0] is variable.shape[1]
-    if not all(_is_constant(sandwich, system, is_square) for sandwich in sandwiches):
+    kinds = [kind for kind in _wanted(system) if kind == "minimum" or not others.values]
+    if not kinds or not all(_is_constant(sandwich, is_square) for sandwich in sandwiches):
         return None
-    constant = system.deriver.shorten(constant)
-    common, core = primitive(constant)
-    best = algebra(fn.polar(core)) if common > 0 else scale(-1, algebra(fn.polar(core)))
-    points = {"minimum": best, "maximum": scale(-1, best)}
-    wanted = {"min": "minimum", "max": "maximum"}.get(system.problem.sense[-3:])
-    if not wanted and system.domain.signs.of(algebra(system.problem.objective)) <= {0, 1}:
-        # A distance is there to be minimised.
-        wanted = "minimum"
-    kinds = [wanted] if wanted else list(points)
-    gap = algebra(system.problem.constraints[0].gap)
-    is_by_rows = gap is not _gap(system, variable) and gap is not scale(-1, _gap(system, variable))
-    sign = 1 if gap is _gap(system, variable.T if is_by_rows else variable) else -1
-    multiplier = sign * fn.sym(gradient @ variable.T if is_by_rows else variable.T @ gradient) / 2
-    needs: tuple[Requirement, ...] = () if is_square else (to_invert(algebra(core.T @ core)),)
+    common, core = primitive(shorten(constant))
+    best = scale(1 if common > 0 else -1, algebra(fn.polar(core)))
+    needs = (*others.divisors, *([] if is_square else [to_invert(algebra(core.T @ core))]))
+    rest = {**others.values, system.multipliers[0]: _multiplier(system, variable, gradient)}
     branches = []
     for kind in kinds:
-        value = system.deriver.shorten(algebra(substitute(multiplier, {variable: points[kind]})))
-        branches.append(Branch({variable: points[kind], system.multipliers[0]: value}, needs))
+        point = {variable: best if kind == "minimum" else scale(-1, best)}
+        values = {x: shorten(algebra(substitute(value, point))) for x, value in rest.items()}
+        branches.append(Branch(values | point, needs))
     note = "the other stationary points change the signs of some singular vectors"
     return [replace(own, notes=(note,)) for own in system.stationary(asked, branches, kinds)]
+
+
+def _wanted(system: System) -> list[str]:
+    if sense := system.problem.sense[-3:]:
+        return [f"{sense}imum"]
+    # A distance is there to be minimised.
+    is_distance = system.domain.signs.of(system.algebra(system.problem.objective)) <= NONNEGATIVE
+    return ["minimum"] if is_distance else ["minimum", "maximum"]
+
+
+def _multiplier(system: System, variable: Node, gradient: Node) -> Node:
+    gap = system.algebra(system.problem.constraints[0].gap)
+    is_by_rows = _gap(system, variable) not in (gap, scale(-1, gap))
+    sign = 1 if gap is _gap(system, variable.T if is_by_rows else variable) else -1
+    return sign * fn.sym(gradient @ variable.T if is_by_rows else variable.T @ gradient) / 2
 
 
 def _gap(system: System, matrix: Node) -> Node:
     return system.algebra(matrix.T @ matrix - build.eye(matrix.shape[1]))
 
 
-def _is_orthogonal(system: System) -> bool:
-    variable, gap = system.variables[0], system.algebra(system.problem.constraints[0].gap)
+def _is_orthogonal(system: System, variable: Node) -> bool:
+    """Whether the only constraint says so."""
+    first, *others = (system.algebra(constraint.gap) for constraint in system.problem.constraints)
     matrices = [variable, variable.T] if variable.shape[0] is variable.shape[1] else [variable]
-    return variable.is_matrix and any(_gap(system, matrix) in (gap, scale(-1, gap)) for matrix in matrices)
+    is_whole = variable.op is ops.symbol and variable.is_matrix
+    return is_whole and not others and any(_gap(system, x) in (first, scale(-1, first)) for x in matrices)
 
 
-def _is_constant(sandwich: Sandwich, system: System, is_square: bool) -> bool:
+def _is_constant(sandwich: Sandwich, is_square: bool) -> bool:
     """`tr(R S R^T)` is the constant `tr(S)`, and so is `tr(R^T S R)` if R is square."""
     left, right = (peel(side)[1] for side in sandwich)
     return left.op is ops.eye or (is_square and right.op is ops.eye)
@@ -79,7 +95,8 @@ def _is_constant(sandwich: Sandwich, system: System, is_square: bool) -> bool:
 
 def eigenproblem(system: System, asked: Sequence[Stationary]) -> list[Stationary]:
     """The same conditions, with a note if they are an eigenproblem, or Procrustes' for a square variable."""
-    quadratic = _quadratic(system)
+    is_single = len(system.unknowns) == 2 and system.equations and system.unknowns[0].op is ops.symbol
+    quadratic = _quadratic(system, system.unknowns[0], system.equations[0]) if is_single else None
     if not quadratic or not all(peel(right)[1].op in (ops.eye, ops.number) for _, right in quadratic[1]):
         return list(asked)
     algebra, (variable, multiplier), (constraint,) = (
@@ -92,7 +109,9 @@ def eigenproblem(system: System, asked: Sequence[Stationary]) -> list[Stationary
     is_form |= algebra(constraint.left) is algebra(variable.T @ variable)
     at_zero = substitute(opened(system.problem.objective, [variable]), {variable: zeros(variable.shape)})
     if not is_zero(quadratic[2]):
-        note = f"if {variable.name} is square, declare that for a closed form" * _is_orthogonal(system)
+        note = f"if {variable.name} is square, declare that for a closed form" * _is_orthogonal(
+            system, variable
+        )
     elif is_form and constraint.right is build.eye(variable.shape[1]) and is_zero(algebra(at_zero)):
         name = multiplier.name
         note = (

@@ -83,6 +83,20 @@ class System:
             return None
         return self.stationary(asked, min(orders, key=self._cost)) if orders else None
 
+    def minimised(self, variables: Sequence[Node]) -> Branch | None:
+        """The values of some variables that minimise the objective whatever the others are."""
+        if not variables or not self._worked:
+            return None if variables else Branch({})
+        equations = [self.equations[self.unknowns.index(variable)] for variable in variables]
+        is_convex = kind_of(self.deriver, self._worked, variables, self.domain) == ("minimum", ())
+        found = next(self._orders(equations, variables), []) if is_convex else []
+        if len(found) != 1 or found[0].ranges:
+            return None
+        needed = Unknown(self.deriver, variables[0]).needed(found[0].divisors)
+        if any(has_any(need.node, self.unknowns) for need in needed):
+            return None
+        return Branch({variable: found[0].values[variable] for variable in variables}, tuple(needed))
+
     def _cost(self, branches: Sequence[Branch]) -> tuple[int, float]:
         inverted = {need.node for branch in branches for need in branch.divisors if need.node.is_matrix}
         values = (branch.values[variable] for branch in branches for variable in self.variables)
@@ -221,7 +235,7 @@ class System:
         return kind_of(self.deriver, substitute(self._worked, fixed), self.variables, self.domain)
 
     def _arranged(self, formulas: Sequence[Node]) -> list[Node]:
-        return self.deriver.arrange(formulas, share=False, is_final=False)
+        return [self.deriver.arrange([formula], is_final=False)[0] for formula in formulas]
 
     def in_multipliers(self, asked: Sequence[Stationary]) -> list[Stationary]:
         """The conditions, with a lone variable taken out of its entrywise function, as for Sinkhorn."""

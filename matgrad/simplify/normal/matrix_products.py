@@ -9,7 +9,7 @@ from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
-from matgrad.expr.nodes import Node, add, make, matmul, number, ones, zeros
+from matgrad.expr.nodes import Node, add, make, matmul, ones, zeros
 from matgrad.expr.sizes import ONE
 from matgrad.simplify.normal import contractions
 from matgrad.simplify.normal.parts import UNIT, chain_of, is_label, is_selector, peel
@@ -149,13 +149,10 @@ def _next_to_inverse(algebra: Algebra, left: Node, right: Node) -> Node | None:
 
 def _powers(algebra: Algebra, left: Node, right: Node) -> Node | None:
     def as_matrix_power(node: Node) -> tuple[Node, ...]:
-        return (
-            node.args
-            if node.op is fn.matpow
-            else (*node.args, number(-1))
-            if node.op is fn.inv
-            else (node, UNIT)
-        )
+        if node.op is fn.inv:
+            base, exponent = as_matrix_power(node.args[0])
+            return base, -exponent
+        return node.args if node.op is fn.matpow else (node, UNIT)
 
     (base, first), (other, second) = as_matrix_power(left), as_matrix_power(right)
     return algebra(fn.matpow(base, first + second)) if base is other else None

@@ -18,6 +18,10 @@ def function(node: Node) -> Node:
     inner = node.args[0] if node.args else node
     if node.op in (fn.total, fn.largest) and inner.op is fn.absolute:
         return (fn.norm1 if node.op is fn.total else fn.norminf)(*inner.args)
+    if node.op is ops.transpose and inner.op is ops.transpose:
+        return inner.args[0]
+    if node.op is ops.part and inner.op is ops.transpose and inner.args[0].op is fn.inv:
+        return build.part(inner.args[0], *node.picks[::-1]).T
     if node.op is fn.diag and inner.op is fn.diagonal:
         return build.eye(node.shape[0]) * inner.args[0]
     if (

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import product
 
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, number, ones
 from matgrad.expr.walk import free_indices, is_named, postorder, rename_indices
@@ -45,6 +46,8 @@ class Names:
         opened = self.unfold(body)
         if opened.weight <= HEAVIEST_UNFOLDED:
             self._unfolded[name] = opened
+        if (plain := self.plainer(name)) is not body:
+            self._enter(name, plain)
         scalars, core = peel(body)
         exponents = [as_power(scalar)[1] for scalar in scalars if scalar.op is not ops.number]
         if not body.is_scalar and exponents and all(e.op is ops.number and e.value < 0 for e in exponents):
@@ -53,6 +56,12 @@ class Names:
             self._enter(copy, algebra.body(copy))
             if not copy.is_scalar:
                 self._enter(algebra.transpose(copy), algebra.transpose(algebra.body(copy)))
+
+    def plainer(self, name: Node) -> Node:
+        """Its body, opened if only that shows a softmax, as for `u / sum(u)` with `u = exp(z)`."""
+        body = self.algebra.body(name)
+        opened = self._unfolded.get(name, body)
+        return opened if opened.op is fn.softmax and body.op is not fn.softmax else body
 
     def _enter_entry(self, entry: Node, body: Node) -> None:
         indices = free_indices(entry)
@@ -104,14 +113,17 @@ class Names:
             return folded
         # A sum gives up its constant factors, so the name fits only if its own then cancel.
         other = self.algebra.map(folded, lambda node: self._varying.get(node, node))
-        return other if other.weight < folded.weight and _divisors(other) <= _divisors(folded) else folded
+        return other if other.weight < folded.weight and divisors_in(other) <= divisors_in(folded) else folded
 
     def _fold(self, node: Node) -> Node:
         while node.op is not ops.named and node.args:
             common, core = primitive(node)
             if core in self._exact:
                 return scale(common, self._exact[core])
-            folded = self._fold_part(node)
+            # Folding a factor can bring a sign out of a product, which may hold a name of its own.
+            is_signed = common != 1 and core.op is ops.matmul
+            folded = self._fold_part(core if is_signed else node)
+            folded = scale(common, folded) if folded and is_signed else folded
             if folded is None or folded.weight >= node.weight:
                 break
             node = folded
@@ -166,7 +178,7 @@ class Names:
         return None
 
 
-def _divisors(root: Node) -> set[Node]:
+def divisors_in(root: Node) -> set[Node]:
     powers = map(as_power, postorder([root], is_named))
     return {base for base, exponent in powers if exponent.op is not ops.number or exponent.value < 0}
 

@@ -11,7 +11,14 @@ from matgrad.expr.nodes import Node
 from matgrad.expr.walk import is_named, postorder
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.guards import without_halves
-from matgrad.simplify.normal.parts import is_uniform, linear_positions, scale
+from matgrad.simplify.normal.parts import (
+    as_power,
+    factors_of,
+    is_integer,
+    is_uniform,
+    linear_positions,
+    scale,
+)
 from matgrad.simplify.present.presenter import Presenter
 from matgrad.simplify.search.defined_names import Names
 from matgrad.simplify.search.expand import Expander
@@ -76,7 +83,7 @@ class Shortener:
             if positions or node.op is ops.power:
                 args = [self._improve(arg) if k in positions else arg for k, arg in enumerate(node.args)]
                 grouped = node if tuple(args) == node.args else self.algebra.rebuild(node, args)
-                best = self._shortest([node, self._collect(grouped)])
+                best = self._shortest([node, self._collect(grouped), self._flattened(grouped)])
                 regrouped = self._collect(self._expand(grouped)) if node.weight <= HEAVIEST_EXPANDED else best
                 if regrouped is not best and self.present.length(
                     regrouped
@@ -84,6 +91,16 @@ class Shortener:
                     best = regrouped
             self._improved[node] = best
         return self._improved[node]
+
+    def _flattened(self, node: Node) -> Node:
+        """A scalar fraction with none in its divisor: `1 / (a (b / a + 1))` is `1 / (a + b)`."""
+        factors = []
+        for factor in factors_of(node):
+            base, exponent = as_power(factor)
+            is_divisor = base.op is ops.add and base.is_scalar and is_integer(exponent) and exponent.value < 0
+            fraction = over_common_denominator(self.algebra, base.args) if is_divisor else None
+            factors.append(self.algebra.power(self._restored(fraction), exponent) if fraction else factor)
+        return node if tuple(factors) == factors_of(node) else self.algebra.mul(*factors)
 
     def _collect(self, node: Node) -> Node:
         """The best factoring of a sum."""

@@ -53,13 +53,17 @@ def _variants(requirements: Sequence[Requirement]) -> Iterator[list[Requirement]
             need._replace(node=substitute(need.node, free)) if need in signed else need
             for need in requirements
         ]
+    for resized in with_one_size_largest(nodes):
+        yield [need._replace(node=node) for need, node in zip(requirements, resized, strict=True)]
+
+
+def with_one_size_largest(nodes: Sequence[Node]) -> Iterator[list[Node]]:
+    """A matrix of blocks has full rank only when one size exceeds the others together."""
     sizes = sizes_in(nodes)
     names = sorted({name for size in sizes for name in size.names})
     above_all = sum(map(Size.of, names), ZERO) * 2 + sum(size.constant or 0 for size in sizes)
-    # A matrix of blocks has full rank only when one size exceeds the others together.
     for name in names if any(node.is_matrix for node in postorder(nodes)) else ():
-        resized = resize(nodes, partial(Size.substitute, sizes={name: above_all}))
-        yield [need._replace(node=node) for need, node in zip(requirements, resized, strict=True)]
+        yield resize(nodes, partial(Size.substitute, sizes={name: above_all}))
 
 
 def _is_unbounded(node: Node) -> bool:
