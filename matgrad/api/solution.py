@@ -8,7 +8,8 @@ from typing import Any
 
 from matgrad.api.diff import Derivative
 from matgrad.api.provisos import adjective, commented, in_words, latex_if, why_left_out
-from matgrad.calculus.solving.requirements import CONSTRAINTS, Need, Requirement, as_declared
+from matgrad.calculus.solving.linear import is_affine
+from matgrad.calculus.solving.requirements import CONSTRAINTS, Need, Requirement, as_declared, whole_of
 from matgrad.calculus.solving.stationary import Root, Stationary
 from matgrad.expr.nodes import Node
 from matgrad.render import context
@@ -83,6 +84,12 @@ class Solution:
         return [need for need in declared if need.need in CONSTRAINTS]
 
     @property
+    def _are_constraints_linear(self) -> bool:
+        problem = self.gradient.problem
+        variables = [*map(whole_of, problem.variables)]
+        return all(is_affine(constraint.gap, variables) for constraint in problem.constraints)
+
+    @property
     def _needs(self) -> list[Requirement]:
         own = (need for root in self.found.roots for need in root.provided)
         return list(dict.fromkeys([*self.found.provided, *own]))
@@ -142,6 +149,8 @@ class Solution:
             ]
             if self.duals and any(need is Need.simplex for _, need in as_declared(self.found.variable)):
                 notes.append("an extremum may lie on the edge of the simplex")
+            if self.has_none and not self._are_constraints_linear:
+                notes.append("an extremum may lie where the constraints' gradients are zero or dependent")
             if self.has_kinks and not any(point.ground == "kink" for point in self.found.rejected):
                 notes.append("an extremum may lie where the objective is not differentiable")
         return [*notes, *self.found.notes]

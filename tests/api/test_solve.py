@@ -89,6 +89,7 @@ def test_components_are_solved_together_and_every_root_is_listed():
         ("w: onehot; ||w - a||^2", "w", "w = a is left out: it is not onehot in general"),
         ("w: 2 simplex; ||w - [5; 0]||^2", "w", "edge of the simplex"),
         ("c: n positive; sum(exp(x)) + c^T x", "x", ""),
+        ("(x - 1)^2 s.t. x^2 = 0", "x", "gradients are zero or dependent"),
         ("x^3 + x", "x", ""),
         ("exp(x) + x", "x", ""),
     ],
@@ -136,6 +137,7 @@ def test_special_values_may_give_stationary_points():
     [
         ("X: 100 x 1000; ||X w - y||^2", True),
         ("||[X, X] w - y||^2", True),
+        ("w^T ones(m, m) w s.t. sum(w) = 1", True),
         ("X: m x 4; Y: m x 4; ||[X, Y] w - y||^2", False),
     ],
 )

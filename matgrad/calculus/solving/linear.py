@@ -112,7 +112,7 @@ class Unknown:
             Requirement(base, need)
             for whole, need in bases
             for base in (_bases(whole, need) if need is Need.nonzero else [whole])
-            if base.op not in (ops.number, ops.eye, ops.ones)
+            if base.op not in (ops.number, ops.eye if need is Need.invertible else ops.ones)
             and not (self._never_zero(base) if need is Need.nonzero else self.algebra.has(base, props.spd))
         ]
 
