@@ -141,7 +141,7 @@ def _shape(derivative: Derivative) -> str:
 def _title(derivative: Derivative) -> str:
     if derivative.order > 1:
         return "Hessian" if derivative.order == 2 and derivative.of.is_scalar else f"Order {derivative.order}"
-    if not derivative.of.is_scalar:
+    if not derivative.of.is_scalar and not build.keeps_shape(*derivative.target.args):
         return "Jacobian"
     return "Derivative" if derivative.variable.is_scalar else "Gradient"
 

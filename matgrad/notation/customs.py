@@ -35,6 +35,7 @@ COUNTS = words("N T")
 # In an answer, these may be any size of the problem.
 SIZE_LETTERS = words("m n p q d k N M D K B T L")
 TIMES = words("t tau")
+ANGLES = words("theta phi psi")
 
 # These subscripts can be indices without a sum that binds them.
 INDEX_LETTERS = words("i j k l")
@@ -51,6 +52,8 @@ FUNCTION_LETTERS = words("f g h p q ell Phi Gamma kappa")
 LOSS_LETTERS = words("L J")
 # As unspecified functions, these may be those of a layer.
 ACTIVATIONS = words("a f g h")
+# After `∇`, these take a whole vector.
+POTENTIALS = words("phi psi")
 # As unspecified functions that are differentiated, these capitals are scalars.
 OBJECTIVES = LOSS_LETTERS | words("C E F H U V Loss MSE")
 

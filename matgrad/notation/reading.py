@@ -18,6 +18,7 @@ from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder, symbols_in
 from matgrad.notation import constraints, settled
 from matgrad.notation.build.problem import Built, Wanted, build_problem
+from matgrad.notation.build.terms import VARIANTS, Variant
 from matgrad.notation.context import Context
 from matgrad.notation.infer.superscripts import powers
 from matgrad.notation.parse.problem import Parsed, parse_problem
@@ -101,9 +102,8 @@ def read_problem(request: Request) -> Reading:
         )
     found, resolved = _resolved(request, context)
     places = [_with_whole_braces(tokens[0].to(tokens[-1])) for tokens in goal.sides]
-    wanted = Wanted(
-        options.layout, places, bool(options.variables), request.letters, request.has_scalar_arguments
-    )
+    variants = _variants(request)
+    wanted = Wanted(options.layout, places, bool(options.variables), request.letters, variants)
     built = build_problem(resolved, wanted)
     _refuse_repeated_indices(built, places[0])
     _refuse_single_draws(built, places[0])
@@ -169,9 +169,18 @@ def read_problem(request: Request) -> Reading:
         },
         open_letters=built.letters,
         open_sizes=built.sizes,
-        has_open_arguments=not shaper.variant.has_scalar_arguments
+        has_open_arguments=variants[-1].has_scalar_arguments > shaper.variant.has_scalar_arguments
         and any(slot.entity.arguments for slot in slots),
     )
+
+
+def _variants(request: Request) -> Sequence[Variant]:
+    """Only a claim has a choice. One with a `∇` is about vectors, and a wrong one may hold for scalars."""
+    sides = request.goal.sides
+    if request.has_scalar_arguments or len(sides) == 1:
+        return [v for v in VARIANTS if v.has_scalar_arguments] if len(sides) > 1 else VARIANTS[:1]
+    has_nabla = any(token.kind == "∇" for tokens in sides for token in tokens)
+    return [variant for variant in VARIANTS if not (has_nabla and variant.has_scalar_arguments)]
 
 
 def _with_whole_braces(place: Place) -> Place:
@@ -234,8 +243,10 @@ def _with_expected(parsed: Parsed, goal: Goal) -> Parsed:
     if goal.expected_by is None:
         return parsed
     expression, *others = parsed.sides
+    inside, *point = expression.args if expression.op == "at" else [expression]
+    derivative = like(inside, "derivative", (inside, goal.expected_by), Order())
     return parsed._replace(
-        sides=(like(expression, "derivative", (expression, goal.expected_by), Order()), *others)
+        sides=(like(expression, "at", (derivative, *point)) if point else derivative, *others)
     )
 
 

@@ -9,6 +9,7 @@ from tests.notation.test_inference import declared
 
 CASES = {
     "nothing is pointless": ("sum(x)", "x: n"),
+    "functions of time": ("Z(T)", ""),
     "another side needs an array": ("grad(sigmoid(x), x) == diag(x)", "x: n"),
     "dotted operators take arrays": ("x.^2", "x: n"),
     "matrices in code": ("np.sum(q @ k.T)", "q: n x p; k: m x p"),
@@ -24,7 +25,6 @@ CASES = {
     "amplitudes": ("sum((y - A*exp(-k*t)).^2) --wrt A", "y: n; t: n"),
     "capitals with two indices": ("X: 3 x 3; X_22", "X: 3 x 3"),
     "counts": ("X^T X / N", "X: n x p"),
-    "objectives": ("Z(theta) / 2", "theta: n"),
     "capitals among scalars": ("||w||^2 + C sum(xi)", "w: n; xi: m"),
     "capitals are matrices": ("|X|", "X: n x n"),
     "capitals in a sum of squares": ("sum_i (Y_i - X_i beta)^2 --wrt beta", "X_i: 1 x n; beta: n"),

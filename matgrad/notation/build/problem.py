@@ -37,8 +37,7 @@ class Wanted(NamedTuple):
     # The variables were named by the caller, and not by a head.
     are_named: bool
     letters: Mapping[str, Size] = {}
-    # Only readings in which unspecified functions take scalars are wanted.
-    has_scalar_arguments: bool = False
+    variants: Sequence[Variant] = VARIANTS[:1]
 
 
 class Built(NamedTuple):
@@ -60,8 +59,8 @@ def build_problem(resolved: Resolved, wanted: Wanted) -> Built:
     has_functions = any(entity.arguments for entity in resolved.entities.values())
     outcomes: list[Built | MatgradError] = []
     has_arrangement = False
-    for variant in VARIANTS if len(resolved.sides) > 1 else VARIANTS[:1]:
-        is_allowed = has_functions if variant.has_scalar_arguments else not wanted.has_scalar_arguments
+    for variant in wanted.variants:
+        is_allowed = has_functions or not variant.has_scalar_arguments
         if is_allowed and (has_arrangement or variant.arrangement == "layout"):
             outcome, shaper = _with_best_twins(resolved, wanted, variant)
             if isinstance(outcome, Built) and not outcome.misfit:
@@ -116,6 +115,7 @@ def _built(shaper: Shaper, wanted: Wanted) -> Built:
     }
     shaper.taken = shaper.taken - later.keys() | shaper.declared_sizes
     _square_what_is_inverted(shaper, main, others)
+    _positive_under_logarithms(shaper, others)
     needed = shaping.needed_as_arrays(shaper, others) if others else []
     first = shaping.shape(shaper, main, needed=needed, is_whole=True)
     candidates = tuple(dict.fromkeys(size for size, _ in _axes(shaper)))
@@ -183,6 +183,16 @@ def _square_what_is_inverted(shaper: Shaper, main: Sequence[Tree], others: Seque
         is_open = slot and slot.entity.is_capital and not slot.entity.declared_shape
         if slot and is_open and (is_identity or slot.entity.arguments):
             shaper.squares.add(slot)
+
+
+def _positive_under_logarithms(shaper: Shaper, others: Sequence[Tree]) -> None:
+    """`∇p = p ∇log(p)` is about a positive function."""
+    for tree in trees.postorder(others):
+        is_logarithm = tree.op == "function" and tree.data.functions[0].name == "log"
+        slot = shaper.slot_of(tree.args[0]) if is_logarithm else None
+        if slot and slot.entity.arguments and "positive" not in slot.properties:
+            slot.properties |= {"positive"}
+            shaper.note(f"{slot.entity.text} is positive, as the claim takes its logarithm")
 
 
 def _variable_nodes(shaper: Shaper, are_named: bool) -> list[tuple[Tree, Node]]:

@@ -135,6 +135,7 @@ def shape(
     if is_whole:
         _refuse_length_in_single_bars(shaper, root, order)
         unspecified.refuse_lone_layer(shaper, root)
+        unspecified.refuse_lost_call(shaper, root.args[0] if root.op == "derivative" else root)
     _mind_totals_of_matrices(shaper, order)
     term = _like(shaper, root, like) if like else shaper.of[root]
     parts.settle_positions(shaper)

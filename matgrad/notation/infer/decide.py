@@ -12,6 +12,7 @@ from typing import NamedTuple
 from matgrad.errors import MatgradError
 from matgrad.notation.infer import preferences
 from matgrad.notation.infer.doubts import refuse_parameters, refuse_rivals
+from matgrad.notation.infer.functions import ordinary_functions
 from matgrad.notation.infer.kinds import Kinds, Question
 from matgrad.notation.infer.oddities import doubtful_capitals, oddities
 from matgrad.notation.infer.preferences import Preference
@@ -59,11 +60,12 @@ def needed_as_arrays(question: Question) -> list[Entity]:
 
 
 def _solved(question: Question) -> tuple[Kinds, dict[Entity, Decision]]:
-    kinds = Kinds(question)
+    functions = ordinary_functions(question.order)
+    kinds = Kinds(question, functions)
     if ordinary := ordinary_capitals(kinds):
-        kinds = Kinds(question, ordinary)
+        kinds = Kinds(question, ordinary | functions)
     kinds, decisions, _ = _least_odd(_attempt(kinds))
-    for entity in filter(kinds.loose.__contains__, kinds.names):
+    for entity in (entity for entity in kinds.names if entity in kinds.loose and entity not in functions):
         note = f"{_subject(entity)} is {_KIND_WORDS[decisions[entity].kind]}, as no matrix fits"
         decisions[entity] = decisions[entity]._replace(note=note)
     return kinds, decisions

@@ -11,7 +11,7 @@ from matgrad.expr.names import GENERIC_FUNCTIONS, GREEK
 from matgrad.notation.customs import FUNCTION_LETTERS, LOSS_LETTERS, TIMES, is_coefficient, words
 from matgrad.notation.dialects.mathematics import function_names
 from matgrad.notation.lex.brackets import split, top_level
-from matgrad.notation.lex.lexer import NAMES, Token
+from matgrad.notation.lex.lexer import NAMES, Token, Tokens
 from matgrad.notation.lex.spellings import INSTEAD
 from matgrad.notation.parse import blocks, prefixes
 from matgrad.notation.source import Place, did_you_mean, error
@@ -53,7 +53,10 @@ def _is_of_a_matrix(parser: Parser, name: Written) -> bool:
 def is_generic(parser: Parser, name: Written) -> bool:
     """`sigma`, `phi` and `psi` are entrywise functions if they stand only before brackets."""
     return (
-        name.letter in GENERIC_FUNCTIONS and not _is_value(parser, name) and not _is_of_a_matrix(parser, name)
+        name.letter in GENERIC_FUNCTIONS
+        and not _is_value(parser, name)
+        and not _is_of_a_matrix(parser, name)
+        and name.key not in parser.vocabulary.applied
     )
 
 
@@ -98,8 +101,7 @@ def is_unspecified(parser: Parser, tree: Tree) -> bool:
 def _is_sum_of_names(parser: Parser) -> bool:
     terms = split(parser.inside(), "+", "-")
     return len(terms) > 1 and all(
-        len(term) < 2 or (len(term) > 2 and term[1].kind == "_" and len(top_level(term)) == 3)
-        for term in terms
+        not term or term[0].kind == "number" == term[-1].kind or _is_one_name(parser, term) for term in terms
     )
 
 
@@ -181,9 +183,14 @@ def _is_applied(parser: Parser, tree: Tree) -> bool:
 
 def _is_lone_symbol(parser: Parser, ahead: int = 0) -> bool:
     """Nobody brackets a lone symbol to multiply by it, though they do a differential."""
-    first, inside = parser.peek(ahead + 1), parser.inside(ahead)
-    kinds = [inside[at].kind for at in top_level(inside)]
-    if first.kind not in NAMES or (parser.vocabulary.differentials and prefixes.is_d(parser, ahead + 1)):
+    is_differential = parser.vocabulary.differentials and prefixes.is_d(parser, ahead + 1)
+    return not is_differential and _is_one_name(parser, parser.inside(ahead))
+
+
+def _is_one_name(parser: Parser, tokens: Tokens) -> bool:
+    """Perhaps with a subscript."""
+    if not tokens or tokens[0].kind not in NAMES:
         return False
+    first, kinds = tokens[0], [tokens[at].kind for at in top_level(tokens)]
     is_one_name = first.kind == "name" or parser.vocabulary.first_name(first.text) == first.text
     return is_one_name and (len(kinds) == 1 or (len(kinds) == 3 and kinds[1] == "_"))

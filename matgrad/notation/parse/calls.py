@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from matgrad.expr.names import GENERIC_FUNCTIONS
-from matgrad.notation.customs import words
+from matgrad.notation.customs import ANGLES, words
 from matgrad.notation.dialects import USUAL_IMPORTS
 from matgrad.notation.dialects.mathematics import called_word, is_function
 from matgrad.notation.dialects.matlab import MATLAB
@@ -264,6 +264,9 @@ def _unbracketed(parser: Parser, name: Place) -> Tree:
         return factors[0]
     while parser.token.kind in OPERAND_STARTS and not _starts_function(parser):
         gap = parser.token.source.text[parser.last.end : parser.token.start]
+        is_angle = factors[0].op == "name" and factors[0].data.letter in ANGLES and parser.token.text != "t"
+        if is_angle and name.quote.lstrip("\\") in ("sin", "cos", "tan"):
+            break
         if factors[-1].op != "number" and (
             parser.token.kind in ("(", "[", "frac") or re.search(r"\\[,; ]", gap)
         ):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from matgrad.notation.customs import POTENTIALS
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.lex.points import BAR
 from matgrad.notation.limits import HIGHEST_ORDER
 from matgrad.notation.parse import calls, names, points, postfixes, sums
 from matgrad.notation.source import error
-from matgrad.notation.tree import Order, Tree, with_primes
+from matgrad.notation.tree import Order, Tree, like, with_primes
 
 if TYPE_CHECKING:
     from matgrad.notation.parse.operators import Parser
@@ -193,6 +194,18 @@ def _function_after_nabla(parser: Parser, start: int, has_variable: bool) -> Tre
     if parser.token.kind not in NAMES or calls.function_ahead(parser) or _is_defined(parser):
         return None
     resume, operand = (parser.at, parser.token), parser.operand()
+    if (
+        operand.op == "user"
+        and operand.data[0].key in POTENTIALS - parser.vocabulary.functions
+        and not has_variable
+    ):
+        name = like(operand, "name", (), operand.data[0])
+        operand = like(
+            operand,
+            "applied",
+            (name, *operand.args),
+            operand.data[1]._replace(by=(0,) * operand.data[1].order),
+        )
     if operand.op == "applied" or (operand.op == "name" and operand.data.key in parser.vocabulary.applied):
         is_factor = parser.token.kind in OPERAND_STARTS or parser.token.kind in ("^", "'", "*", "/")
         if is_factor and has_variable and not (start or parser.vocabulary.answer):

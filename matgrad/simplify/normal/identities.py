@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from matgrad.expr import build, unspecified
@@ -117,14 +118,14 @@ def _use_parity(algebra: Algebra, node: Node) -> Node | None:
 
 
 def _at_number(node: Node) -> Node | None:
-    """Values such as exp(0) and log(1), which are whole numbers."""
+    """Values such as exp(0), log(1) and sigmoid(0), which are whole numbers or halves."""
     function, (argument,) = node.op, node.args
     if not isinstance(function, Function) or argument.op is not ops.number or argument.value not in (0, 1):
         return None
     if function.domain and not function.domain[0] < argument.value < function.domain[1]:
         return None
     value = float(function.value(float(argument.value)))
-    return number(int(value)) if value.is_integer() else None
+    return number(Fraction(value)) if (2 * value).is_integer() else None
 
 
 def _log(algebra: Algebra, node: Node, x: Node) -> Node | None:

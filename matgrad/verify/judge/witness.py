@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from matgrad.expr import build
 from matgrad.expr import operations as ops
 from matgrad.expr.kernels import Array
 from matgrad.expr.nodes import Node
@@ -66,6 +67,8 @@ def _position(derivative: Node, along: Any, across: Any, sizes: Mapping[str, int
     expression, variable = derivative.args
     if expression.is_scalar:
         place, transposed = along[-2:], derivative.layout == "numerator"
+    elif build.keeps_shape(expression, variable):
+        place, transposed = across[-2:], False
     else:
         pairs = ((along, variable), (across, expression))
         place = tuple(at[-2] + at[-1] * node.shape[0].at(sizes) for at, node in pairs)

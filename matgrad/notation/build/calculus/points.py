@@ -14,7 +14,7 @@ from matgrad.notation.tree import Tree
 def point(shaper: Shaper, tree: Tree) -> Term:
     """An argument of a function, under a name that the derivative can be taken by."""
     inside = shaper.of[tree.args[0]]
-    name = f"u{len(shaper.made)}"
+    name = tree.data or f"u{len(shaper.made)}"
     return shaper.term(
         inside.shape, lambda node: build.named(Name(name, (), True, is_point=True), node), (inside,), tree
     )

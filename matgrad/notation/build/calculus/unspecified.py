@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from matgrad.expr import build, unspecified
+from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, Symbol, Unspecified
 from matgrad.expr.sizes import Shape
 from matgrad.expr.walk import transform, with_args
@@ -51,6 +53,22 @@ def refuse_lone_layer(shaper: Shaper, root: Tree) -> None:
         raise error(f"{entity.text} may act on each entry, or give one number; {advice}", root)
 
 
+def refuse_lost_call(shaper: Shaper, root: Tree) -> None:
+    """In `u^T R u + V(A x + B u)`, a product would add a scalar to an array."""
+    terms = root.args if root.op == "add" and not shaper.of[root].is_scalar else ()
+    if not any(
+        shaper.of[term].is_scalar and any(not shaper.of[arg].is_scalar for arg in postorder([term]))
+        for term in terms
+    ):
+        return
+    for term in terms:
+        name, bracket = term.args if term.op == "run" and len(term.args) == 2 else (term, term)
+        is_open = name.op == "symbol" and not name.data.entity.kind and not name.data.arguments
+        if is_open and bracket.bracketed and bracket.start == name.end and not shaper.of[term].is_scalar:
+            advice = f"declare '{name.quote}: function', or write {name.quote} * (...)"
+            raise error(f"{name.quote} could be a function or a factor; {advice}", name)
+
+
 def called(shaper: Shaper, tree: Tree) -> Term:
     """A function of a problem that has been read."""
     value, *args = (shaper.of[arg] for arg in tree.args)
@@ -80,7 +98,10 @@ def primed(shaper: Shaper, tree: Tree) -> Term:
     def make(node: Node) -> Node:
         if node.op is not ops.unspecified:
             raise error("a prime needs a plain index, as in f_i'(x)", tree)
-        return unspecified.primed(node, *tree.data)
+        slope = unspecified.primed(node, *tree.data)
+        # As any gradient by a symmetric matrix is. What matgrad prints says so itself.
+        is_symmetric = node.is_scalar and len(tree.data) == 1 and node.args[tree.data[0]].has(props.symmetric)
+        return fn.sym(slope) if is_symmetric and tree.args[0].op != "called" else slope
 
     return shaper.term(_arrangement(shaper, call, by)[0], make, (call,), tree)
 

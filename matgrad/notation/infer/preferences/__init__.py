@@ -36,6 +36,7 @@ _BESIDE_VECTORS = Preference(
 
 PREFERENCES = (
     Preference("nothing is pointless", needs.nothing_pointless),
+    Preference("functions of time", _each(functions.times, SCALAR), "as a time or a temperature"),
     Preference("another side needs an array", _each(needs.needed_elsewhere, ARRAY)),
     Preference("dotted operators take arrays", _each(needs.dotted_operands, ARRAY)),
     Preference("matrices in code", _each(code.matrices_in_code, MATRIX)),
@@ -51,13 +52,12 @@ PREFERENCES = (
     Preference("amplitudes", _each(lambda e: amplitudes(e.kinds), SCALAR), "as an amplitude"),
     Preference("capitals with two indices", _each(lambda e: e.capitals.entries(), SCALAR)),
     Preference("counts", _each(lambda e: e.capitals.counts(), SCALAR), "as a count"),
-    Preference("objectives", _each(functions.objectives, SCALAR), "as an objective"),
     Preference("capitals among scalars", _each(lambda e: e.capitals.among_scalars(), SCALAR)),
     Preference("capitals are matrices", _each(lambda e: e.capitals.others(), MATRIX)),
     Preference("capitals in a sum of squares", letters.loose_members),
     Preference("pi", letters.pi),
     Preference("the whole", needs.whole),
-    Preference("arguments", functions.arguments, "as the argument of a function"),
+    Preference("arguments", functions.arguments, "as an argument"),
     Preference("small numbers", _each(letters.small_numbers, SCALAR)),
     Preference("intercepts", _each(letters.intercepts, SCALAR), "as an intercept"),
     Preference("gains", _each(code.gains, COLUMN), "as a gain"),

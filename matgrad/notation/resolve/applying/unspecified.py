@@ -33,7 +33,7 @@ def _note_call(resolver: Resolver, entity: Entity, args: list[Tree], tree: Tree)
     if not entity.arguments:
         entity.arguments = tuple(args)
         if "function" not in entity.properties:
-            of = " and ".join(arg.quote for arg in args)
+            of = " and ".join(arg.quote for arg in tree.args[1:])
             resolver.note(f"{entity.text} is an unspecified function of {of}")
     elif len(args) != len(entity.arguments):
         counts = f"{len(args)} here, and {len(entity.arguments)} elsewhere"
@@ -42,7 +42,8 @@ def _note_call(resolver: Resolver, entity: Entity, args: list[Tree], tree: Tree)
 
 def intermediate(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     """A call that a derivative is taken by, as the y of dz/dy dy/dx. It gets one name for all its uses."""
-    key = tree.args[0].data.name
+    name, order = tree.args[0].args[0].data.text, tree.args[0].data.order
+    key = name + ("", "_dot", "_ddot")[order]
     if key not in resolver.intermediates:
-        resolver.intermediates[key] = like(tree, "point", resolver.all(tree.args, scope))
+        resolver.intermediates[key] = like(tree, "point", resolver.all(tree.args, scope), key)
     return resolver.intermediates[key]

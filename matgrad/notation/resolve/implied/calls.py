@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from matgrad.notation.context import Context
 from matgrad.notation.parse.problem import Parsed
 from matgrad.notation.resolve.implied.dependence import Dependence
-from matgrad.notation.resolve.implied.dots import with_dots_as_derivatives
+from matgrad.notation.resolve.implied.marks import with_marks_read
 from matgrad.notation.resolve.implied.trees import Rewrite, rewritten, variables_of
-from matgrad.notation.resolve.indices import Member
+from matgrad.notation.resolve.indices import Member, is_derivative
+from matgrad.notation.resolve.table import written
 from matgrad.notation.source import error
-from matgrad.notation.tree import Call, Tree, Written, like, outline, with_primes
+from matgrad.notation.tree import Call, Order, Tree, Written, like, outline, with_primes
 
 
 def with_calls(parsed: Parsed, context: Context, variables: Sequence[Tree]) -> Parsed:
     if not (parsed.vocabulary.applied or parsed.vocabulary.claim):
         return parsed
-    dependence = Dependence(with_dots_as_derivatives(parsed), context, variables)
+    dependence = Dependence(with_marks_read(parsed, variables), context, variables)
     return rewritten(dependence.parsed, _Writer(dependence).rule) if dependence.calls else dependence.parsed
 
 
@@ -31,11 +32,14 @@ class _Writer:
     def __init__(self, dependence: Dependence) -> None:
         self.dependence, self.calls = dependence, dependence.calls
         self.variables = {dependence.whole(name).data.key for name in variables_of(dependence.trees)}
+        # As the x_dot of dL/dx_dot is.
+        by = [arg for tree in dependence.trees if is_derivative(tree) for arg in tree.args[1:]]
+        self.rates = {(arg.data.name, arg.data.by) for arg in by if arg.op == "applied"}
         # The functions whose arguments are being written.
         self._open: list[str] = []
 
     def rule(self, tree: Tree, again: Rewrite) -> Tree | None:
-        if primed := self._by_an_argument(tree) or self._subscripted_partial(tree):
+        if primed := self._by_an_argument(tree) or self._subscripted_partial(tree) or self._jacobian(tree):
             return again(primed)
         if tree.op not in ("name", "applied"):
             return None
@@ -50,7 +54,7 @@ class _Writer:
         self._open.append(key)
         call = _call(tree, name, [again(arg) for arg in tree.args[1:] or self._usual_arguments(name)])
         self._open.pop()
-        if key not in self.variables or call.data.by:
+        if (key, call.data.by) not in self.rates and (key not in self.variables or call.data.by):
             return call
         # A derivative is taken by it, so all its calls must be one.
         self._usual_arguments(name)
@@ -92,14 +96,28 @@ class _Writer:
         return with_primes(like(tree, "applied", top.args, top.data), tree.data.times, digits)
 
     def _subscripted_partial(self, tree: Tree) -> Tree | None:
-        """Beside `f(x, y)`, `f_x(x, y)` is its derivative."""
-        name: Written | None = tree.args[0].data if tree.op == "applied" else None
-        if not name or not name.subscripts or name.stem not in self.calls:
+        """Beside `f(x, y)`, `f_x` and `f_x(a, b)` are its derivative."""
+        head = tree.args[0] if tree.op == "applied" else tree
+        name: Written = head.data
+        if head.op != "name" or not name.subscripts or name.stem not in self.calls:
+            return None
+        if name.key in self.dependence.parsed.vocabulary.names:
             return None
         parameters = [arg.data.key if arg.op == "name" else "" for arg in self.calls[name.stem][0]]
         text = "".join(subscript.text for subscript in name.subscripts)
         by = [text] if text in parameters else list(text)
         if not set(by) <= set(parameters):
             return None
-        call = _call(tree, like(tree.args[0], "name", (), name.without_subscripts()), tree.args[1:])
+        whole = like(head, "name", (), name.without_subscripts())
+        call = _call(tree, whole, tree.args[1:] or self._usual_arguments(whole))
         return with_primes(call, len(by), "".join(str(parameters.index(key) + 1) for key in by))
+
+    def _jacobian(self, tree: Tree) -> Tree | None:
+        """Beside `r(x)`, `J_r(x)` has a row for each entry of r, whatever the layout."""
+        name: Written | None = tree.args[0].data if tree.op == "applied" and not tree.data.by else None
+        if not name or name.stem != "J" or len(tree.args) != 2 or tree.args[1].op != "name":
+            return None
+        function = like(tree, "name", (), written(name.key.removeprefix("J_")))
+        if not name.subscripts or function.data.key not in self.calls:
+            return None
+        return like(tree, "derivative", (_call(tree, function, tree.args[1:]), tree.args[1]), Order(1, True))
