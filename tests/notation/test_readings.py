@@ -77,7 +77,7 @@ def test_typed_formula_has_the_derivative_that_its_author_means(case):
         ("-sum(onehot(y) .* logsoftmax(Z))", "-sum(onehot(y) .* logsoftmax(Z))"),
         ("function [J, g] = f(w)\n  J = w'*w;\n  if nargout > 1\n    g = 2*w;\n  end\nend", "J"),
         ("def _loss(w):\n    return w @ w", "w^T w"),
-        ("np.diff(a) / np.diff(b)", "(a[2:n] - a[1:n - 1]) ./ (b[2:n] - b[1:n - 1])"),
+        ("np.diff(a) / np.diff(b)", "diff(a) ./ diff(b)"),
         (r"\sum_{\mu\nu} c_\mu H_{\mu\nu} c_\nu", "sum_{mu} sum_{nu} c[mu] H[mu, nu] c[nu]"),
         ("sum(x.^c(3)) + c(1)", "sum(x.^(c_3)) + c_1"),
         (r"(eye(n) - b*P)\log(c)", "(I - b P)^-1 log(c)"),

@@ -68,6 +68,7 @@ CLAIMS = [
     r"\nabla_y (\phi(y) + \nabla\phi(y)^T (x - y)) = \nabla^2 \phi(y) (x - <y|2 y>)",
     r"X: symmetric; grad(f(X), X) == <|2> \nabla f(X)",
     r"\nabla_x \|r(x)\|^2 = 2 J_r(x)<^T|> r(x)",
+    r"\nabla_w \|w - \eta \nabla_w L(w_0)\|^2 = 2 (w - <\eta|> \nabla L(w_0))",
     "grad(t X X, t) == <vec(X^2)^T|(X^2)^T>",
     "x: n; grad(t^2 x, t) == <2|1> t x",
     "d/dt (x + t x_dot) == <|2> x_dot",

@@ -96,6 +96,7 @@ def _question(shaper: Shaper, order: Sequence[Tree]) -> Question | None:
         lambda entity: shaper.slot(entity).kind,
         lambda tree: shaper.of[tree].kind if tree in shaper.of else ANY,
         has_scalar_arguments=shaper.variant.has_scalar_arguments,
+        has_row_gradients=shaper.layout_of_primes == "numerator",
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from functools import cache
+from functools import cache, partial
 
 from matgrad.expr.functions import Function
 from matgrad.notation.infer.solver import Relation
@@ -70,6 +70,12 @@ def _derivative(expression: int, variable: int) -> int:
     return VECTOR | expression if variable == SCALAR else MATRIX
 
 
+def _primed(is_turned: bool, value: int, argument: int) -> int:
+    if SCALAR not in (value, argument):
+        return MATRIX
+    return value if argument == SCALAR else _flipped(argument) if is_turned else argument
+
+
 LINKS = {"": Relation(_times), "·": Relation(_dotted), "/": Relation(_divided)}
 LINKS |= {"×": LINKS[""], "•": Relation(_bulleted), ":": Relation(_bulleted)}
 RIGHT_DIVISION = Relation(
@@ -86,7 +92,8 @@ LISTED = Relation(lambda first, _: {SCALAR: COLUMN, COLUMN: MATRIX}.get(first, 0
 STACKED = Relation(_stacked)
 SIDE_BY_SIDE = Relation(lambda left, right: _flipped(_stacked(_flipped(left), _flipped(right))))
 DERIVATIVE = Relation(_derivative)
-PRIMED = Relation(lambda value, argument: value if argument == SCALAR else _derivative(value, argument))
+# By whether a gradient is transposed.
+PRIMED = {turned: Relation(partial(_primed, turned)) for turned in (False, True)}
 
 # By op. A rule for one argument ignores its second.
 OPERATIONS = {

@@ -45,6 +45,7 @@ class Question(NamedTuple):
     arrays: Collection[Entity] = ()
     goals: Mapping[Tree, int] = {}
     has_scalar_arguments: bool = False
+    has_row_gradients: bool = False
 
 
 class Kinds:
@@ -139,7 +140,7 @@ class Kinds:
                     self._tie(OPERATIONS["matching"], name, value)
             return args[0]
         if op in ("primed", "derived"):
-            return self._fold(kind_rules.PRIMED, args)
+            return self._fold(kind_rules.PRIMED[self.question.has_row_gradients], args)
         if op in ("index", "along"):
             return self._tie(kind_rules.table_rule(_selection(tree)), args[0])
         if op == "variable" and (tree.data[0] in self.names or self.question.kind_of_name(tree.data[0])):
