@@ -110,5 +110,5 @@ def whole(evidence: Evidence) -> Wishes:
     """An expression is a scalar, and the other sides of a claim are like the first."""
     yield from evidence.kinds.question.goals.items()
     for tree in evidence.kinds.order:
-        if tree.op in ("derivative", "differential") and tree.args[0].op != "derivative":
+        if tree.op in ("derivative", "differential", "primed") and tree.args[0].op != "derivative":
             yield tree.args[0], SCALAR
