@@ -26,7 +26,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, add, zeros
 from matgrad.expr.problem import Problem
-from matgrad.expr.walk import substitute
+from matgrad.expr.walk import is_point, substitute, unstacked
 from matgrad.notation.constraints import lagrangian_of
 from matgrad.notation.dialects import DialectName
 from matgrad.render.text import to_text
@@ -39,6 +39,9 @@ from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
     if problem.is_claim:
         raise problem.error("solve takes the expression to minimise or maximise, not an equation")
+    if any(map(is_point, problem.variables)):
+        raise problem.error("solve finds the point, so it takes no `at` for its variable")
+    problem = replace(problem, variables=tuple(unstacked(problem.variables)))
     solutions = _solutions(_with_lengths_squared(problem), seed)
     unmet = (own.gradient.variable for own in solutions if problem.constraints or not own.found.roots)
     if implied := [text for variable in unmet for text in _implied_constraints(variable, problem)]:

@@ -69,6 +69,7 @@ CLAIMS = [
     r"X: symmetric; grad(f(X), X) == <|2> \nabla f(X)",
     r"\nabla_x \|r(x)\|^2 = 2 J_r(x)<^T|> r(x)",
     r"\nabla_w \|w - \eta \nabla_w L(w_0)\|^2 = 2 (w - <\eta|> \nabla L(w_0))",
+    r"\nabla_w E_x[f(x, w)^2] = 2 E_x[f(x, w) <\nabla_w f(x, w)]|] E_x[\nabla_w f(x, w)]>",
     "grad(t X X, t) == <vec(X^2)^T|(X^2)^T>",
     "x: n; grad(t^2 x, t) == <2|1> t x",
     "d/dt (x + t x_dot) == <|2> x_dot",
@@ -100,6 +101,12 @@ def test_a_claim_passes_and_its_mistake_fails(claim):
 def test_refusal(text, words):
     with pytest.raises(matgrad.MatgradError, match=words):
         matgrad.check(text)
+
+
+def test_solve_takes_a_stack_apart_and_refuses_a_point():
+    assert list(matgrad.solve("(x - a)^2 + (y - x)^2", "[x; y]")) == ["x", "y"]
+    with pytest.raises(matgrad.MatgradError, match="takes no `at`"):
+        matgrad.solve("x^T x at x = 0", "x")
 
 
 def test_a_formula_with_no_value_at_its_point_is_refused():

@@ -115,7 +115,7 @@ class Use(NamedTuple):
     entity: Entity
     positions: tuple[Position, ...] = ()
     tentative: bool = False
-    # Those of an unspecified function.
+    # Those of an unspecified function. They are also the `args` of its tree.
     arguments: tuple[Tree, ...] = ()
 
 

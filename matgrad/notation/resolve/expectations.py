@@ -111,7 +111,8 @@ def _keys(resolver: Resolver, key: str) -> set[str]:
 
 
 def _entities(tree: Tree, done: Iterable[Tree] = ()) -> list[Entity]:
-    return [part.data.entity for part in postorder(tree.args, set(done)) if part.op == "symbol"]
+    symbols = (part for part in postorder(tree.args, set(done)) if part.op == "symbol")
+    return [part.data.entity for part in symbols if not part.data.arguments]
 
 
 def _open_keys(tree: Tree, group: Sequence[Tree]) -> Iterator[str]:

@@ -232,10 +232,6 @@ class Resolver:
         self._measures.append(like(tree, "measure", (self.resolve(tree, scope),), size))
         return size
 
-    def shape_first(self, trees: Sequence[Tree]) -> None:
-        """Trees that the side needs, though they are no arguments of its own."""
-        self._measures += trees
-
     def origins(self, key: str) -> Sequence[int]:
         """The number of the first member or entry along each axis."""
         if self.context.settled and self.vocabulary.printed:

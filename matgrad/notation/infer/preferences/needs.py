@@ -38,6 +38,8 @@ def nothing_pointless(evidence: Evidence) -> Wishes:
             yield tree, {0: SCALAR, 1: COLUMN, 2: MATRIX}.get(tree.data, ARRAY)
         elif tree.op == "along" and tree.data[1:] == (-1, False) and not tree.data.name.endswith("softmax"):
             yield tree.args[0], MATRIX
+        elif tree.op == "symbol" and tree.data.arguments:
+            continue
         elif tree.op == "symbol" and tree.args and tree.args[0].args[0].data.name == tree.data.entity.text:
             # The entries of a defined name.
             yield tree.args[0], ARRAY

@@ -23,8 +23,7 @@ def applied(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
         raise error(f"{name.quote} is no function; write {name.quote} * (...) for a product", tree)
     else:
         _note_call(resolver, value.data.entity, args, tree)
-        resolver.shape_first(args)
-        call = like(tree, "symbol", (), value.data._replace(arguments=tuple(args)))
+        call = like(tree, "symbol", args, value.data._replace(arguments=tuple(args)))
     by = tree.data.by
     return like(tree, "primed", (call, *(args[k] for k in by)), by) if by else call
 
