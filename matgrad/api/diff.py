@@ -335,28 +335,17 @@ def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int
     with problem.blamed():
         answers = calculus.derive(request.targets_of(problem, order, layout), problem)
         verdicts = _verdicts(problem, answers, seed)
-    find_shorter = cache(lambda: _shorter_forms(problem, answers, order, layout, seed))
+    find_shorter = cache(
+        lambda: shorter.shorter_forms(
+            problem,
+            answers,
+            derive=lambda other: calculus.derive(request.targets_of(other, order, layout), other),
+            check=lambda other, special: _verdicts(other, special, seed),
+        )
+    )
     return [
         Derivative(problem, *answer, own, find_shorter) for answer, own in zip(answers, verdicts, strict=True)
     ]
-
-
-def _shorter_forms(
-    problem: Problem, answers: Sequence[calculus.Answer], order: int | None, layout: Layout, seed: int | None
-) -> dict[Node, shorter.ShorterIf]:
-    """By target. Each is checked as the general formula is."""
-    found = shorter.best_assumptions(
-        problem, answers, lambda other: calculus.derive(request.targets_of(other, order, layout), other)
-    )
-    if found is None:
-        return {}
-    assumptions, other, special = found
-    words, statements = shorter.in_words(assumptions), tuple(own.statement for own in assumptions)
-    return {
-        general.target: shorter.ShorterIf(words, to_text(own.formula), where(own.formula), statements)
-        for general, own, verdict in zip(answers, special, _verdicts(other, special, seed), strict=True)
-        if verdict.status in ("pass", "unchecked") and shorter.is_much_shorter(own, general)
-    }
 
 
 @overload

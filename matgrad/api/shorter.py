@@ -14,9 +14,10 @@ from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, symbols_in
-from matgrad.render.text import symbol_text
+from matgrad.render.text import symbol_text, to_text, where
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.present.length import Length
+from matgrad.verify.verdict import Verdict
 
 # Each assumption that is tried costs a derivation.
 MOST_ASSUMPTIONS = 5
@@ -63,6 +64,25 @@ def in_words(assumptions: Sequence[Assumption]) -> str:
         names = f"{', '.join(others)} and {last}" if others else last
         clauses.append(f"{names} {_PHRASES[word][bool(others)]}")
     return ", and ".join(clauses)
+
+
+def shorter_forms(
+    problem: Problem,
+    answers: Sequence[Answer],
+    derive: Callable[[Problem], list[Answer]],
+    check: Callable[[Problem, Sequence[Answer]], list[Verdict]],
+) -> dict[Node, ShorterIf]:
+    """By target. Each is derived and checked as the general formula is."""
+    found = best_assumptions(problem, answers, derive)
+    if found is None:
+        return {}
+    assumptions, other, special = found
+    words, statements = in_words(assumptions), tuple(own.statement for own in assumptions)
+    return {
+        general.target: ShorterIf(words, to_text(own.formula), where(own.formula), statements)
+        for general, own, verdict in zip(answers, special, check(other, special), strict=True)
+        if verdict.status in ("pass", "unchecked") and is_much_shorter(own, general)
+    }
 
 
 def best_assumptions(

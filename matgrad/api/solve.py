@@ -41,12 +41,16 @@ def solve_problem(problem: Problem, seed: int | None) -> list[Solution]:
         raise problem.error("solve takes the expression to minimise or maximise, not an equation")
     if any(map(is_point, problem.variables)):
         raise problem.error("solve finds the point, so it takes no `at` for its variable")
-    problem = replace(problem, variables=tuple(unstacked(problem.variables)))
+    problem = _unstacked(problem)
     solutions = _solutions(_with_lengths_squared(problem), seed)
     unmet = (own.gradient.variable for own in solutions if problem.constraints or not own.found.roots)
     if implied := [text for variable in unmet for text in _implied_constraints(variable, problem)]:
-        return _solutions(_with_lengths_squared(documents.constrained(problem, implied)), seed)
+        return _solutions(_with_lengths_squared(_unstacked(documents.constrained(problem, implied))), seed)
     return solutions
+
+
+def _unstacked(problem: Problem) -> Problem:
+    return replace(problem, variables=tuple(unstacked(problem.variables)))
 
 
 def _with_lengths_squared(problem: Problem) -> Problem:

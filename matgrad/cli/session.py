@@ -62,7 +62,10 @@ class Run:
         from matgrad.documents import read_lines
 
         problem = None
-        for problem in read_lines(lines, solver=closed_form, unused=self._note_unused, **reading):
+        is_stream = bool(self.source) and (self.source == STDIN or not os.path.isfile(self.source))
+        for problem in read_lines(
+            lines, solver=closed_form, is_stream=is_stream, unused=self._note_unused, **reading
+        ):
             with self.reporting():
                 if isinstance(problem, MatgradError):
                     raise problem

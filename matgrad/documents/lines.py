@@ -19,7 +19,8 @@ _ENDS_OPEN = re.compile(
     r"(?:(?<![\^_])[-+*]|[/^=@·⋅×⊙⊘⊗∘\\]|\.\.\.|\bwhere|\\(?:cdot|times|odot|circ|otimes)"
     r"|\b(?:where\b|s\.t\.|subject to).*,)$"
 )
-_STARTS_MIDWAY = re.compile(r"\s*(?:where\b|[+=]|(?:\\\w+\{\s*)?(?:s\.\s?t\b|[Ss]ubject to\b))")
+_STARTS_CONSTRAINT = re.compile(r"\s*(?:\\\w+\{\s*)?(?:s\.\s?t\.|[Ss]ubject to\b)")
+_STARTS_MIDWAY = re.compile(rf"\s*(?:where\b|[+=])|{_STARTS_CONSTRAINT.pattern}")
 _DECORATOR = re.compile(r"\s*@[A-Za-z_][\w.]*\s*(?:$|[(#])")
 _DEF = re.compile(r"\s*(?:def\s+\w+\s*\(|class\s+\w+\s*[(:])")
 _TRIPLE_QUOTES = re.compile("\"{3}|'{3}")
@@ -177,12 +178,26 @@ def _never_closed(rows: list[_Row]) -> Iterator[int]:
 
 def whole_sources(text: str) -> list[Source]:
     """With all the text at hand, a line that starts midway continues the one before."""
-    lines = physical_lines(text)
-    found: list[Source] = []
-    for source in sources(lines):
-        if found and _STARTS_MIDWAY.match(source.text) and not _starts_function(found[-1].text):
-            before = found.pop()
-            gap = "\n" * (source.line - before.line - before.text.count("\n"))
-            source = Source(before.text + gap + source.text, before.line)
-        found.append(source)
-    return found
+    return list(_continued(sources(physical_lines(text)), _STARTS_MIDWAY))
+
+
+def waiting_sources(lines: Iterable[str]) -> Iterator[Source]:
+    """Where the next line can be waited for, one that starts with `s.t.` continues the one before."""
+    return _continued(sources(lines), _STARTS_CONSTRAINT)
+
+
+def _continued(found: Iterator[Source], start: re.Pattern[str]) -> Iterator[Source]:
+    held: list[Source] = []
+    try:
+        for source in found:
+            if held and start.match(source.text) and not _starts_function(held[0].text):
+                before = held.pop()
+                gap = "\n" * (source.line - before.line - before.text.count("\n"))
+                source = Source(before.text + gap + source.text, before.line)
+            yield from held
+            held = [source]
+    except MatgradError:
+        # The line before one that cannot be decoded still counts.
+        yield from held
+        raise
+    yield from held

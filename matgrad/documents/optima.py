@@ -79,6 +79,7 @@ def _with_closed_form(request: Request, definition: Definition, solver: Solver) 
     inner = _redefined(request, definition)._replace(
         goal=goal, options=options._replace(variables=()), taken=taken
     )
+    inner = inner._replace(line=inner.line._replace(source=definition.body[0].source))
     problem = read_with_optima(inner, solver)
     value, conditions = solver(problem)
     if value is None:

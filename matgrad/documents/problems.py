@@ -10,7 +10,7 @@ from itertools import chain, islice
 from operator import length_hint
 
 from matgrad.documents.expected import with_expected
-from matgrad.documents.lines import sources, whole_sources
+from matgrad.documents.lines import sources, waiting_sources, whole_sources
 from matgrad.documents.optima import Solver, read_with_optima
 from matgrad.documents.requests import Requests
 from matgrad.errors import MatgradError
@@ -85,6 +85,7 @@ def read_lines(
     dialect: DialectName | None = None,
     has_titles: bool = False,
     solver: Solver | None = None,
+    is_stream: bool = True,
     unused: Callable[[int, str], None] | None = None,
 ) -> Iterator[Problem | MatgradError]:
     """Each problem of a file as soon as its last line has arrived, or the error in its place.
@@ -92,7 +93,9 @@ def read_lines(
     At the end, `unused` gets the line and name of each definition that no problem mentions.
     """
     options = _options(wrt, shapes, layout, data, dialect, has_titles)
-    results = _problems(sources(lines), Requests(options, expect, solver), unused)
+    results = _problems(
+        (sources if is_stream else waiting_sources)(lines), Requests(options, expect, solver), unused
+    )
     return _minding_case(results, may_wait=length_hint(lines) > 0) if options.shapes else results
 
 

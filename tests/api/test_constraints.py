@@ -136,6 +136,10 @@ def test_a_point_that_misses_its_constraint_fails_its_check(monkeypatch):
     assert matgrad.solve("||x||^2 s.t. A x = b", "x").verdict.status == "fail"
 
 
+def test_an_optimum_may_be_defined_on_an_earlier_line():
+    assert matgrad.diff("w = argmin_w ||X w - y||^2\nc^T w", "y").formula == "X (X^T X)^-1 c"
+
+
 def test_a_hypergradient_follows_the_optimum():
     x, xv, y, yv = (np.random.default_rng(k).normal(size=s) for k, s in enumerate([(5, 3), (4, 3), 5, 4]))
 
@@ -168,6 +172,7 @@ def test_claims_about_optima(claim):
         ("x^T x s.t. sum(x) = 1; y = 2", "another constraint"),
         ("x^T x s.t. x x^T = 1", "only one side"),
         ("x^T x s.t. a = b", "no variable"),
+        ("x^T x s.t. A x = b at x = a", "'at'"),
         ("A x s.t. sum(x) = 1", "scalar"),
         ("w = argmax_w ||w - x||^2; ||w||^2", "no closed form that is a maximum"),
         ("w = argmin_w ||w - x||^2 + ||w||_1; ||w||^2", "no closed form"),

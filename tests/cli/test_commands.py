@@ -39,6 +39,13 @@ def test_a_definition_that_nothing_uses_gets_a_note():
     assert result.stderr == "<stdin>:3: note: this only defines L, and no problem uses it\n"
 
 
+def test_constraints_may_stand_on_the_next_line(tmp_path):
+    (path := tmp_path / "norm.mg").write_text("min_x ||x||^2\n  s.t. A x = b\n")
+    (record,) = records(run("solve", str(path), "--format", "json"))
+    assert (record["solution"], record["constraints"]) == ("A^T (A A^T)^-1 b", ["A x = b"])
+    assert record["solutions"][0]["multipliers"] == {"lambda": "2 (A A^T)^-1 b"}
+
+
 def test_json():
     (record,) = records(run("diff", "tr(Y^T M Y)", "--wrt", "Y", "--format", "json"))
     assert record.pop("rel_error") < 1e-8

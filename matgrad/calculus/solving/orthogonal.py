@@ -120,6 +120,8 @@ def eigenproblem(system: System, asked: Sequence[Stationary]) -> list[Stationary
             if variable.is_matrix
             else f"an eigenproblem: {variable.name} is an eigenvector, and the objective is {name}"
         )
+        if variable.is_matrix and not algebra.is_symmetric(multiplier):
+            note = "an eigenproblem once the constraint's matrix is declared symmetric"
     else:
         note = ""
     return [replace(asked[0], notes=(note,) * bool(note)), *asked[1:]]

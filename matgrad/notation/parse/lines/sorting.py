@@ -99,8 +99,11 @@ class _Sorter:
             self._add(piece, after_where, is_last and not after_where, tuple(constraints))
 
     def _constraints(self, pieces: list[Tokens]) -> list[Equation]:
-        for piece in filter(is_declaration, pieces):
-            self.declarations += declarations_in(piece)
+        for piece in pieces:
+            if is_declaration(piece):
+                self.declarations += declarations_in(piece)
+            else:
+                _refuse_prose(piece)
         return list(optimisers.equations_in([piece for piece in pieces if not is_declaration(piece)]))
 
     def _named(self, optimum: Tokens) -> Token:
