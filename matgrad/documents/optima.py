@@ -34,6 +34,7 @@ Solver = Callable[[Problem], ClosedForm]
 
 def read_with_optima(request: Request, solver: Solver | None) -> Reading:
     request, formulas = _with_optimum_named(request), {}
+    mentioned: list[Definition] = []
     while True:
         try:
             problem = read_problem(request)
@@ -42,12 +43,13 @@ def read_with_optima(request: Request, solver: Solver | None) -> Reading:
             definition = found.definition
             if solver is None or definition.name.text in formulas:
                 raise
-        request, formulas[definition.name.text] = _with_closed_form(request, definition, solver)
+        request, formulas[definition.name.text], inner = _with_closed_form(request, definition, solver)
+        mentioned += [definition, *inner.mentioned]
     for node in problem.definitions:
         if formulas.get(node.name) not in (None, to_text(node.args[0])):
             message = f"the closed form of {node.name} means something else beside the rest of this problem"
             raise error(f"{message}; declare the shapes of its symbols", request.goal.place)
-    return problem
+    return replace(problem, mentioned=(*problem.mentioned, *mentioned)) if mentioned else problem
 
 
 def _with_optimum_named(request: Request) -> Request:
@@ -72,7 +74,10 @@ def _with_optimum_named(request: Request) -> Request:
     return request._replace(line=line, goal=Goal(([token],), goal.place))
 
 
-def _with_closed_form(request: Request, definition: Definition, solver: Solver) -> tuple[Request, str]:
+def _with_closed_form(
+    request: Request, definition: Definition, solver: Solver
+) -> tuple[Request, str, Reading]:
+    """The request with the closed form as the definition, its text, and the problem that it solves."""
     name, goal, options = definition.name.text, definition.goal, request.options
     # A size that matgrad names there must not turn out to be a symbol here.
     taken = request.taken | _letters(request) - _letters_of([definition.body])
@@ -97,7 +102,7 @@ def _with_closed_form(request: Request, definition: Definition, solver: Solver) 
         shapes=[*options.shapes, read_line(Source(kinds, line), Context())], notes=(*options.notes, *notes)
     )
     closed = replace(definition, body=tokenize(Source(text, line)), optimised=(), sense="", constraints=())
-    return _redefined(request, definition, closed)._replace(options=options), text
+    return _redefined(request, definition, closed)._replace(options=options), text, problem
 
 
 def _letters(request: Request) -> frozenset[str]:
