@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any, get_args
 
 from matgrad import documents
@@ -47,7 +46,9 @@ def read(
 
 def closed_form(problem: Problem) -> documents.ClosedForm:
     """Of an `argmin`. Few problems have one, so `solve` is loaded only for those."""
-    return import_module("matgrad.api.optimum").optimum(problem)  # type: ignore[no-any-return]
+    from matgrad.api.optimum import optimum
+
+    return optimum(problem)
 
 
 def _listed(given: Texts) -> Sequence[str]:

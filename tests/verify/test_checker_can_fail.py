@@ -20,7 +20,7 @@ def replace_rule(monkeypatch, name, **rules):
 
 @pytest.mark.parametrize("name", SLOPES)
 def test_a_slope_that_is_slightly_wrong(name, monkeypatch):
-    text = f"x: n; a^T {name}(x)"
+    text = f"x: n; inner(a, {name}(x))"
     assert matgrad.diff(text, "x").verdict.status == "pass"
     (slope,) = FUNCTIONS[name].slopes
     replace_rule(monkeypatch, name, slopes=(lambda x, y: Fraction(100_001, 100_000) * slope(x, y),))

@@ -19,7 +19,7 @@ from matgrad.notation.build.properties import as_symmetry_allows, is_symmetric, 
 from matgrad.notation.build.terms import Shaper, Term
 from matgrad.notation.resolve.entities import COLUMN, MATRIX, ROW, SCALAR, Position
 from matgrad.notation.source import Place, error
-from matgrad.notation.tree import Tree
+from matgrad.notation.tree import Tree, postorder
 
 _VECTOR_NORMS = {
     0: "norm0",
@@ -107,6 +107,8 @@ def columns_or_all(shaper: Shaper, tree: Tree) -> MatgradError:
 
 def _refuse_scalars(shaper: Shaper, tree: Tree, chosen: Function) -> None:
     slots = plain_names(shaper, tree.args[0])
+    if chosen is fn.trace:
+        slots = [slot for part in postorder(tree.args) if (slot := shaper.slot_of(part))]
     names = [slot.entity for slot in slots]
     if len(slots) > 1 and not any(slot.entity.is_declared or slot.kind != SCALAR for slot in slots):
         message = (

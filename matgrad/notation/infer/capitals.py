@@ -158,9 +158,10 @@ class Capitals:
         )
 
     def counts(self) -> Iterator[Entity]:
-        return (
-            e for e, trees in self.uses.items() if is_count(e.name) and self.near.divisors.issuperset(trees)
-        )
+        """One that divides, as the T of `T^2 softmax(z / T)`. In code, a matrix may."""
+        share = all if self.kinds.is_code or self.kinds.question.dialect.may_be_matlab else any
+        counts = (entity for entity in self.uses if is_count(entity.name))
+        return (e for e in counts if share(tree in self.near.divisors for tree in self.uses[e]))
 
     def among_scalars(self) -> Iterator[Entity]:
         for entity, trees in self.uses.items():

@@ -106,7 +106,7 @@ def _of_a_spectrum(parser: Parser) -> Tree | None:
     if is_taken or not (is_last or (is_position and _is_of_a_matrix(parser, ahead))):
         return None
     start = [token.text for token in parser.inside(ahead)[:2]]
-    if (first.text, script) == ("lambda", "2") and (start[0] == "L" or start == ["D", "-"]):
+    if (first.text, script) == ("lambda", "2") and (start[0] in ("L", "diag") or start == ["D", "-"]):
         advice = "write eigval(L, 2) for the second largest, or -eigval(-L, 2) for the second smallest"
         raise error(f"a Laplacian's eigenvalues are often counted from the smallest; {advice}", first)
     parser.take()
@@ -131,7 +131,7 @@ def _is_of_a_matrix(parser: Parser, ahead: int) -> bool:
     terms = split(inside, "+", "-")
     is_whole = parser.peek(ahead + len(inside) + 2).kind == "stop" and not parser.vocabulary.claim
     is_whole = is_whole and len(split(parser.tokens[1 : parser.at], "+", "-")) == 1
-    if not inside or not all(_ends_with_a_capital(term, is_whole) for term in terms if term):
+    if not inside or not (any if is_whole else all)(_ends_with_a_capital(t, is_whole) for t in terms if t):
         return False
     before = parser.tokens[: parser.at]
     is_lone = len(inside[0].text) == 1 and (len(inside) == 1 or (len(inside) == 3 and inside[1].kind == "_"))

@@ -65,7 +65,7 @@ def _is_beta(uses: Sequence[Use], _: set[str]) -> bool:
     )
 
 
-def _is_normal_cdf(uses: Sequence[Use], _: set[str]) -> bool:
+def _is_normal_cdf(uses: Sequence[Use], others: set[str]) -> bool:
     """`Φ(x)` alone is as likely a feature map or a potential."""
 
     def shows_it(use: Use) -> bool:
@@ -73,7 +73,13 @@ def _is_normal_cdf(uses: Sequence[Use], _: set[str]) -> bool:
         is_gate = any(use.follows(symbol, *sign) for sign in ([], ["*"], ["\\cdot"], ["·"]))
         return not symbol or symbol in _SCORES or is_gate or use.is_under_a_logarithm or use.follows("1", "-")
 
-    return all(len(use.arguments) == 1 for use in uses) and any(map(shows_it, uses))
+    return all(len(use.arguments) == 1 for use in uses) and ("pi" in others or any(map(shows_it, uses)))
+
+
+def _is_of_black_and_scholes(uses: Sequence[Use], _: set[str]) -> bool:
+    """`N(d_1)` and `N(-d_2)`."""
+    firsts = ([token.text for token in use.arguments[0] if token.kind != "-"][:1] for use in uses)
+    return all(len(use.arguments) == 1 for use in uses) and all(x in (["d"], ["d1"], ["d2"]) for x in firsts)
 
 
 def _is_entropy(uses: Sequence[Use], others: set[str]) -> bool:
@@ -102,6 +108,7 @@ MEANINGS = {
     "gamma": Meaning("Gamma", "the gamma function", _is_spelt_out_gamma),
     "B": Meaning("betafn", "the beta function", _is_beta),
     "Phi": Meaning("normcdf", "the standard normal distribution function", _is_normal_cdf),
+    "N": Meaning("normcdf", "the standard normal distribution function", _is_of_black_and_scholes),
     "H": Meaning("entropy", "the entropy, or with two arguments the cross-entropy", _is_entropy),
     "phi": Meaning("normpdf", "the standard normal density", _beside("normcdf")),
     "psi": Meaning("digamma", "the digamma function", _beside("lgamma")),

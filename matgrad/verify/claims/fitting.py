@@ -104,7 +104,7 @@ class Fitter:
         ratios, places = [], []
         for columns, quantities in self.samples([truth, claimed]):
             true, found = columns.T
-            ratio = (true @ found) / (true @ true) if true.any() else 0
+            ratio = (true @ found) / (true @ true) if true @ true else 0
             if not ratio or abs(found - ratio * true).max() > self.precision * abs(found).max():
                 return None
             ratios.append(ratio)

@@ -70,9 +70,19 @@ def table_function(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     if name == "chol" and is_typed and known.dialect.is_starred and not known.dialect.is_chosen:
         advice = "write chol(A, 'lower') or chol(A, 'upper'), or add --dialect matlab or maths"
         raise error(f"MATLAB's chol is the upper factor, and matgrad's the lower; {advice}", tree)
-    in_doubt = name in _MATRIX_FUNCTION_TOO and scope.in_trace and is_typed and not call.options
     args = resolver.all(tree.args, scope._replace(in_trace=scope.in_trace or name == "tr"))
+    # As in `log(A^(-1/2) X A^(-1/2))`.
+    is_of_operators = (
+        bool(args) and args[0].op == "run" and any(_is_inverted_capital(factor) for factor in args[0].args)
+    )
+    is_likely = scope.in_trace or is_of_operators
+    in_doubt = name in _MATRIX_FUNCTION_TOO and is_likely and is_typed and not call.options
     return like(tree, "function", args, Applied(choices, "trace" * in_doubt))
+
+
+def _is_inverted_capital(tree: Tree) -> bool:
+    is_negative = tree.op == "^" and tree.args[1].op == "number" and tree.args[1].data < 0
+    return is_negative and tree.args[0].op == "symbol" and tree.args[0].data.entity.is_capital
 
 
 def _reduction(resolver: Resolver, name: str, tree: Tree, scope: Scope, doubt: str = "") -> Tree:
