@@ -8,12 +8,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from matgrad.codegen.libraries import Library
-from matgrad.expr import kernels
+from matgrad.expr import kernels, matrix_kernels
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.numeric import kernels as of_actions
 
 KERNELS = {
-    name: value for name, value in (vars(kernels) | vars(of_actions)).items() if inspect.isfunction(value)
+    name: value
+    for name, value in (vars(kernels) | vars(matrix_kernels) | vars(of_actions)).items()
+    if inspect.isfunction(value)
 }
 
 # The line, the first and last column, and the text to put there.

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from matgrad.expr import functions as fn
-from matgrad.expr import kernels
+from matgrad.expr import matrix_kernels
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
@@ -23,7 +23,10 @@ from matgrad.expr.operations import Operation
 from matgrad.expr.walk import free_indices, postorder
 
 # The values of powers whose exponent has an index.
-EACH_POWER: dict[Function, Callable[..., Array]] = {fn.matpow: kernels.matpows, fn.dmatpow: kernels.dmatpows}
+EACH_POWER: dict[Function, Callable[..., Array]] = {
+    fn.matpow: matrix_kernels.matpows,
+    fn.dmatpow: matrix_kernels.dmatpows,
+}
 
 
 @dataclass(frozen=True)

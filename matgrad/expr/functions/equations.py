@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from matgrad.expr import kernels
+from matgrad.expr import matrix_kernels
 from matgrad.expr.functions.table import Function
 from matgrad.expr.nodes import matmul
 
@@ -10,7 +10,7 @@ sylvester: Function = Function(
     "sylvester",
     "the X with A X + X B = C",
     "m m, n n, m n -> m n",
-    kernels.sylvester,
+    matrix_kernels.sylvester,
     parameters="A, B, C",
     adjoints=(None, None, lambda g, a, b, c: sylvester(a.T, b.T, g)),
     differentials=(
@@ -22,7 +22,7 @@ lyap: Function = Function(
     "lyap",
     "the X with A X + X A^T + Q = 0",
     "n n, n n -> n n",
-    kernels.lyap,
+    matrix_kernels.lyap,
     parameters="A, Q",
     adjoints=(None, lambda g, a, q: lyap(a.T, g)),
     differentials=(lambda y, a, q, da: lyap(a, da @ y + y @ da.T),),
@@ -32,7 +32,7 @@ dlyap: Function = Function(
     "dlyap",
     "the X with A X A^T + Q = X",
     "n n, n n -> n n",
-    kernels.dlyap,
+    matrix_kernels.dlyap,
     parameters="A, Q",
     adjoints=(None, lambda g, a, q: dlyap(a.T, g)),
     differentials=(lambda y, a, q, da: dlyap(a, matmul(da, y, a.T) + matmul(a, y, da.T)),),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from matgrad.expr import kernels
+from matgrad.expr import matrix_kernels
 from matgrad.expr import operations as ops
 from matgrad.expr.build import block, eye, kron, part, size
 from matgrad.expr.functions.entrywise import log
@@ -27,7 +27,7 @@ diag: Function = Function(
     "diagm",
     "diagonal matrix of a vector",
     "n 1 -> n n",
-    kernels.diag,
+    matrix_kernels.diag,
     prints_as="diag",
     spellings=("Diag", "diagflat", "diag_embed"),
     adjoints=(lambda g, v: diagonal(g),),
@@ -54,7 +54,7 @@ dev: Function = Function(
     "dev",
     "deviator A - tr(A) I / n",
     "n n -> n n",
-    kernels.dev,
+    matrix_kernels.dev,
     adjoints=(lambda g, a: dev(g),),
     expansion=lambda a: a - trace(a) / size(a.shape[0]) * eye(a.shape[0]),
     simpler=lambda a: a if a.op is dev else zeros(a.shape) if a.op is ops.eye or a.is_scalar else None,
@@ -102,7 +102,7 @@ logdet = Function(
     "logdet",
     "logarithm of a positive determinant",
     "n n -> 1 1",
-    kernels.logdet,
+    matrix_kernels.logdet,
     spellings=("log_det", "lndet"),
     differentials=(lambda y, x, dx: trace(inv(x) @ dx),),
     expansion=lambda x: log(det(x)),
@@ -113,7 +113,7 @@ adj = Function(
     "adj",
     "adjugate",
     "n n -> n n",
-    kernels.adj,
+    matrix_kernels.adj,
     decomposes=True,
     spellings=("adjugate",),
     differentials=(lambda y, x, dx: trace(inv(x) @ dx) * y - matmul(y, dx, inv(x)),),
@@ -156,7 +156,7 @@ matpow = Function(
     "matpow",
     "matrix power A^k, with k a whole number or a size",
     "n n, 1 1 -> n n",
-    kernels.matpow,
+    matrix_kernels.matpow,
     takes_numbers=True,
     spellings=("matrix_power", "mpower"),
     differentials=(_matpow_differential,),
@@ -168,7 +168,7 @@ dmatpow: Function = Function(
     "dmatpow",
     "derivative of A^k in the direction E",
     "n n, 1 1, n n -> n n",
-    kernels.dmatpow,
+    matrix_kernels.dmatpow,
     takes_numbers=True,
     adjoints=(None, None, lambda g, a, k, e: dmatpow(a.T, k, g)),
     commuting=lambda a, k: k * matpow(a, k - number(1)),
@@ -221,13 +221,13 @@ blocksum: Function = Function(
     "blocksum",
     "sum of the blocks of G, weighted by the entries of A",
     "m*p n*q, m n -> p q",
-    kernels.blocksum,
+    matrix_kernels.blocksum,
     adjoints=(lambda h, g, a: kron(a, h), lambda h, g, a: blockinner(g, h)),
 )
 blockinner: Function = Function(
     "blockinner",
     "matrix of the inner products of the blocks of G with A",
     "m*p n*q, p q -> m n",
-    kernels.blockinner,
+    matrix_kernels.blockinner,
     adjoints=(lambda h, g, b: kron(h, b), lambda h, g, b: blocksum(g, h)),
 )

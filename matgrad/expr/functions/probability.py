@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from matgrad.expr import kernels
+from matgrad.expr import kernels, matrix_kernels
 from matgrad.expr import operations as ops
 from matgrad.expr.build import eye, size
 from matgrad.expr.functions.entrywise import _smooth, exp, log, pi
@@ -97,7 +97,7 @@ normcdf = _smooth(
 
 def density(x: Array, mean: Array, s: Array, pi: Array = np.pi) -> Array:
     """It is no kernel, since code is better off with the expansion, whose logarithm cannot underflow."""
-    variances, axes = np.linalg.eigh(np.where(abs(s) < inf, s, 0 * kernels.identity_like(s)))
+    variances, axes = np.linalg.eigh(np.where(abs(s) < inf, s, 0 * matrix_kernels.identity_like(s)))
     scores = ((x - mean)[..., None, :] @ axes)[..., 0, :]
     return np.exp(-np.sum(scores**2 / variances + np.log(variances * 2 * pi), axis=-1) / 2)
 

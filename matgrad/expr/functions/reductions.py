@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from matgrad.expr import kernels
+from matgrad.expr import kernels, matrix_kernels
 from matgrad.expr.build import size
 from matgrad.expr.functions.entrywise import absolute, exp, log, sign, sqrt
 from matgrad.expr.functions.table import Function, everywhere
@@ -245,7 +245,7 @@ sqdist: Function = Function(
     "sqdist",
     "squared distance from each row of A to each row of B; cdist(A, B) is its root",
     "m n, p n -> m p",
-    kernels.sqdist,
+    matrix_kernels.sqdist,
     parameters="A, B",
     expansion=_squared_distances,
     transposed=lambda a, b: sqdist(b, a),

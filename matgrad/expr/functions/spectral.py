@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from matgrad.expr import kernels
+from matgrad.expr import matrix_kernels
 from matgrad.expr import operations as ops
 from matgrad.expr.build import eye
 from matgrad.expr.functions.matrices import diag, diagonal, inv, tril
@@ -56,29 +56,29 @@ def _general(name: str) -> dict[str, Any]:
     return {"prints_as": name, "positive_at": 0, "decomposes": True}
 
 
-dexpm = _frechet("expm", kernels.dexpm, lambda a: expm(a))
+dexpm = _frechet("expm", matrix_kernels.dexpm, lambda a: expm(a))
 expm: Function = _matrix_function(
     "expm",
     "matrix exponential",
-    kernels.expm,
+    matrix_kernels.expm,
     dexpm,
     spellings=("matrix_exp",),
     calls={"numpy": "scipy.linalg.expm", "torch": "torch.linalg.matrix_exp", "jax": "jax.scipy.linalg.expm"},
 )
 
-dlogm_general = _frechet("logm_general", kernels.dlogm_general, inv, **_general("dlogm"))
+dlogm_general = _frechet("logm_general", matrix_kernels.dlogm_general, inv, **_general("dlogm"))
 logm_general = _matrix_function(
     "logm_general",
     "principal logarithm of a matrix that is not symmetric",
-    kernels.logm_general,
+    matrix_kernels.logm_general,
     dlogm_general,
     **_general("logm"),
 )
-dlogm = _frechet("logm", kernels.dlogm, inv, requires="spd", general=dlogm_general)
+dlogm = _frechet("logm", matrix_kernels.dlogm, inv, requires="spd", general=dlogm_general)
 logm = _matrix_function(
     "logm",
     "logarithm of a symmetric positive definite matrix",
-    kernels.logm,
+    matrix_kernels.logm,
     dlogm,
     requires="spd",
     general=logm_general,
@@ -86,7 +86,7 @@ logm = _matrix_function(
 
 dsqrtm_general = _frechet(
     "sqrtm_general",
-    kernels.dsqrtm_general,
+    matrix_kernels.dsqrtm_general,
     lambda a: inv(sqrtm_general(a)) / 2,
     differentials=(_dsqrtm_differential,),
     **_general("dsqrtm"),
@@ -94,13 +94,13 @@ dsqrtm_general = _frechet(
 sqrtm_general: Function = _matrix_function(
     "sqrtm_general",
     "principal square root of a matrix that is not symmetric",
-    kernels.sqrtm_general,
+    matrix_kernels.sqrtm_general,
     dsqrtm_general,
     **_general("sqrtm"),
 )
 dsqrtm = _frechet(
     "sqrtm",
-    kernels.dsqrtm,
+    matrix_kernels.dsqrtm,
     lambda s: inv(sqrtm(s)) / 2,
     differentials=(_dsqrtm_differential,),
     requires="spd",
@@ -109,7 +109,7 @@ dsqrtm = _frechet(
 sqrtm: Function = _matrix_function(
     "sqrtm",
     "square root of a symmetric positive definite matrix",
-    kernels.sqrtm,
+    matrix_kernels.sqrtm,
     dsqrtm,
     requires="spd",
     general=sqrtm_general,
@@ -145,7 +145,7 @@ eigmax: Function = Function(
     "eigmax",
     "largest eigenvalue of a symmetric matrix",
     "n n -> 1 1",
-    kernels.eigmax,
+    matrix_kernels.eigmax,
     differentials=(lambda y, s, ds: matmul(eigvecmax(s).T, ds, eigvecmax(s)),),
     requires="symmetric",
 )
@@ -153,7 +153,7 @@ eigmin: Function = Function(
     "eigmin",
     "smallest eigenvalue of a symmetric matrix",
     "n n -> 1 1",
-    kernels.eigmin,
+    matrix_kernels.eigmin,
     differentials=(lambda y, s, ds: matmul(eigvecmin(s).T, ds, eigvecmin(s)),),
     requires="symmetric",
 )
@@ -161,7 +161,7 @@ eigvecmax: Function = Function(
     "eigvecmax",
     "unit eigenvector of eigmax, with its largest entry positive",
     "n n -> n 1",
-    kernels.eigvecmax,
+    matrix_kernels.eigvecmax,
     differentials=(lambda v, s, ds: _moved_eigenvector(v, eigmax(s), s, ds),),
     requires="symmetric",
 )
@@ -169,7 +169,7 @@ eigvecmin: Function = Function(
     "eigvecmin",
     "unit eigenvector of eigmin, with its largest entry positive",
     "n n -> n 1",
-    kernels.eigvecmin,
+    matrix_kernels.eigvecmin,
     differentials=(lambda v, s, ds: _moved_eigenvector(v, eigmin(s), s, ds, -1),),
     requires="symmetric",
 )
@@ -203,7 +203,7 @@ eigval: Function = Function(
     "eigval",
     "eigenvalues of a symmetric matrix, from the largest",
     "n n -> n 1",
-    kernels.eigval,
+    matrix_kernels.eigval,
     differentials=(lambda y, s, ds: diagonal(matmul(eigvec(s).T, ds, eigvec(s))),),
     gradient=lambda g, s: _weighted(eigvec(s), g, eigvec(s)),
     requires="symmetric",
@@ -212,7 +212,7 @@ eigvec: Function = Function(
     "eigvec",
     "unit eigenvectors of eigval, each with its largest entry positive",
     "n n -> n n",
-    kernels.eigvec,
+    matrix_kernels.eigvec,
     differentials=(_eigenvectors_differential,),
     requires="symmetric",
 )
@@ -222,7 +222,7 @@ kth_eigval: Function = Function(
     "kth_eigval",
     "the k-th largest eigenvalue of a symmetric matrix",
     "n n, 1 1 -> 1 1",
-    kernels.kth_eigval,
+    matrix_kernels.kth_eigval,
     prints_as="eigval",
     parameters="A, k",
     takes_numbers=True,
@@ -233,7 +233,7 @@ kth_eigvec: Function = Function(
     "kth_eigvec",
     "unit eigenvector of eigval(A, k), with its largest entry positive",
     "n n, 1 1 -> n 1",
-    kernels.kth_eigvec,
+    matrix_kernels.kth_eigvec,
     prints_as="eigvec",
     parameters="A, k",
     takes_numbers=True,
@@ -244,20 +244,20 @@ kth_eigvec: Function = Function(
 SPECTRA = ("eigval", "eigvec", "svdval", "svdleft", "svdright")
 
 svdleft = Function(
-    "svdleft", "left singular vectors of svdval", "m n -> m n", kernels.svdleft, decomposes=True
+    "svdleft", "left singular vectors of svdval", "m n -> m n", matrix_kernels.svdleft, decomposes=True
 )
 svdright = Function(
     "svdright",
     "right singular vectors of svdval, each with its largest entry positive",
     "m n -> n n",
-    kernels.svdright,
+    matrix_kernels.svdright,
     decomposes=True,
 )
 svdval = Function(
     "svdval",
     "singular values, one for each column, from the largest; svdval(A, k) is the k-th",
     "m n -> n 1",
-    kernels.svdval,
+    matrix_kernels.svdval,
     decomposes=True,
     differentials=(lambda y, x, dx: diagonal(matmul(svdleft(x).T, dx, svdright(x))),),
     gradient=lambda g, x: _weighted(svdleft(x), g, svdright(x)),
@@ -269,7 +269,7 @@ dpolar: Function = Function(
     "dpolar",
     "Fréchet derivative of polar at A in the direction E",
     "m n, m n -> m n",
-    kernels.dpolar,
+    matrix_kernels.dpolar,
     decomposes=True,
     adjoints=(None, lambda g, a, e: dpolar(a, g)),
     transposes=True,
@@ -278,26 +278,26 @@ polar = Function(
     "polar",
     "U V^T of the thin singular value decomposition",
     "m n -> m n",
-    kernels.polar,
+    matrix_kernels.polar,
     differentials=(lambda y, a, da: dpolar(a, da),),
     decomposes=True,
     transposes=True,
 )
 svecleft = Function(
-    "svecleft", "left singular vector of specnorm", "m n -> m 1", kernels.svecleft, decomposes=True
+    "svecleft", "left singular vector of specnorm", "m n -> m 1", matrix_kernels.svecleft, decomposes=True
 )
 svecright = Function(
     "svecright",
     "right singular vector of specnorm, with its largest entry positive",
     "m n -> n 1",
-    kernels.svecright,
+    matrix_kernels.svecright,
     decomposes=True,
 )
 nucnorm = Function(
     "nucnorm",
     "nuclear norm, the sum of the singular values: ||X||_*",
     "m n -> 1 1",
-    kernels.nucnorm,
+    matrix_kernels.nucnorm,
     decomposes=True,
     differentials=(lambda y, x, dx: inner(polar(x), dx),),
     nonnegative=True,
@@ -308,7 +308,7 @@ specnorm = Function(
     "specnorm",
     "spectral norm, the largest singular value",
     "m n -> 1 1",
-    kernels.specnorm,
+    matrix_kernels.specnorm,
     decomposes=True,
     differentials=(lambda y, x, dx: matmul(svecleft(x).T, dx, svecright(x)),),
     nonnegative=True,

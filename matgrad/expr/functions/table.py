@@ -114,7 +114,7 @@ class Function(Operation):
 
     @property
     def has_kernel(self) -> bool:
-        return getattr(self.routine, "__module__", "").endswith(".kernels")
+        return getattr(self.routine, "__module__", "").endswith("kernels")
 
     def __call__(self, *args: Node) -> Node:
         if self.entrywise:

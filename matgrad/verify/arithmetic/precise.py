@@ -14,7 +14,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from matgrad.expr import evaluate, kernels
+from matgrad.expr import evaluate, matrix_kernels
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
@@ -183,7 +183,7 @@ def _with_derivative(
 
     def frechet(a: Array, e: Array) -> Array:
         n = a.shape[-1]
-        return each(_plain(kernels.upper_blocks(a, e)))[..., :n, n:]
+        return each(_plain(matrix_kernels.upper_blocks(a, e)))[..., :n, n:]
 
     return {function: each, derivative: frechet}
 
