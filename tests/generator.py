@@ -4,6 +4,7 @@ A function takes `xp`, which is NumPy, PyTorch or a stand-in for SymPy, and 2-D 
 """
 
 import math
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ class Symbol(NamedTuple):
     shape: tuple
     kind: str = ""
     is_family: bool = False
+    # Its members are draws, which have no index.
+    is_random: bool = False
 
 
 @dataclass
@@ -46,9 +49,9 @@ class Case:
     def context(self):
         lines = []
         functions = {name: Symbol(shape, "function") for name, shape in self.functions.items()}
-        for name, (shape, kind, is_family) in (self.symbols | functions).items():
+        for name, (shape, kind, is_family, is_random) in (self.symbols | functions).items():
             size = "scalar" if shape == SCALAR else shape[0] if shape[1] == "1" else " x ".join(shape)
-            lines.append(f"{name}{'_i' * is_family}: {size} {kind}".strip())
+            lines.append(f"{name}{'_i' * (is_family and not is_random)}: {size} {kind}".strip())
         return "; ".join(lines + self.definitions)
 
     @property
@@ -173,6 +176,7 @@ BINARY = {
     "{} .* {}": lambda xp, a, b: a * b,
     "{} ./ (2 + {}.^2)": lambda xp, a, b: a / (2 + b**2),
 }
+RELATIONS = {"!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 REDUCTIONS = {
     "sum({})": lambda xp, x: _one(x.sum()),
     "mean({})": lambda xp, x: _one(x.sum() / math.prod(x.shape)),
@@ -348,6 +352,7 @@ class Generator:
         options = [self.entrywise] * (1 if self.is_dense else 3) + [self.binary] * 3 + [self.scaled]
         options += [self.structured] * 4 * (self.is_dense and not self.algebraic)
         options += [self.product] * 4 + [self.indexed_sum] * (self.random.random() < 0.6)
+        options += [self.choice, self.expectation] * (not self.algebraic and self.random.random() < 0.3)
         options += [self.unspecified] * 4 * (self.has_functions and (shape[0] != "1" or shape == SCALAR))
         if shape == SCALAR:
             options += [self.reduction] * 4 + [self.trace] * 3 + [self.entry, self.stacked]
@@ -548,9 +553,42 @@ class Generator:
                 "{} * cos({} - {})", lambda xp, x, s, t: x * xp.cos(s - t), body, weight, self.member(SCALAR)
             )
         self.index = outer
+        if self.random.random() < 0.2:
+            position = Expression(index, lambda xp, at: at[index] + 1)
+            body = self.apply("{} 0.5^{{{}}}", lambda xp, x, k: x * 0.5**k, body, position)
+        sign = self.random.choice(["", "", *RELATIONS]) if outer else ""
+        condition, holds = f", j {sign} i" * bool(sign), RELATIONS.get(sign, lambda j, i: True)
+
+        def terms(xp, at):
+            return [body.value(xp, at | {index: k}) * int(holds(k, at.get("i"))) for k in range(SIZES[size])]
+
+        if shape == SCALAR and not self.algebraic and self.random.random() < 0.2:
+            return Expression(
+                f"prod_{{{index}=1{condition}}}^{size} cos({body.text})",
+                lambda xp, at: math.prod(map(xp.cos, terms(xp, at))),
+            )
         return Expression(
-            f"sum_{{{index}=1}}^{size} ({body.text})",
-            lambda xp, at: sum(body.value(xp, at | {index: k}) for k in range(SIZES[size])),
+            f"sum_{{{index}=1{condition}}}^{size} ({body.text})", lambda xp, at: sum(terms(xp, at))
+        )
+
+    def choice(self, shape, depth):
+        """The first branch has no value where the second is taken."""
+        return self.apply(
+            "where({0} > 0.123, log.({0} - 0.1) .* {1}, {2})",
+            lambda xp, x, a, b: xp.where(x > 0.123, xp.log(xp.where(x > 0.123, x - 0.1, 1.0)) * a, b),
+            self.general(shape, depth - 1),
+            self.expression(shape, depth - 1),
+            self.expression(shape, depth - 1),
+        )
+
+    def expectation(self, shape, depth):
+        inner, name = self.expression(shape, depth), self.new_name(SCALAR, is_family=True)
+        if name is None:
+            return inner
+        self.symbols[name] = Symbol(SCALAR, "", True, True)
+        return Expression(
+            rf"\E_{name}[sin.({name} ({inner.text}))]",
+            lambda xp, at: sum(xp.sin(draw * inner.value(xp, at)) for draw in at[name]) / SIZES["q"],
         )
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 from matgrad import calculus, documents
 from matgrad.api import request, shorter
 from matgrad.errors import MatgradError
-from matgrad.expr import build
+from matgrad.expr import build, padding
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Layout, Node
 from matgrad.expr.problem import Problem
@@ -317,17 +317,24 @@ def as_printed(problem: Problem, graphs: Sequence[Node]) -> list[Node]:
     return documents.read_formulas(problem, [to_text(graph) for graph in graphs], own, graphs)
 
 
-def _verdicts(problem: Problem, answers: Sequence[calculus.Answer], seed: int | None) -> list[Verdict]:
+def _verdicts(
+    problem: Problem, answers: Sequence[calculus.Answer], seed: int | None, ends: padding.Ends | None = None
+) -> list[Verdict]:
+    """Given `ends`, the formulas need to hold only between them."""
     if seed is None:
         return [Verdict("unchecked")] * len(answers)
-    from matgrad.verify import verify_derivatives
+    from matgrad.verify import verify_derivatives, verify_equal
 
     targets, formulas = zip(*answers, strict=True)
     try:
         printed = as_printed(problem, formulas)
     except MatgradError as error:
         return [Verdict("fail", reason=f"the formula does not read back: {error.message}")] * len(answers)
-    return verify_derivatives(list(zip(targets, printed, strict=True)), seed)
+    pairs = list(zip(targets, printed, strict=True))
+    if not ends:
+        return verify_derivatives(pairs, seed)
+    sides = (padding.between_ends(pair, ends) for pair in pairs)
+    return [verify_equal(left, right, seed) for left, right in sides]
 
 
 def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int | None) -> list[Derivative]:
@@ -340,7 +347,7 @@ def differentiate(problem: Problem, order: int | None, layout: Layout, seed: int
             problem,
             answers,
             derive=lambda other: calculus.derive(request.targets_of(other, order, layout), other),
-            check=lambda other, special: _verdicts(other, special, seed),
+            check=lambda other, special, ends: _verdicts(other, special, seed, ends),
         )
     )
     return [

@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from matgrad import documents
-from matgrad.calculus import Answer
+from matgrad.calculus import Answer, short_form
 from matgrad.errors import MatgradError
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
+from matgrad.expr import padding
 from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node
 from matgrad.expr.problem import Problem
 from matgrad.expr.walk import postorder, symbols_in
 from matgrad.render.text import symbol_text, to_text, where
 from matgrad.simplify.normal.algebra import Algebra
+from matgrad.simplify.normal.shifts import without_ends
 from matgrad.simplify.present.length import Length
 from matgrad.verify.verdict import Verdict
 
@@ -70,17 +72,23 @@ def shorter_forms(
     problem: Problem,
     answers: Sequence[Answer],
     derive: Callable[[Problem], list[Answer]],
-    check: Callable[[Problem, Sequence[Answer]], list[Verdict]],
+    check: Callable[[Problem, Sequence[Answer], padding.Ends], list[Verdict]],
 ) -> dict[Node, ShorterIf]:
     """By target. Each is derived and checked as the general formula is."""
     found = best_assumptions(problem, answers, derive)
-    if found is None:
+    assumptions, other, special = found or ([], problem, list(answers))
+    # Papers give the derivative by a member of a shifted sum with no masks for its ends.
+    if ends := padding.ends([node for answer in special for node in answer]):
+        special = [
+            own._replace(formula=short_form(without_ends(own.formula, ends), other)) for own in special
+        ]
+    elif found is None:
         return {}
-    assumptions, other, special = found
-    words, statements = in_words(assumptions), tuple(own.statement for own in assumptions)
+    clauses = [*(padding.in_words(index, *gaps) for index, gaps in ends.items()), in_words(assumptions)]
+    words, statements = ", and ".join(filter(None, clauses)), tuple(own.statement for own in assumptions)
     return {
         general.target: ShorterIf(words, to_text(own.formula), where(own.formula), statements)
-        for general, own, verdict in zip(answers, special, check(other, special), strict=True)
+        for general, own, verdict in zip(answers, special, check(other, special, ends), strict=True)
         if verdict.status in ("pass", "unchecked") and is_much_shorter(own, general)
     }
 

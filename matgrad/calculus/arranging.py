@@ -56,7 +56,11 @@ class Arranger:
         if node.op is not ops.named or node in self.written:
             return node.args
         if node not in self._bodies:
-            self._bodies[node] = self._show(self.shorten(self.algebra.body(node)))
+            body = self.shorten(self.algebra.body(node))
+            # Under other indices than it was written with, its body may be folded into this very name.
+            if any(is_named(part) and part.name == node.name for part in postorder([body])):
+                body = self.shorten(self.algebra.body(node), use_names=False)
+            self._bodies[node] = self._show(body)
         return [self._bodies[node]]
 
     def _is_original(self, node: Node) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rich.table import Table
 from rich.text import Text
 
@@ -25,7 +27,12 @@ def claim_line(place: str, problem: Problem, result: ClaimResult) -> Text:
 
 def claim_table(problem: Problem, result: ClaimResult) -> Table:
     table = sheet()
-    add_reading(table, problem, "\n== ".join(_as_read(problem)), problem.sides)
+    add_reading(
+        table,
+        replace(problem, assumed=tuple(result.assumed or problem.assumed)),
+        "\n== ".join(_as_read(problem)),
+        problem.sides,
+    )
     reason = "" if result.hint and result.hint.message == result.reason else result.reason
     table.add_row("Check", status_line(Verdict(result.status, result.rel_error, reason=reason)))
     if result.step and result.steps > 1:

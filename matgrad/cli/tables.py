@@ -13,8 +13,8 @@ from rich.text import Text
 
 from matgrad.expr import build
 from matgrad.expr import operations as ops
-from matgrad.expr.nodes import Node
-from matgrad.expr.sizes import describe
+from matgrad.expr.nodes import Node, ones
+from matgrad.expr.sizes import ONE, describe
 from matgrad.expr.walk import functions_in, postorder
 from matgrad.numeric.inputs import describe_input
 from matgrad.render.text import symbol_text, to_text, where
@@ -71,6 +71,8 @@ def add_reading(table: Table, problem: Problem, text: str, graphs: Sequence[Node
     for symbol in (*problem.symbols, *functions):
         axes = [size for size in symbol.shape if size.constant != 1] if symbol.indexed else symbol.axes
         kind = "scalar" if symbol.indexed else _kind(build.symbol(symbol._replace(axes=())))
+        if symbol.by_rows:
+            axes, kind = symbol.shape[:1], _kind(ones((symbol.shape[1], ONE)))
         family = f", one of {' x '.join(map(str, axes))}" if axes else ""
         words = ", ".join(
             [kind + family, *sorted(symbol.properties), *["a function"] * (symbol in functions)]

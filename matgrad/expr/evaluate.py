@@ -145,6 +145,18 @@ def _commutation(node: Node, _: list[Array], point: Point) -> Array:
     return np.eye(m * n)[np.arange(m * n).reshape(n, m).T.ravel()]
 
 
+def _matmul(node: Node, args: list[Array], _: Point) -> Array:
+    """A diagonal matrix only scales, so that an entry with no value spoils no other."""
+    value, is_diagonal = args[0], node.args[0].op is fn.diag
+    for factor, array in zip(node.args[1:], args[1:], strict=True):
+        if factor.op is fn.diag:
+            value = value * np.linalg.diagonal(array)[..., None, :]
+        else:
+            value = np.linalg.diagonal(value)[..., None] * array if is_diagonal else value @ array
+        is_diagonal &= factor.op is fn.diag
+    return value
+
+
 def _kron(node: Node, args: list[Array], point: Point) -> Array:
     product = args[0][..., :, None, :, None] * args[1][..., None, :, None, :]
     return product.reshape(product.shape[:-4] + _dims(node, point))
@@ -204,7 +216,7 @@ STRUCTURE: dict[Operation, Callable[[Node, list[Array], Point], Any]] = {
     ops.add: lambda _, args, __: functools.reduce(np.add, args),
     ops.mul: lambda _, args, __: functools.reduce(np.multiply, args),
     ops.power: lambda _, args, __: args[0] ** args[1],
-    ops.matmul: lambda _, args, __: functools.reduce(np.matmul, args),
+    ops.matmul: _matmul,
     ops.transpose: lambda _, args, __: args[0].mT,
     ops.kron: _kron,
     ops.reshape: _reshape,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 
 from matgrad.expr import build
 from matgrad.expr import functions as fn
@@ -11,7 +11,8 @@ from matgrad.expr.nodes import Index, Node, Pick, make, number, zeros
 from matgrad.expr.sizes import Size
 from matgrad.expr.walk import postorder
 
-Picks = tuple[Pick | None, Pick | None]
+# How many of the first and of the last values of each index are left out.
+Ends = Mapping[Index, tuple[int, int]]
 
 
 def overhang(axis: Size, pick: Pick | None) -> tuple[int, int]:
@@ -59,16 +60,47 @@ def within(index: Index, before: int, after: int) -> list[Node]:
     ]
 
 
-def where_all_exist(sides: Iterable[Node]) -> list[Node]:
-    """A claim about `x_{k-1}` is one for the `k` that have it, unless it tells values of `k` apart itself."""
-    sides = list(sides)
-    order = postorder(sides)
-    free = {index for side in sides for index in side.free}
-    compared = postorder(node for node in order if node.op in (fn.step, fn.sign))
-    free -= {index for node in compared if fn.counted(node) for index in node.indices}
-    for node in order:
-        bare = unpadded(node)
-        for axis, pick in zip(bare.args[0].shape, bare.picks, strict=True) if bare is not node else ():
-            for mask in within(pick.by, *overhang(axis, pick)) if pick and pick.by in free else ():
-                sides = [fn.where(mask, side, number(0)) for side in sides]
-    return sides
+def ends(roots: Sequence[Node]) -> dict[Index, tuple[int, int]]:
+    """How many of the first and last values of each free index lack a neighbour, or a term of a sum."""
+    free = {index for root in roots for index in root.free}
+    order = postorder(roots) if free else []
+    found: list[tuple[Index, tuple[int, int]]] = []
+    for bare in (bare for node in order if (bare := unpadded(node)) is not node):
+        found += [
+            (p.by, overhang(axis, p))
+            for axis, p in zip(bare.args[0].shape, bare.picks, strict=True)
+            if p and p.by
+        ]
+    for expression, variable in (node.args for node in order if node.op is ops.derivative):
+        member = variable.args[0] if variable.op is ops.transpose else variable
+        uses = [n for n in postorder([expression]) if n.op is member.op is ops.part and n.args == member.args]
+        for side, own in enumerate(member.picks if uses else ()):
+            picks = [
+                pick
+                for use in uses
+                if (pick := use.picks[side]) and pick.by and pick.by not in expression.free
+            ]
+            if own and own.by and len({pick.start for pick in picks}) > 1:
+                gaps = [
+                    (p.start - own.start, own.start + own.by.size - p.start - p.by.size)
+                    for p in picks
+                    if p.by
+                ]
+                found += [(own.by, (before.constant or 0, after.constant or 0)) for before, after in gaps]
+    most = {index: [max(gap[k] for own, gap in found if own == index) for k in (0, 1)] for index, _ in found}
+    return {
+        index: (max(a, 0), max(b, 0)) for index, (a, b) in most.items() if index in free and max(a, b) > 0
+    }
+
+
+def in_words(index: Index, before: int, after: int) -> str:
+    """`1 < k < N`."""
+    low, high = index.first + before - 1, index.size + index.first - after
+    return f"{f'{low} < ' * bool(before)}{index.name}{f' < {high}' * bool(after)}"
+
+
+def between_ends(sides: Sequence[Node], left_out: Ends) -> list[Node]:
+    """The sides, as 0 at those values."""
+    for mask in (mask for index, gaps in left_out.items() for mask in within(index, *gaps)):
+        sides = [fn.where(mask, side, number(0)) for side in sides]
+    return list(sides)

@@ -31,10 +31,12 @@ simplex = Property("simplex", needs="an array", is_constraint=True)
 onehot = Property("onehot", (simplex,), "an array", is_constraint=True)
 # It is given by the position of each 1.
 label = Property("label", (onehot,), "an array")
-# Each entry is 1 for a member of a set, and else 0. Only a sum over the set gives this.
+# Each entry is 1 for a member of a set, and else 0.
 members = Property("set")
 # No function makes it symmetric, as `logm` does with a bare name.
 general = Property("general", needs="a square matrix")
+# A sum picks terms by its value, as in `i: y_i = 1`, so the check draws whole numbers for it.
+discrete = Property("discrete")
 # Its first axis holds draws. Of one that is `distributed`, the text knows more than that.
 random = Property("random")
 distributed = Property("distributed", (random,))
@@ -43,8 +45,22 @@ constant = Property("constant")
 # The notation cannot declare this yet. The rules that hold only for real numbers already ask for it.
 complex_valued = Property("complex")
 
-DECLARABLE = (symmetric, diagonal, spd, orthogonal, positive, simplex, onehot, label, constant, general)
-_BY_WORD = {record.word: record for record in (*DECLARABLE, members, random, distributed, complex_valued)}
+DECLARABLE: tuple[Property, ...] = (
+    symmetric,
+    diagonal,
+    spd,
+    orthogonal,
+    positive,
+    simplex,
+    onehot,
+    label,
+    constant,
+    general,
+)
+DECLARABLE += (members, random)
+# Only the notation of sums and expectations gives these.
+IMPOSED = (discrete, distributed)
+_BY_WORD = {record.word: record for record in (*DECLARABLE, *IMPOSED, complex_valued)}
 
 
 @cache

@@ -17,7 +17,8 @@ from matgrad.expr.nodes import Index, Node, Rational
 from matgrad.expr.sizes import Size, axes_of
 from matgrad.expr.unspecified import positions_text
 from matgrad.expr.walk import postorder
-from matgrad.render.printer import Level, Piece, Printer, as_defined
+from matgrad.render.pieces import Level, Piece
+from matgrad.render.printer import Printer, as_defined
 from matgrad.render.text import definitions, to_text
 from matgrad.simplify.normal.parts import is_label
 

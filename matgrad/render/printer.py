@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
-from matgrad.expr.nodes import Index, Node, Pick, Rational, mul, number
+from matgrad.expr.nodes import Index, Node, Pick, mul, number
 from matgrad.expr.padding import unpadded
 from matgrad.expr.sizes import ONE, ZERO, Size
 from matgrad.expr.walk import functions_in, is_named, postorder, transform, with_args
@@ -24,40 +21,17 @@ from matgrad.render.conditions import (
     under_the_sign,
 )
 from matgrad.render.labels import with_labels_as_indices
+from matgrad.render.pieces import Level, Piece, Spelling
 from matgrad.simplify.normal.guards import is_mask
 from matgrad.simplify.normal.parts import entry_of, factor_of_product, is_label, is_zero, member_of
-
-
-class Level(IntEnum):
-    """How tightly a piece holds together."""
-
-    SUM = 0
-    # Ends in a sum over an index, which would swallow what follows.
-    OPEN = 1
-    ENTRYWISE = 2
-    QUOTIENT = 3
-    PRODUCT = 4
-    POWER = 5
-    ATOM = 6
-
-
-class Piece(NamedTuple):
-    text: str
-    level: Level = Level.ATOM
-    # A leading minus, kept apart so that a sum can write it as its operator.
-    negative: bool = False
-
 
 _NORMS = {fn.norm1: "1", fn.norm0: "0", fn.norminf: "inf", fn.nucnorm: "*"}
 _OUTER_NORMS = {fn.total: "1", fn.norm1: "1", fn.largest: "inf", fn.norminf: "inf"}
 
 
-class Printer(ABC):
+class Printer(Spelling):
     """Prints a graph as it stands, without reordering it. A defined name prints as the name."""
 
-    times: str
-    transposed: str
-    signs: Mapping[str, str] = {}
     minus_one = number(-1)
 
     def __init__(self, root: Node, is_definition: bool = False) -> None:
@@ -336,64 +310,11 @@ class Printer(ABC):
             text, Level.SUM if len(node.size.terms) > 1 else Level.PRODUCT if " " in text else Level.ATOM
         )
 
-    @abstractmethod
-    def bracket(self, text: str) -> str: ...
-
-    @abstractmethod
-    def side_by_side(self, words: list[str]) -> str: ...
-
-    @abstractmethod
-    def magnitude(self, value: Rational) -> Piece: ...
-
-    @abstractmethod
-    def coefficient(self, node: Node) -> Piece | None:
-        """A number or a simple fraction as it stands at the head of a product."""
-
-    @abstractmethod
-    def size(self, size: Size) -> str: ...
-
-    @abstractmethod
-    def name(self, name: str, indices: Sequence[Index]) -> Piece: ...
-
-    @abstractmethod
-    def subscripted(self, name: str, positions: Sequence[str]) -> Piece: ...
-
-    @abstractmethod
-    def expectation(self, names: Sequence[str], body: str) -> Piece: ...
-
-    @abstractmethod
-    def unit(self, label: str) -> Piece: ...
-
-    @abstractmethod
-    def _call(self, name: str, *arguments: str) -> Piece: ...
-
-    @abstractmethod
-    def constant(self, node: Node) -> Piece:
-        """An identity, ones or zeros, with its size."""
-
-    @abstractmethod
-    def quotient(self, above: Piece, below: Node) -> Piece: ...
-
-    @abstractmethod
-    def power(self, base: Node, exponent: Node, entrywise: bool) -> Piece: ...
-
-    @abstractmethod
-    def raised(self, base: Node, mark: str) -> Piece:
-        """A transpose or an inverse."""
-
-    @abstractmethod
-    def norm(self, node: Node, inner: Node, subscript: str) -> Piece: ...
-
-    @abstractmethod
-    def sum_sign(self, word: str, index: Index, bounded: bool, test: str, is_short: bool) -> str: ...
-
-    @abstractmethod
-    def function(self, node: Node, function: Function) -> Piece: ...
-
 
 def as_defined(name: Node) -> tuple[Node, Node]:
     """The two sides of a definition. An array that is put together from its entries is given by those."""
-    return entry_of(name) or (name, name.args[0])
+    is_numbered = name.defined.generated and name.name[-1].isdigit()
+    return (None if is_numbered else entry_of(name)) or (name, name.args[0])
 
 
 def _needs_sizes(nodes: Sequence[Node], is_definition: bool) -> bool:

@@ -18,7 +18,8 @@ from matgrad.expr.nodes import Index, Node, Rational, Symbol
 from matgrad.expr.sizes import ONE, Size, axes_of, describe
 from matgrad.expr.unspecified import positions_text
 from matgrad.expr.walk import is_named, postorder
-from matgrad.render.printer import Level, Piece, Printer, as_defined
+from matgrad.render.pieces import Level, Piece
+from matgrad.render.printer import Printer, as_defined
 from matgrad.simplify.normal.parts import entry_of, is_label
 
 _SIMPLE_EXPONENT = re.compile(r"-?\d+|[A-Za-z]")
@@ -85,7 +86,7 @@ def declaration(symbol: Symbol) -> str:
     shape = (
         "scalar" if symbol.indexed else describe((symbol.shape[1], ONE) if symbol.by_rows else symbol.shape)
     )
-    properties = {"label"} if symbol.is_label else {p.word for p in props.DECLARABLE} & symbol.properties
+    properties = {"label"} if symbol.is_label else symbol.properties - {p.word for p in props.IMPOSED}
     return f"{symbol_text(symbol)}: {' '.join([shape, *sorted(properties)])}"
 
 

@@ -114,6 +114,12 @@ CASES = {
         ),
         drawn(u=(3, 2), v=(3, 2), R=(3, 3), c=()) | {"Omega": GRAPH},
     ),
+    "risk sets": Case(
+        r"\sum_i d_i (x_i^T b - \log \sum_{j: t_j \ge t_i} \exp(x_j^T b))",
+        "b",
+        lambda b, x, d, t: sum(d[i] * (x[i] @ b - log(sum(exp(x[t >= t[i]] @ b)))) for i in range(4)),
+        drawn(b=2, x=(4, 2), d=4) | {"t": np.array([3.0, 1, 1, 2])},
+    ),
     "neighbours": Case(
         r"\sum_i \frac{1}{|N(i)|} \sum_{j \in N(i)} \|x_i - x_j\|^{-1}",
         "x_i",
@@ -160,9 +166,9 @@ CASES = {
         r"\sum_{k=0}^{N-1} x_k^T Q x_k + p_{k+1}^T (A x_k + B u_k - x_{k+1})",
         "x_k",
         lambda x, u, p, Q, A, B: sum(
-            x[k] @ Q @ x[k] + p[k] @ (A @ x[k] + B @ u[k] - x[k + 1]) for k in range(3)
+            x[k] @ Q @ x[k] + p[k + 1] @ (A @ x[k] + B @ u[k] - x[k + 1]) for k in range(3)
         ),
-        drawn(x=(4, 2), u=(3, 3), p=(3, 2), Q=(2, 2), A=(2, 2), B=(2, 3)),
+        drawn(x=(4, 2), u=(3, 3), p=(4, 2), Q=(2, 2), A=(2, 2), B=(2, 3)),
     ),
     "expectation": Case(
         r"\mathbb{E}[(y - w^T x)^2] + c \|w\|^2",
@@ -302,3 +308,35 @@ def test_a_set_holds_only_0_and_1():
 
 def test_a_coefficient_outside_its_expectation_gets_a_hint():
     assert "A is constant" in matgrad.check("E[A x] == A E[x]").hint.message
+
+
+def test_the_formula_between_the_ends_is_offered_as_the_shorter_one():
+    (form,) = matgrad.diff(r"\sum_{k=1}^{N-1} \|u_{k+1} - u_k\|^2", "u_k").shorter_if
+    assert (form.assume, form.formula) == ("1 < k < N", "2 (2 u_k - u_{k+1} - u_{k-1})")
+
+
+def test_a_hessian_does_not_look_at_the_terms_left_out():
+    assert matgrad.diff(r"\sum_{i \neq j} 1 / \|x_i - x_j\|", "x_i", order=2).verdict.status == "pass"
+
+
+def test_a_random_argument_of_an_unspecified_function_is_averaged_over():
+    assert matgrad.diff("E_x[f(W x)]", "W").formula == "E_x[f'(W x) x^T]"
+
+
+@pytest.mark.parametrize("name", ["entropy", "a set of pairs", "costate", "expectation"])
+def test_each_step_holds_as_a_claim(name):
+    for line in matgrad.diff(*CASES[name][:2], check=False).steps():
+        assert matgrad.check(line[2]).status == "pass", line
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_code_is_finite_where_only_a_term_that_is_left_out_is_not():
+    polynomial = generated.load(matgrad.diff(r"\sum_{k=0}^n a_k x^k", "x").code())
+    assert polynomial["grad"](0.0, np.array([1.0, 2, 3])) == 2
+    contrast = generated.load(matgrad.diff(r"\sum_i \log \sum_{j \neq i} \exp(z_i^T z_j / t)", "z_i").code())
+    np.testing.assert_allclose(contrast["grad"](np.eye(2), 1e-3), [[0, 2000], [2000, 0]])
+
+
+def test_the_correction_of_a_claim_holds_at_the_ends():
+    result = matgrad.check(f"{SMOOTHNESS} = 2 (u_k - u_{{k-1}})")
+    assert result.correct == "2 (k > 1) (u_k - u_{k-1}) - 2 (k < N) (u_{k+1} - u_k)"

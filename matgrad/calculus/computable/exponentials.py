@@ -14,6 +14,7 @@ from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Node, add, matmul, mul, number, ones, spread
 from matgrad.expr.sizes import ONE
 from matgrad.expr.walk import postorder, substitute, with_args
+from matgrad.simplify.normal.guards import guard, unguarded
 from matgrad.simplify.normal.parts import chain_of, factors_of
 from matgrad.simplify.normal.products import one_plus_exp
 
@@ -90,6 +91,12 @@ class _Scaler:
             return None if is_done else Scaled(node.args[0], ones(node.shape))
         if node.op is fn.softmax:
             return Scaled(fn.logsoftmax(node.args[0]), ones(node.shape))
+        if node.op is fn.where:
+            conditions, held = unguarded(node)
+            inner = self(held, depth)
+            return inner and inner._replace(
+                exponent=guard(conditions, inner.exponent), rest=guard(conditions, inner.rest)
+            )
         if node.op not in _ARITHMETIC:
             return None
         found = [self(arg, depth) for arg in node.args]

@@ -13,7 +13,7 @@ from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
 from matgrad.expr.nodes import Node, mul
-from matgrad.expr.walk import postorder, transform, with_args
+from matgrad.expr.walk import postorder, symbols_in, transform, with_args
 from matgrad.simplify.normal.parts import factors_of
 
 
@@ -37,6 +37,12 @@ def gated(scene: Scene, formulas: list[Node]) -> list[Node]:
             unbounded.add(node)
         if node in unbounded or not above.isdisjoint(node.args):
             above.add(node)
+        if node.op is ops.mul and any(arg.op is ops.power and _counts(arg.args[1]) for arg in node.args):
+            # The term k x^(k - 1) is 0 for k = 0, at x = 0 too.
+            counts = [arg for arg in args if _counts(arg)]
+            if counts and (powers := [arg for arg in args if arg.op is ops.power and arg not in counts]):
+                rest = [arg for arg in args if arg not in counts and arg not in powers]
+                return mul(internal.gate(mul(*counts), mul(*powers)), *rest)
         shut = [new for old, new in zip(node.args, args, strict=True) if old in gates]
         if shut and node.op is ops.mul and node in unbounded:
             return internal.gate(mul(*shut), mul(*(arg for arg in args if arg not in shut)))
@@ -63,6 +69,11 @@ def entropies(formulas: list[Node]) -> list[Node]:
 def _holds_logarithm_of(weight: Node, node: Node) -> bool:
     inside = (term.args[0] for term in (node.args if node.op is ops.add else [node]) if term.op is fn.log)
     return weight.op is not ops.number and any(weight in factors_of(argument) for argument in inside)
+
+
+def _counts(node: Node) -> bool:
+    """Whether it is made of indices alone."""
+    return bool(node.free) and not symbols_in([node])
 
 
 def _has_poles_above_kinks(scene: Scene) -> bool:

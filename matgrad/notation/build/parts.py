@@ -113,10 +113,7 @@ def _may_overhang(shaper: Shaper, position: Position, axis: Size) -> bool:
     beyond = shaper.sizes.value(position.start + shaper.size_of(binder) - axis)
     if unknowns_in(shaper.sizes.value(shaper.size_of(binder))) or beyond.names:
         return binder.is_compared and not position.is_plain
-    found = (position.start.constant or 0) < 0 or (beyond.constant or 0) > 0
-    if found and not binder.is_compared:
-        shaper.note(f"the claim is for each {binder.letter} at which all of its members exist")
-    return found
+    return (position.start.constant or 0) < 0 or (beyond.constant or 0) > 0
 
 
 def _on_axis(position: Position, axis: Size) -> Position:
@@ -153,7 +150,8 @@ def settle_positions(shaper: Shaper) -> None:
         end = _end(shaper, position)
         room = sizes.value(axis) - end
         is_beyond = any(factor < 0 for names, factor in room.terms if names or not room.names)
-        if is_beyond or (sizes.value(position.start).constant or 0) < 0:
+        start = sizes.value(position.start).terms
+        if is_beyond or (start and all(factor < 0 for _, factor in start)):
             raise _outside(shaper, axis, position, term)
 
 

@@ -74,6 +74,13 @@ def _row(shaper: Shaper, tree: Tree) -> Term | None:
             return None
         if shaper.resolved.by_rows and not (twin or owner.entity.used):
             shaper.by_rows.add(owner)
+        if not twin and owner.shape is None:
+            owner.properties |= shaper.slot(entity).properties & {
+                "constant",
+                "positive",
+                "random",
+                "distributed",
+            }
         owner.kind, is_twin, name = MATRIX, twin is not None, owner.entity.text
         rows = _member(shaper, owner, (), tree, is_whole=True)
     is_column = is_twin and entity.name.key in shaper.columns
@@ -176,9 +183,10 @@ def _symbol_of(shaper: Shaper, slot: Slot) -> Symbol:
         axes = (*(draw.size for draw in _draws(shaper, slot)), *map(shaper.final, slot.axes))
         is_seen = entity.used or entity.is_variable or entity.is_declared or entity.arity
         indexed = slot.kind != SCALAR and not is_seen and slot in shaper.owners
-        slot.symbol = Symbol(
-            name, shaper.final_shape(slot.shape), slot.properties - SHAPE_WORDS, axes, indexed
-        )._replace(origin=1 if slot.axes else shaper.origin(entity), by_rows=slot in shaper.by_rows)
+        properties = slot.properties - SHAPE_WORDS - ({"random"} if not _draws(shaper, slot) else set())
+        slot.symbol = Symbol(name, shaper.final_shape(slot.shape), properties, axes, indexed)._replace(
+            origin=1 if slot.axes else shaper.origin(entity), by_rows=slot in shaper.by_rows
+        )
     return slot.symbol
 
 

@@ -44,7 +44,7 @@ def script_after(tokens: list[Token], at: int) -> list[Token]:
 def _is_sum_sign(tokens: list[Token], at: int) -> bool:
     """`Σ_i` is a sum if something with a script follows, unless it stands after a transpose."""
     script, end = script_after(tokens, at + 1), at + tokens[at + 2].partner + 3
-    if any(token.kind == "=" for token in script):
+    if any(token.kind in ("=", "!=", "<", ">", "<=", ">=", "in", "notin") for token in script):
         return True
     is_operator = end < len(tokens) and (tokens[end].kind in OPERAND_STARTS or tokens[end].kind == "=")
     is_factor = at > 0 and (tokens[at - 1].kind in ("'", "top") or tokens[at - 1].text == "T")

@@ -66,7 +66,8 @@ _PATTERN = re.compile(
     |(?P<accented>[A-Za-zΑ-ω][\u0300-\u0308\u20d7]|[À-ÖØ-öø-ȳḀ-ỹ])
     |(?P<docstring>{_DOCSTRING})
     |(?P<string>(?<=[,=(])[ ]*(?:'(?:[-\w >,]|\.\.\.)*'|"(?:[-\w >,]|\.\.\.)*"))
-    |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9]))[ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
+    |(?P<upto>(?:(?<==[0-9])|(?<==[ ][0-9])|(?<=\\[{{][0-9]))
+        [ ,]*(?:[0-9],[ ]*)?(?:\.\.\.?|…|\\[lc]?dots|to\b)[ ,]*)
     |(?P<space>(?:{COMMENT})|\s+|\\\r?$|\.\.\.[ \t]*(?=\n))
     |(?P<number>(?:[0-9]+(?:\.(?!\*(?!\*)|[/^'.]|[A-Za-z](?![-+]?[0-9]))[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<command>\\(?:[A-Za-z]+|.))
@@ -77,6 +78,7 @@ _PATTERN = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _BRACKET = re.compile(r"\s*(?:\(|\\left|\\[Bb]ig)")
+_AFTER_EXPECTATION = re.compile(r"_[{\\]|(?:_\w)?\s*(?:\[|\\)")
 _ARGUMENT = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 LATEX = re.compile(r"\\[A-Za-z]{2}|\\[|,;]|[$]|[_^]\{")
 _OTHER_LATEX = re.compile(r"\\[A-Za-z]{3}|\\[|,;]|[$]|[_^]\{")
@@ -258,7 +260,7 @@ class _Scanner:
         for at in reversed(range(2, len(self.found))):
             depth += (self.found[at].kind == "}") - (self.found[at].kind == "{")
             if depth < 0 and self.found[at - 1].kind == "_":
-                return any(token.text in ("E", "\\E") for token in self.found[max(at - 3, 0) : at - 1])
+                return any(token.text == "E" for token in self.found[max(at - 3, 0) : at - 1])
         return False
 
     def _is_tie(self, start: int) -> bool:
@@ -270,7 +272,9 @@ class _Scanner:
     def _command(self, command: str, start: int) -> None:
         word = command[1:]
         letter = word.removeprefix("var").removeprefix("up") if word not in GREEK else word
-        if self._is_left_division(word):
+        if word == "E" and _AFTER_EXPECTATION.match(self.text, self.at):
+            self._emit("expect", word, start)
+        elif self._is_left_division(word):
             self.at = start + 1
             self._emit("\\", "\\", start)
         elif word.isspace():

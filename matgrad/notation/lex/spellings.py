@@ -47,7 +47,6 @@ SYMBOLS |= _meanings(
         "notin": r"∉ \notin",
         "without": r"∖ \setminus \backslash \smallsetminus",
         "sum": r"∑ \sum ∏ \prod",
-        "expect": r"\E",
         "∂": r"∂ \partial",
         "∇": r"∇ \nabla \triangledown \bigtriangledown",
         "√": r"√ \sqrt",

@@ -31,7 +31,11 @@ class Over(NamedTuple):
 def is_ahead(parser: Parser) -> bool:
     """A plain `E` is one before square brackets that hold no positions."""
     token = parser.token
-    if token.text != "E" or token.kind not in NAMES or "E" in parser.vocabulary.stems:
+    if (
+        token.text != "E"
+        or token.kind not in NAMES
+        or ("E" in parser.vocabulary.stems and not parser.vocabulary.printed)
+    ):
         return token.kind == "expect"
     ahead = 3 + parser.peek(2).partner if parser.peek().kind == "_" else 1
     inside = parser.inside(ahead) if parser.peek(ahead).kind == "[" else []

@@ -237,6 +237,8 @@ class Parser(Cursor):
     def indicator(self) -> Tree | None:
         """The `[z > 0]` or `_{z > 0}` after a 1 or an I."""
         inside = self.inside(int(self.token.kind == "_"))
+        while inside and inside[0].partner == len(inside) - 1 > 0:
+            inside = inside[1:-1]
         signs = [inside[at] for at in top_level(inside) if inside[at].kind in COMPARISONS | {"="}]
         if self.token.spaced or not signs:
             return None

@@ -183,6 +183,12 @@ class _Limits:
             upper = parser.position()
             parser.expect("]")
             self.found |= {x: Range(x, None, upper) for group in groups for x in group}
+        elif parser.token.kind == "(" and is_inside and parser.peek(2).kind == ":":
+            # `{1, ..., n}`
+            parser.take()
+            lower, _, upper = parser.position(), parser.take(), parser.position()
+            parser.expect(")")
+            self.found |= {x: Range(x, lower, upper) for group in groups for x in group}
         else:
             self._members(groups, is_inside)
         while parser.accept("without"):

@@ -248,6 +248,7 @@ def _defined_entries(parsed: Parsed, wholes: set[str]) -> Iterator[str]:
         if stems & wholes - defined and INDEX_LETTERS.issuperset(letters):
             inside = [tree.data for tree in postorder([body]) if tree.op == "name"]
             used = {letter for name in inside for place in name.places for letter in letters_in(place)}
+            used |= {name.key for name in inside if parsed.vocabulary.printed}
             if (used.issuperset(letters) or len(letters) == 2) and stems.isdisjoint(
                 name.key for name in inside
             ):

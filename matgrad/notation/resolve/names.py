@@ -13,6 +13,7 @@ from matgrad.expr.walk import free_indices
 from matgrad.notation.customs import INDEX_LETTERS
 from matgrad.notation.resolve import positions as at
 from matgrad.notation.resolve import table
+from matgrad.notation.resolve.definitions import use
 from matgrad.notation.resolve.entities import COLUMN, Entity, Position, Scope, Use
 from matgrad.notation.resolve.indices import Member, Selector, letter_of, letters_in, shifted
 from matgrad.notation.resolve.positions import Positions
@@ -40,7 +41,7 @@ def name(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
         x for p in member.places for x in letters_in(p)
     )
     if not has_letters and (definition := resolver.whole_definition(written.key)):
-        return resolver.use(definition, (), tree, scope)
+        return use(resolver, definition, (), tree, scope)
     if member and (has_letters or written.key not in context.declarations):
         return _member(resolver, member, tree, scope)
     if written.marked("^2").key in known.names:
@@ -148,7 +149,7 @@ def _defined_whole(
         or resolver.is_being_defined(definition)
     ):
         return ()
-    return (resolver.use(definition, (), tree, scope),) if definition in resolver.parsed.bodies else ()
+    return (use(resolver, definition, (), tree, scope),) if definition in resolver.parsed.bodies else ()
 
 
 def _member(resolver: Resolver, member: Member, tree: Tree, scope: Scope) -> Tree:
@@ -203,8 +204,8 @@ def member_at(resolver: Resolver, whole: Written, positions: Positions, tree: Tr
     for count in range(len(positions), 0, -1):
         if definition := resolver.families.get((whole.key, count)):
             if definition in resolver.assembled.values():
-                return entries(resolver.use(definition, (), tree, scope), positions)
-            return entries(resolver.use(definition, positions[:count], tree, scope), positions[count:])
+                return entries(use(resolver, definition, (), tree, scope), positions)
+            return entries(use(resolver, definition, positions[:count], tree, scope), positions[count:])
     if whole.key in resolver.vocabulary.functions:
         raise error(f"{whole.text} is a function, so it takes no index", tree)
     if any(position.length is not None for position in positions):

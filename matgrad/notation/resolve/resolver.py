@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count, repeat
+from itertools import chain, count
 
 from matgrad.expr.functions import FUNCTIONS
 from matgrad.expr.nodes import Index
-from matgrad.expr.sizes import ZERO, Size
+from matgrad.expr.sizes import Size
 from matgrad.notation.context import Context
 from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
 from matgrad.notation.parse.expectations import Over
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve import conditions, derivatives, expectations, indexing, names, positions, sums
+from matgrad.notation.resolve import derivatives, indexing, names, positions
 from matgrad.notation.resolve.applying import calls, forms, unspecified
-from matgrad.notation.resolve.entities import Applied, Argument, Binder, Defined, Position, Resolved, Scope
+from matgrad.notation.resolve.entities import Applied, Argument, Binder, Resolved, Scope
 from matgrad.notation.resolve.implied.calls import with_calls
-from matgrad.notation.resolve.indices import find_indices, letter_of, letters_in, whole_names
+from matgrad.notation.resolve.indices import (
+    find_indices,
+    letter_of,
+    letters_in,
+    shifted,
+    variables_in,
+    whole_names,
+)
 from matgrad.notation.resolve.labels import with_labels
 from matgrad.notation.resolve.lengths import find_lengths
-from matgrad.notation.resolve.positions import Positions
+from matgrad.notation.resolve.summing import conditions, expectations, sums
 from matgrad.notation.resolve.table import Data, Table, written
 from matgrad.notation.resolve.twins import find_twins
 from matgrad.notation.source import Place, error
-from matgrad.notation.statements import Definition, open_optimum
-from matgrad.notation.tree import Tree, Written, like, postorder
+from matgrad.notation.statements import Definition
+from matgrad.notation.tree import Tree, Written, like, literal, postorder
 
 MOST_AXES = 8
 # Single bars directly under these still stand inside a reduction.
@@ -82,7 +89,8 @@ class Resolver:
         self.parsed, self.context, self.vocabulary = parsed, context, parsed.vocabulary
         self.default_variables, self.has_data = variables, bool(data)
         wanted = list(names_of(variables))
-        indices = sums.with_ranges(find_indices(parsed, context, wanted), parsed)
+        lengths = {written(text).key: shape[:1] for text, shape in data.items()}
+        indices = sums.with_ranges(find_indices(parsed, context, wanted), parsed, lengths)
         self.indices = with_labels(indices, parsed, context, wanted, {written(text).key for text in data})
         self.occurrences = sums.Occurrences(parsed, self.indices)
         self.table = Table(context, self.indices, data, self.vocabulary.dialect.language != "maths")
@@ -100,7 +108,7 @@ class Resolver:
                 is_used = (key for key in whole_names(definition) if key in self.indices.wholes)
                 self.assembled |= {key: definition for key in is_used if key not in context.definitions}
         # None while a definition is being resolved.
-        self._defined: dict[Definition, Tree | None] = {}
+        self.defined: dict[Definition, Tree | None] = {}
         self.generics: dict[str, str] = {}
         self.intermediates: dict[str, Tree] = {}
         # Reductions that are pointless unless they take each column.
@@ -112,6 +120,9 @@ class Resolver:
         self._expanded = 0
         self._lengths = find_lengths(parsed)
         self.sets, self.compared = sums.in_conditions(parsed, self.indices)
+        trees = postorder([*parsed.sides, *parsed.bodies.values()]) if self.indices.letters else ()
+        wanted += variables_in(trees)
+        self.moving_stems = {variable.stem for variable in wanted}
         self._starts, self._has_shifts = sums.of_variables(parsed, self.indices, wanted)
         self.is_numbered = self.vocabulary.printed or self._has_shifts
 
@@ -138,7 +149,7 @@ class Resolver:
             entities=entities,
             own=frozenset(),
             own_sizes=(),
-            defined={definition: tree for definition, tree in self._defined.items() if tree},
+            defined={definition: tree for definition, tree in self.defined.items() if tree},
             dialect=known.dialect,
             names=frozenset(in_scope | {text for entity in named for text in (entity.text, entity.name.key)}),
             wholes=frozenset({*(e.name.key for e in named if not e.arity), *self.context.definitions}),
@@ -285,86 +296,7 @@ class Resolver:
         return self.assembled.get(key) or (None if definition in self.families.values() else definition)
 
     def is_being_defined(self, definition: Definition) -> bool:
-        return self._defined.get(definition, definition) is None
-
-    def use(self, definition: Definition, at: Positions, tree: Tree, scope: Scope) -> Tree:
-        if definition.alias or definition.parameters is not None:
-            raise error(f"{definition.name.text} is a function and needs an argument in brackets", tree)
-        if definition.optimised:
-            raise open_optimum(definition, tree)
-        if scope.numbers and (inlined := self._with_numbers(definition, at, tree, scope)):
-            return inlined
-        body = self._definition(definition, tree)
-        defined: Defined = body.data
-        pairs = list(zip(defined.head, at, strict=True))
-        free = [(letter, own) for letter, own in defined.free.items() if own not in defined.head]
-        return like(
-            tree, "use", (body,), pairs + [(own, Position(ZERO, self.binder(x, scope))) for x, own in free]
-        )
-
-    def _with_numbers(self, definition: Definition, at: Positions, tree: Tree, scope: Scope) -> Tree | None:
-        """In a sum that is written out, `r_t` is its body with the number in place of `t`."""
-        member = self.indices.member(definition.name) if at else None
-        origin = self.indices.origins.get(definition.name.stem, 1)
-        pairs = zip(map(letter_of, member.places), at, strict=True) if member else ()
-        numbers = {x: (p.start.constant or 0) + origin for x, p in pairs if not p.binder}
-        letters = self.occurrences.letters(self.body(definition))
-        if (
-            len(numbers) < len(at)
-            or letters.isdisjoint({**scope.numbers, **numbers})
-            or definition in self.assembled.values()
-        ):
-            return None
-        if definition in scope.calling:
-            raise error(
-                f"{definition.name.text} is defined in terms of itself",
-                tree,
-                (definition.head, "defined here"),
-            )
-        inner = scope._replace(
-            numbers={**scope.numbers, **numbers}, arguments={}, calling=(*scope.calling, definition)
-        )
-        return self.resolve(self.body(definition), inner)
-
-    def _definition(self, definition: Definition, at: Place) -> Tree:
-        name = definition.name
-        if found := self._defined.get(definition):
-            return found
-        member = self.indices.member(name) if definition in self.families.values() else None
-        if definition in self._defined:
-            is_direct = [other for other, tree in self._defined.items() if tree is None][-1] is definition
-            advice = (
-                "; matgrad has no recurrences, so write the steps out"
-                if member
-                else "; to claim an equation, write =="
-            )
-            raise error(
-                f"{name.text} is defined in terms of itself{advice * is_direct}",
-                at,
-                (definition.head, "defined here"),
-            )
-        head = [letter_of(place) for place in member.places] if member else []
-        if not all(head) or len(set(head)) < len(head):
-            raise error("the head of a definition takes plain indices, as in r_i or K_ij", definition.head)
-        key, settled = member.whole.key if member else "", self.context.settled
-        counts = chain(settled.counts.get(key, ()) if settled else (), repeat(None))
-        own = zip(head, counts, self.origins(key), strict=False)
-        scope = Scope(
-            {x: Binder(x, n, Size.of(first - 1)) for x, n, first in own}, meant_free=frozenset(head)
-        )
-        self._defined[definition] = None
-        try:
-            body = self.resolve(self.body(definition), scope)
-        finally:
-            del self._defined[definition]
-        text, binders = member.whole.text if member else name.text, tuple(scope.free[x] for x in head)
-        if whole := next((key for key, own in self.assembled.items() if own is definition), ""):
-            text = whole if member and whole != member.whole.key else text
-            body, binders = like(body, "assembled", (body,), tuple(map(scope.free.pop, head))), ()
-        shape = self.table.declared_shape(self.context.declarations.get(whole or name.key))
-        defined = Defined(text, binders, scope.free, shape, generated=self.vocabulary.printed)
-        self._defined[definition] = found = Tree("defined", (body,), defined, definition.head)
-        return found
+        return self.defined.get(definition, definition) is None
 
 
 def _is_plain_e(tree: Tree) -> bool:
@@ -382,6 +314,16 @@ def _add(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
 def _call(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
     total = sums.log_of_product(tree)
     return resolver.resolve(total, scope) if total else calls.built_in(resolver, tree, scope)
+
+
+def _compare(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
+    if found := conditions.compare(resolver, tree, scope):
+        return found
+    mask = forms.compare(resolver, tree, scope)
+    if not any(conditions.is_index(resolver, shifted(side)[0], scope) for side in tree.args):
+        return mask
+    # As under the sign of a sum, the terms that it leaves out need not have a value.
+    return resolver.function("where", (mask, literal(1, tree), literal(0, tree)), tree)
 
 
 def _filled(resolver: Resolver, tree: Tree, scope: Scope) -> Tree:
@@ -422,7 +364,7 @@ _RULES: Mapping[str, Callable[[Resolver, Tree, Scope], Tree]] = {
     "expectation": expectations.expectation,
     "index": indexing.index,
     "item": forms.item,
-    "compare": lambda *given: conditions.compare(*given) or forms.compare(*given),
+    "compare": _compare,
     "filled": _filled,
     "^t": _transpose_or_power,
     "list": lambda resolver, tree, scope: like(tree, "stack", resolver.all(tree.args, scope), "list"),

@@ -57,7 +57,7 @@ class Table:
             if declaration := self._families.get(key) if arity else whole:
                 self._apply(declaration, entity)
             if arity and whole and not whole.shape:
-                entity.properties |= whole.properties & {"constant", "positive", "label"}
+                entity.properties |= whole.properties & {"constant", "positive", "label", "set", "random"}
             if name.key in self.data:
                 self._apply_data(self.data[name.key], entity)
         return self.entities[key]
@@ -92,7 +92,7 @@ class Table:
 
     def make_random(self, entity: Entity, is_distributed: bool) -> None:
         """Its data has the draws first."""
-        entity.properties |= {"distributed" if is_distributed else "random"}
+        entity.properties |= {"random", *["distributed"] * is_distributed}
         if entity.has_data:
             if not entity.declared_shape:
                 entity.kind, entity.is_declared, entity.has_two_axes = 0, False, False

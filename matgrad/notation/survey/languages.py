@@ -137,7 +137,7 @@ def _is_numeric_bracket(tokens: Tokens, end: int) -> bool:
 
 def may_be_matlab(tokens: Tokens) -> bool:
     return not juxtaposes(tokens) and not any(
-        token.kind in ("top", "||(", "|(", "⊗", "{", "frac", "sum", "**", "@")
+        token.kind in ("top", "||(", "|(", "⊗", "{", "frac", "sum", "expect", "**", "@")
         or (before.kind == "^" and token.text == "T")
         or (before.text == "sum" and token.kind == "_")
         for before, token in pairwise(tokens)

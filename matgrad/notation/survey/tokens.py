@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from matgrad.notation.customs import LABELS, words
+from matgrad.notation.customs import INDEX_LETTERS, LABELS, words
 from matgrad.notation.lex.brackets import script_after
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Tokens
 from matgrad.notation.survey.vocabulary import Vocabulary
@@ -147,7 +147,7 @@ def _binds(tokens: Tokens, at: int, script: Tokens) -> bool:
 def _bound_letters(script: Tokens, is_braced: bool) -> set[str]:
     if not is_braced and script[0].kind == "word" and script[0].text not in INDEX_WORDS:
         return {script[0].text[0]}
-    letters: set[str] = set()
+    letters = {token.text for token in script} & INDEX_LETTERS if script[0].kind == "|(" else set()
     for at, token in enumerate(script):
         is_first = not at or script[at - 1].kind in (",", "(", "row")
         is_first |= at == 2 and script[0].kind == "number" and script[1].kind in _ORDERS

@@ -36,6 +36,8 @@ class Algebra:
         self, variables: Collection[Node] = (), indices: Iterable[Index] = (), budget: float = math.inf
     ) -> None:
         self.moving = {variable.name for variable in unstacked(variables)}
+        # Whether one is an entry or a row with a free index.
+        self.has_members = any(variable.free and variable.whole is not variable for variable in variables)
         self.budget = budget
         self._letters: dict[Size, list[Index]] = {}
         for index in indices:
@@ -49,9 +51,10 @@ class Algebra:
     def __call__(self, root: Node) -> Node:
         known = self._normal
         if root not in known:
-            for node in postorder([root], known.__contains__):
+            for node in postorder([root], known.__contains__, _needed):
                 if node not in known:
-                    result = known[node] = self.rebuild(node, [known[arg] for arg in node.args])
+                    args = [known[arg] for arg in _needed(node)]
+                    result = known[node] = self.rebuild(node, [*args, *node.args[len(args) :]])
                     if result.op is not ops.named:
                         known[result] = result
         return known[root]
@@ -224,3 +227,8 @@ class Algebra:
         taken = names | {index.name for known in self._letters.values() for index in known}
         letters.append(fresh_index(size, taken, first))
         return letters[-1]
+
+
+def _needed(node: Node) -> Sequence[Node]:
+    """The branches of a choice wait for its condition."""
+    return node.args[:1] if node.op is fn.where else node.args

@@ -13,17 +13,16 @@ from typing import TYPE_CHECKING
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr import properties as props
-from matgrad.expr.nodes import Node, common_shape, number, ones, zeros
+from matgrad.expr.nodes import Index, Node, common_shape, number, ones, zeros
 from matgrad.expr.walk import is_named, postorder
 from matgrad.simplify.normal.parts import (
     UNIT,
+    as_power,
     by_key,
     factors_of,
     is_integer,
     is_selector,
-    is_uniform,
     is_zero,
-    peel,
     primitive,
     product,
     scale,
@@ -78,34 +77,68 @@ def is_on_indices(condition: Node) -> bool:
     return all(node.has(props.members) or node.has(props.label) for node in symbols)
 
 
-def may_fail(algebra: Algebra, root: Node, overflows: bool = True) -> bool:
-    """Whether it lacks a finite value at some real points."""
+def may_fail(
+    algebra: Algebra, root: Node, overflows: bool = True, free: frozenset[Index] = frozenset()
+) -> bool:
+    """Whether a part of it that has these free indices lacks a finite value at some real points."""
 
     def arguments(node: Node) -> Sequence[Node]:
         return (algebra.body(node),) if is_named(node) else node.args
 
     for node in postorder([root], lambda node: node.op.flat, arguments):
+        if not (free <= node.free):
+            continue
         if node.op is ops.power and not (is_integer(node.args[1]) and node.args[1].value > 0):
             if node.args[0].op not in (ops.number, ops.size, fn.pi):
                 return True
+        elif node.op is ops.symbol and node.name[0] == "~":
+            # In a derivation, it stands for a differential that is not worked out yet.
+            return True
         elif node.op.domain or node.op.requires or (overflows and node.op in (fn.exp, fn.sinh, fn.cosh)):
             return True
     return False
 
 
 def choice(algebra: Algebra, condition: Node, a: Node, b: Node) -> Node:
-    if is_uniform(condition):
-        condition = algebra.mul(*peel(condition)[0])
+    """The branches need not be normal. One that is never taken is not looked at: it may divide by 0."""
+    wanted = _conjuncts(algebra, condition)
+    if not wanted:
+        return algebra(b if wanted is None else a)
+    a, b = algebra(a), algebra(b)
+    if a is b:
+        return a
+    if len(wanted) > 1 and not (is_zero(b) and is_on_indices(condition)):
+        wanted = {condition: True}
+    opposite = {condition: not holds for condition, holds in wanted.items()}
+    return algebra.add(_times(algebra, wanted, [a]), _times(algebra, opposite, [b]))
+
+
+def _conjuncts(algebra: Algebra, condition: Node) -> dict[Node, bool] | None:
+    """The simple conditions that must all be met, or None if that cannot be."""
     if condition.op is fn.absolute and condition.args[0].op is fn.sign and is_mask(*condition.args[0].args):
         condition = condition.args[0].args[0]
-    if a is b or condition.op in (ops.number, ops.zeros):
-        return a if condition.op is ops.number and condition.value > 0 else b
-    if condition.op is ops.add and is_mask(condition):
-        return choice(algebra, algebra.add(UNIT, scale(-1, condition)), b, a)
-    if condition.op is fn.step and condition.args[0].op is ops.number:
-        return a if condition.args[0].value > 0 else b
-    branches = [_times(algebra, {condition: holds}, [branch]) for holds, branch in ((True, a), (False, b))]
-    return algebra.add(*branches)
+    level = condition.args[0] if condition.op is fn.step else condition
+    if level.op in (ops.number, ops.zeros, ops.ones):
+        return {} if level.op is ops.ones or (level.op is ops.number and level.value > 0) else None
+    if not is_mask(condition):
+        return {condition: True}
+    if condition.op is fn.where:
+        conditions, inside = unguarded(condition)
+        return conditions if inside is ones(inside.shape) else {condition: True}
+    if condition.op is ops.add:
+        opposite = _conjuncts(algebra, algebra.add(UNIT, scale(-1, condition)))
+        return (
+            {c: not holds for c, holds in opposite.items()}
+            if opposite and len(opposite) == 1
+            else {condition: True}
+        )
+    if condition.op is not ops.mul:
+        return {condition: True}
+    found: dict[Node, bool] = {}
+    for part in (_conjuncts(algebra, factor) for factor in condition.args):
+        if part is None or any(found.setdefault(c, holds) != holds for c, holds in part.items()):
+            return None
+    return found
 
 
 def multiply(algebra: Algebra, given: Sequence[Node]) -> Node:
@@ -127,6 +160,7 @@ def _times(algebra: Algebra, given: Conditions, factors: Iterable[Node]) -> Node
         if any(conditions.setdefault(condition, holds) != holds for condition, holds in own.items()):
             plain.append(number(0))
     shape = common_shape((*conditions, *plain))
+    plain = [_assuming(algebra, factor, conditions) for whole in plain for factor in factors_of(whole)]
     count, rest = primitive(algebra.mul(*plain))
     if count == 0 or is_zero(rest):
         return zeros(shape)
@@ -143,11 +177,23 @@ def _times(algebra: Algebra, given: Conditions, factors: Iterable[Node]) -> Node
     return scale(count, product(sorted([*guards, *outside], key=by_key), shape))
 
 
+def _assuming(algebra: Algebra, factor: Node, conditions: Conditions) -> Node:
+    """A power of a choice, where its condition is known."""
+    base, exponent = as_power(factor)
+    if base is factor or base.op is not ops.add:
+        return factor
+    for condition, holds in conditions.items():
+        wanted = {term: conditions_of(term).get(condition) for term in terms_of(base)}
+        kept = [without(algebra, term, condition) for term in wanted if wanted[term] in (holds, None)]
+        base = algebra.add(*kept) if kept and base.op is ops.add else base
+    return factor if base is factor.args[0] else algebra.power(base, exponent)
+
+
 def _needs(algebra: Algebra, factor: Node, conditions: Iterable[Node]) -> bool:
     """A factor that lacks an index of the condition is the same for terms that are kept."""
-    own = [condition for condition in conditions if condition.free <= factor.free]
-    overflows = not all(map(is_on_indices, own))
-    return bool(own) and may_fail(algebra, factor, overflows) and not _must_stay_outside(factor)
+    own = (condition for condition in conditions if condition.free <= factor.free)
+    fails = (may_fail(algebra, factor, not is_on_indices(c), c.free) for c in own)
+    return any(fails) and not _must_stay_outside(factor)
 
 
 def _must_stay_outside(factor: Node) -> bool:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.nodes import Index, Node, Pick, number
-from matgrad.expr.padding import overhang, padded_part, unpadded, within
-from matgrad.expr.walk import transform, with_args
+from matgrad.expr.padding import Ends, overhang, padded_part, unpadded, within
+from matgrad.expr.walk import is_named, postorder, transform, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.parts import factors_of, is_selector, terms_of
 
@@ -24,14 +24,30 @@ def with_shifts_resolved(algebra: Algebra, root: Node) -> Node:
     def rule(node: Node) -> Node:
         if node.op is not ops.isum:
             return node
-        terms = terms_of(node.args[0])
+        terms = list(_terms(algebra, node.args[0]))
         picked = [_picked(algebra, node.index, term, root.free) for term in terms]
         if not any(picked):
             return node
         kept = [found or build.isum(node.index, term) for found, term in zip(picked, terms, strict=True)]
         return algebra.add(*map(algebra, kept))
 
-    return algebra.map(root, rule) if root.free else root
+    # Taking a term from an inner sum can reshape the outer one, which then needs another pass.
+    while root.free and (found := algebra.map(root, rule)) is not root:
+        root = found
+    return root
+
+
+def _terms(algebra: Algebra, body: Node) -> Iterator[Node]:
+    """Multiplied out as far as it takes to reach the deltas."""
+    for term in terms_of(body):
+        sums = (
+            f for f in factors_of(term) if f.op is ops.add and any(map(is_selector, postorder([f], is_named)))
+        )
+        if total := next(sums, None):
+            others = [factor for factor in factors_of(term) if factor is not total]
+            yield from (own for part in total.args for own in _terms(algebra, algebra.mul(part, *others)))
+        else:
+            yield term
 
 
 def _picked(algebra: Algebra, index: Index, term: Node, free: Collection[Index]) -> Node | None:
@@ -85,3 +101,15 @@ def _shifted(algebra: Algebra, root: Node, index: Index, moved: Pick) -> Node:
 def _delta(*picks: Pick | None) -> Node:
     first, second = (fn.counter(p.by) + build.size(p.start - p.by.first) for p in picks if p and p.by)
     return 1 - fn.absolute(fn.sign(first - second))
+
+
+def without_ends(root: Node, left_out: Ends) -> Node:
+    """A formula with masks for its ends, as it is between them."""
+    algebra = Algebra()
+    masks = {
+        algebra(mask)
+        for index, gaps in left_out.items()
+        for count in range(1, max(gaps) + 1)
+        for mask in within(index, min(count, gaps[0]), min(count, gaps[1]))
+    }
+    return algebra.map(algebra(root), lambda node: number(1) if node in masks else node)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from matgrad.expr import build
 from matgrad.expr import functions as fn
 from matgrad.expr import operations as ops
 from matgrad.expr.functions import Function
-from matgrad.expr.nodes import Index, Node, Pick, matmul, mul, ones
+from matgrad.expr.nodes import Index, Node, Pick, matmul, mul, number, ones
 from matgrad.expr.sizes import ONE, Size
-from matgrad.expr.walk import postorder, with_args
+from matgrad.expr.walk import free_indices, postorder, with_args
 from matgrad.simplify.normal.algebra import Algebra
 from matgrad.simplify.normal.identities import outer_halves
 from matgrad.simplify.normal.parts import factor_of_product, member_of, peel
+from matgrad.simplify.normal.selections import delta
 
 
 class _NotEntries(Exception):
@@ -26,11 +29,16 @@ def vectorise(algebra: Algebra, root: Node, with_indexed: bool = False) -> Node:
     nodes = postorder([root])
     if not any(node.op is ops.isum for node in nodes):
         return root
+    if not algebra.has_members and (opened := _off_diagonal(algebra, root, nodes)):
+        root, nodes = opened, postorder([opened])
     families: set[Size] = {size for node in nodes if node.op is ops.symbol for size in node.symbol.axes}
     # Matrix notation has no short form for an index as a number, or for a product.
     families |= {
         index.size for node in nodes if fn.counted(node) or member_of(node) for index in node.indices
     }
+    # The derivative by `x_k` picks single terms from a sum with shifts.
+    picks = (pick for node in nodes if node.op is ops.part and algebra.has_members for pick in node.picks)
+    families |= {pick.by.size for pick in picks if pick and pick.by and pick.start.terms}
     families |= {found[0].size for node in nodes if (found := factor_of_product(node))}
     if not (with_indexed or any(_is_entry(node, families) for node in nodes)):
         return root
@@ -56,6 +64,23 @@ def vectorise(algebra: Algebra, root: Node, with_indexed: bool = False) -> Node:
             if body is not algebra.body(node):
                 names[node] = algebra(build.named(node.defined, body))
     return rewritten(root)
+
+
+def _off_diagonal(algebra: Algebra, root: Node, nodes: Sequence[Node]) -> Node | None:
+    """With a matrix as the variable, `i != j` is an entry of `1 - I`, if that leaves no other condition."""
+    entries = (node for node in nodes if node.op is ops.part and len(node.indices) == 2)
+    if not any(node.whole.op is ops.symbol and node.name in algebra.moving for node in entries):
+        return None
+
+    def rule(node: Node) -> Node:
+        if node.op is not fn.where or len(node.free) != 2:
+            return node
+        i, j = free_indices(node)
+        differ = algebra(fn.where(fn.absolute(fn.sign(fn.counter(i) - fn.counter(j))), number(1), number(0)))
+        return algebra(1 - delta(i, j)) if node is differ and i[1:] == j[1:] else node
+
+    opened = algebra.map(root, rule) if any(map(fn.counted, nodes)) else root
+    return None if opened is root or any(map(fn.counted, postorder([opened]))) else opened
 
 
 def _is_entry(node: Node, families: set[Size]) -> bool:

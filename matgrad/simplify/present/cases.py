@@ -34,7 +34,11 @@ def choices(algebra: Algebra, terms: Sequence[Node], show: Show) -> tuple[list[N
             for c in guards.unguarded(f)[0]
             if guards.unguarded(f)[1] is not UNIT
         }
-        shared = [c for c in shared if c in held or not guards.is_on_indices(c)]
+        shared = [
+            c
+            for c in shared
+            if c in held or (counts[c, True] and counts[c, False]) or not guards.is_on_indices(c)
+        ]
         if not shared:
             return found, rest
         condition = max(shared, key=lambda c: (counts[c, True] + counts[c, False], c.key))

@@ -39,7 +39,7 @@ class Order:
         is_mask = (
             base.op is fn.where and base.is_scalar and all(arg.op is ops.number for arg in base.args[1:])
         )
-        rank = -1 if is_mask else ranks.get(op, ranks["function"])
+        rank = -1 if is_mask or fn.counted(factor) else ranks.get(op, ranks["function"])
         return base.op is ops.isum, not factor.is_scalar, rank, self.label(factor)
 
     def label(self, node: Node) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from matgrad.expr import properties as props
 from matgrad.expr.evaluate import Point
 from matgrad.expr.functions import Function
 from matgrad.expr.kernels import Array
-from matgrad.expr.nodes import Node
+from matgrad.expr.nodes import Node, number
 from matgrad.expr.walk import free_indices, postorder
 from matgrad.verify.arithmetic.draws import Draws
 
@@ -80,6 +80,8 @@ class Program:
         # A negative number has a power only if the exponent is exactly whole.
         exponents = postorder(node.args[1] for node in self.order if node.op is ops.power)
         self._exact = self.whole | _constants(exponents)
+        # So `t_i - t_j` is exactly 0 for i = j.
+        self._exact |= {n for n in self.order if n.op is ops.mul and n.args[:-1] == (number(-1),)}
 
     def plain(self, point: Point, arithmetic: Arithmetic = FLOATS) -> dict[Node, Array]:
         """The values alone."""
@@ -91,14 +93,14 @@ class Program:
     def replicated(self, point: Point, arithmetic: Arithmetic) -> dict[Node, Array]:
         """Values with the axes (replicas, points, ...), at points whose arrays have a first axis of 1."""
         values: dict[Node, Array] = {}
-        for number, node in enumerate(self.order):
+        for position, node in enumerate(self.order):
             args = [values[arg] for arg in node.args]
             if node.op.flat and not node.op.entrywise and _is_batched(node.args[0], args[0]):
                 # Replicas would break the ties of a symmetric matrix.
                 args[0] = args[0][:1]
             value = arithmetic.apply(node, args, point)
             if not node.op.rearranges and node not in self._exact:
-                value = _jittered(node, value, number, arithmetic)
+                value = _jittered(node, value, position, arithmetic)
                 if node.op.requires:
                     value = _void_where_unmet(node, args[0], value)
             values[node] = value
@@ -137,11 +139,12 @@ def _whole_valued(order: Sequence[Node]) -> set[Node]:
         if node.op is ops.number:
             found = isinstance(node.value, int) and abs(node.value) < 2**20
         elif node.op is ops.symbol:
-            found = node.has(props.onehot) or node.has(props.members)
+            found = any(map(node.has, (props.onehot, props.members, props.discrete)))
         elif node.op is ops.isum and node.index.is_draw:
             found = False
         elif isinstance(node.op, Function):
             found = (node.op.flat and node.op.entrywise) or node.op is fn.positions
+            found |= node.op in (fn.absolute, fn.where) and whole.issuperset(node.args)
         else:
             found = not node.args or (
                 bool(node.op.linear or node.op.additive) and whole.issuperset(node.args)
@@ -163,10 +166,10 @@ def _is_batched(node: Node, value: Array) -> bool:
     return bool(value.ndim > len(node.free) + 2)
 
 
-def _jittered(node: Node, value: Array, number: int, arithmetic: Arithmetic) -> Array:
+def _jittered(node: Node, value: Array, position: int, arithmetic: Arithmetic) -> Array:
     shape = value.shape[-len(node.free) - 2 :]
     count, table = math.prod(shape), arithmetic.jitter
-    start = number * 61 % table.shape[1]
+    start = position * 61 % table.shape[1]
     if start + count <= table.shape[1]:
         factors = table[:, start : start + count]
     else:

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from matgrad import calculus, documents
 from matgrad.errors import MatgradError
-from matgrad.expr import build
+from matgrad.expr import build, padding
+from matgrad.expr import functions as fn
 from matgrad.expr import properties as props
 from matgrad.expr.nodes import Node, Pick
-from matgrad.expr.padding import where_all_exist
 from matgrad.expr.problem import Problem
 from matgrad.expr.sizes import axes_of, describe
-from matgrad.expr.walk import free_indices, has_pending, is_pending
+from matgrad.expr.walk import free_indices, has_pending, is_pending, postorder
 from matgrad.render.text import to_text, where
 from matgrad.verify.claims.hints import Mistake, find_hint
 from matgrad.verify.claims.results import ClaimResult
@@ -32,7 +32,7 @@ from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
     if not problem.is_claim:
         raise problem.error("this is an expression, not a claim: write `a == b`, or give --expect")
-    problem = _by_entries(problem)
+    written, problem = problem, _by_entries(problem)
     with problem.blamed():
         verdicts = _verdicts(problem, seed)
         if problem.misfit or verdicts[-1].status == "fail":
@@ -44,7 +44,10 @@ def check_problem(problem: Problem, seed: int = DEFAULT_SEED) -> ClaimResult:
                 problem, verdicts = other, _verdicts(other, seed)
         if verdicts and verdicts[-1].status == "fail":
             if not any(symbol.has(props.distributed) for symbol in problem.symbols):
-                return _failed(problem, len(verdicts), verdicts[-1], seed)
+                result = _failed(problem, len(verdicts), verdicts[-1], seed)
+                # The correct formula holds at the ends too.
+                is_cut = result.correct and problem.assumed != written.assumed
+                return with_correct(result, written.deciding, written, seed) if is_cut else result
             reason = (
                 "it does not hold for every distribution, and matgrad uses no facts about a particular one"
             )
@@ -66,7 +69,19 @@ def _by_entries(problem: Problem) -> Problem:
         fits = indices and tuple(index.size for index in indices) == axes_of(side.shape)
         return build.part(side, *map(Pick.at, indices)) if fits else side
 
-    return dataclasses.replace(problem, sides=tuple(where_all_exist(map(picked, problem.sides))))
+    return _between_ends(dataclasses.replace(problem, sides=tuple(map(picked, problem.sides))))
+
+
+def _between_ends(problem: Problem) -> Problem:
+    """A paper's formula for `x_k` in a sum with shifts leaves the ends aside, unless it has cases for `k`."""
+    if not (ends := padding.ends(problem.sides)):
+        return problem
+    compared = postorder(node for node in postorder(problem.sides) if node.op in (fn.step, fn.sign))
+    told_apart = {index for node in compared if fn.counted(node) for index in node.indices}
+    ends = {index: gaps for index, gaps in ends.items() if index not in told_apart}
+    notes = [f"the claim is for {padding.in_words(index, *gaps)}" for index, gaps in ends.items()]
+    sides = tuple(padding.between_ends(problem.sides, ends))
+    return dataclasses.replace(problem, sides=sides, assumed=(*problem.assumed, *notes))
 
 
 def _verdicts(problem: Problem, seed: int) -> list[Verdict]:

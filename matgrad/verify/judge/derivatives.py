@@ -8,6 +8,7 @@ from functools import cached_property
 
 from matgrad.calculus.deriver import Deriver
 from matgrad.errors import MatgradError
+from matgrad.expr import functions as fn
 from matgrad.expr.nodes import Node
 from matgrad.expr.sizes import describe
 from matgrad.expr.walk import is_pending, postorder, transform, with_args
@@ -98,7 +99,9 @@ def _mismatch(left: Node, right: Node) -> Verdict | None:
 
 def domain_of(side: Node, work: Worked) -> list[Node]:
     """What must have a value for a side to have one: the derivative of `log(x)` needs `log(x)`."""
-    return work([side, *(node.args[0] for node in postorder([side]) if is_pending(node))])
+    # A branch needs no value where it is not taken.
+    needed = postorder([side], lambda node: node.op is fn.where)
+    return work([side, *(node.args[0] for node in needed if is_pending(node))])
 
 
 def equality(left: Node, right: Node, deciding: Node, work: Worked) -> Equality:

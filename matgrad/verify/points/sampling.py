@@ -149,6 +149,8 @@ def landmarks_in(order: Sequence[Node]) -> list[float]:
 
 
 def _with_properties(value: Array, symbol: Symbol) -> Array:
+    if symbol.has(props.discrete):
+        return np.floor(np.asarray(value, dtype=float) * 37) % 4 - 1
     if symbol.has(props.members):
         return _set(np.asarray(value, dtype=float), symbol)
     if (symbol.has(props.positive) or symbol.has(props.simplex)) and not symbol.has(props.onehot):

@@ -172,7 +172,7 @@ class _ShapeReader(names.Head):
             raise error("cannot read this shape", first.to(self.last))
         if len(sizes) > 2:
             raise error(
-                "matgrad has scalars, vectors and matrices; for more axes, use a family X_i",
+                "matgrad has scalars, vectors and matrices, but no tensors; for more axes, use a family X_i",
                 first.to(self.last),
             )
         for size in sizes:

@@ -54,6 +54,7 @@ def expanded(resolver: Resolver, tree: Tree) -> Tree | None:
     """The formula of the row that fits a call, with its arguments. None for a plain function of the table."""
     call: Call = tree.data
     failures: list[MatgradError] = []
+    is_matlabs = False
     for group in homes(call, resolver.vocabulary.dialect, resolver.context.imports):
         meanings: dict[Library, Tree] = {}
         for library, module, name in group:
@@ -62,13 +63,14 @@ def expanded(resolver: Resolver, tree: Tree) -> Tree | None:
                     given = _bound(row, library, tree)
                 except MatgradError as failure:
                     failures.append(failure)
+                    is_matlabs |= library.language == "matlab"
                 else:
                     meanings[library] = _filled(_formula(row, library), row, given, tree)
                     break
         if meanings:
             return _agreed(meanings, tree)
     is_own = not call.prefix and (call.language != "python" or call.name not in resolver.context.imports)
-    if is_own and call.name in spelled() and not (failures and call.language == "matlab"):
+    if is_own and call.name in spelled() and not (is_matlabs and call.language == "matlab"):
         return None
     if failures:
         # The complaint about an argument says more than the one about their number.

@@ -86,6 +86,8 @@ def _random(
         for name in over.names
     ):
         return set(), True
+    if declared := {e.name.key for e in resolver.table.entities.values() if "random" in e.properties}:
+        return declared & present, False
     fixed = [e for e in entities if e.size or "constant" in e.properties or e.name.key == "pi"]
     keys = {e.name.key for e in entities if e not in fixed and moving.isdisjoint((e.name.key, e.name.stem))}
     return keys, False

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from matgrad.expr.sizes import ZERO, Size
 from matgrad.notation.limits import LONGEST_UNROLLED_SUM
 from matgrad.notation.parse.conditions import joined, links
 from matgrad.notation.parse.problem import Parsed
-from matgrad.notation.resolve import conditions
 from matgrad.notation.resolve.entities import Binder, Scope
-from matgrad.notation.resolve.indices import Indices, letter_of, letters_in, shifted, variables_in
+from matgrad.notation.resolve.indices import Indices, letter_of, letters_in, shifted
 from matgrad.notation.resolve.positions import plain_size
+from matgrad.notation.resolve.summing import conditions
 from matgrad.notation.source import Place, error
 from matgrad.notation.statements import Definition
 from matgrad.notation.tree import Range, Tree, Written, like, literal, postorder
@@ -93,7 +93,7 @@ class Occurrences:
         return found
 
 
-def with_ranges(indices: Indices, parsed: Parsed) -> Indices:
+def with_ranges(indices: Indices, parsed: Parsed, lengths: Mapping[str, object]) -> Indices:
     """A family starts where its sums start if that is below 1, and `x_T` is the last of `x_1` to `x_T`."""
     occurrences = Occurrences(parsed, indices)
     defined = {member.whole.key for d in parsed.bodies if (member := indices.member(d.name))}
@@ -116,7 +116,11 @@ def with_ranges(indices: Indices, parsed: Parsed) -> Indices:
         end, beyond = shifted(bound)
         inside = occurrences(tree.args[0]).union(*map(occurrences, later.get(tree, ())))
         for stem, _, shift in (o for o in inside if o.letter == letter and o.stem):
-            starts.setdefault(stem, []).append(start + shift)
+            # The `lambda_{k+1}` beside `x_k` and `x_{k+1}` counts as `x` does, unless its data is shorter.
+            states = (o.stem for o in inside if o[1:] == (letter, 0) and o._replace(shift=1) in inside)
+            is_free = stem not in defined and stem not in parsed.vocabulary.declared
+            follows = is_free and any(lengths.get(stem) == lengths.get(state) for state in states)
+            starts.setdefault(stem, []).append(start + shift * (not follows or shift != 1))
             last |= {(stem, end)} if end and beyond + shift == 0 else set()
     origins = {stem: min(found) if stem in defined else min(1, *found) for stem, found in starts.items()}
     origins = {
@@ -190,12 +194,13 @@ def in_conditions(parsed: Parsed, indices: Indices) -> tuple[dict[str, int], set
     return dict(member.family for member in members if member), letters & indices.letters
 
 
-def of_variables(parsed: Parsed, indices: Indices, wanted: Sequence[Written]) -> tuple[dict[str, int], bool]:
+def of_variables(
+    parsed: Parsed, indices: Indices, variables: Sequence[Written]
+) -> tuple[dict[str, int], bool]:
     """Where the indices of the variables start, and whether one is of a family in a text with shifts."""
     if not indices.letters:
         return {}, False
     trees = postorder([*parsed.sides, *parsed.bodies.values()])
-    variables = [*wanted, *variables_in(trees)]
     starts = {
         letter_of(place): indices.origins.get(member.whole.key, 1)
         for member in filter(None, map(indices.member, variables))

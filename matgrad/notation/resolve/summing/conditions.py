@@ -50,6 +50,11 @@ def compare(resolver: Resolver, tree: Tree, scope: Scope) -> Tree | None:
         return _unless(sign == "notin", _member(resolver, tree.args[0], scope))
     if sign in ("==", "!=") and (matches := _matches_label(resolver, tree, scope)):
         return _unless(sign == "!=", matches)
+    if sign in ("==", "!=") and tree.args[0].op == "name" and tree.args[1].data in (-1, 0, 1, 2):
+        entry = resolver.resolve(tree.args[0], scope)
+        is_fixed = tree.args[0].data.stem not in resolver.moving_stems and not resolver.context.settled
+        if entry.op == "symbol" and entry.data.positions and is_fixed and not entry.data.entity.properties:
+            entry.data.entity.properties |= {"discrete"}
     return None
 
 

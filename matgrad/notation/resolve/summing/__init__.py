@@ -1,0 +1,1 @@
+"""Sums and products over indices, their conditions, and expectations."""
