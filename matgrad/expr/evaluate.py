@@ -145,15 +145,19 @@ def _commutation(node: Node, _: list[Array], point: Point) -> Array:
     return np.eye(m * n)[np.arange(m * n).reshape(n, m).T.ravel()]
 
 
+def _is_diagonal(node: Node) -> bool:
+    return _is_diagonal(node.args[0]) if node.op is ops.named else node.op is fn.diag
+
+
 def _matmul(node: Node, args: list[Array], _: Point) -> Array:
     """A diagonal matrix only scales, so that an entry with no value spoils no other."""
-    value, is_diagonal = args[0], node.args[0].op is fn.diag
+    value, is_diagonal = args[0], _is_diagonal(node.args[0])
     for factor, array in zip(node.args[1:], args[1:], strict=True):
-        if factor.op is fn.diag:
+        if _is_diagonal(factor):
             value = value * np.linalg.diagonal(array)[..., None, :]
         else:
             value = np.linalg.diagonal(value)[..., None] * array if is_diagonal else value @ array
-        is_diagonal &= factor.op is fn.diag
+        is_diagonal &= _is_diagonal(factor)
     return value
 
 

@@ -340,3 +340,7 @@ def test_code_is_finite_where_only_a_term_that_is_left_out_is_not():
 def test_the_correction_of_a_claim_holds_at_the_ends():
     result = matgrad.check(f"{SMOOTHNESS} = 2 (u_k - u_{{k-1}})")
     assert result.correct == "2 (k > 1) (u_k - u_{k-1}) - 2 (k < N) (u_{k+1} - u_k)"
+
+
+def test_a_jacobian_through_a_broadcast_keeps_the_branch_under_its_condition():
+    assert matgrad.diff("softmax(where(C > 0, log.(C) .* B, 0))", "B").verdict.status == "pass"

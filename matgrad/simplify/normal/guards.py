@@ -7,6 +7,7 @@ other factors stand beside the guard, so that they cancel and combine as usual.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from matgrad.simplify.normal.parts import (
     UNIT,
     as_power,
     by_key,
+    chain_of,
     factors_of,
     is_integer,
     is_selector,
@@ -104,13 +106,21 @@ def choice(algebra: Algebra, condition: Node, a: Node, b: Node) -> Node:
     wanted = _conjuncts(algebra, condition)
     if not wanted:
         return algebra(b if wanted is None else a)
-    a, b = algebra(a), algebra(b)
-    if a is b:
-        return a
-    if len(wanted) > 1 and not (is_zero(b) and is_on_indices(condition)):
+    if algebra(a) is algebra(b):
+        return algebra(a)
+    if len(wanted) > 1 and not (is_zero(algebra(b)) and is_on_indices(condition)):
         wanted = {condition: True}
     opposite = {condition: not holds for condition, holds in wanted.items()}
-    return algebra.add(_times(algebra, wanted, [a]), _times(algebra, opposite, [b]))
+    return algebra.add(
+        _times(algebra, wanted, _factors(algebra, a)), _times(algebra, opposite, _factors(algebra, b))
+    )
+
+
+def _factors(algebra: Algebra, branch: Node) -> list[Node]:
+    """Each in its normal form, before they can combine."""
+    if branch.op is not ops.mul:
+        return [algebra(branch)]
+    return [own for factor in branch.args for own in _factors(algebra, factor)]
 
 
 def _conjuncts(algebra: Algebra, condition: Node) -> dict[Node, bool] | None:
@@ -161,10 +171,14 @@ def _times(algebra: Algebra, given: Conditions, factors: Iterable[Node]) -> Node
             plain.append(number(0))
     shape = common_shape((*conditions, *plain))
     plain = [_assuming(algebra, factor, conditions) for whole in plain for factor in factors_of(whole)]
-    count, rest = primitive(algebra.mul(*plain))
-    if count == 0 or is_zero(rest):
+    # With a broadcast or a diagonal, a factor that may fail would become part of a matrix product.
+    is_entrywise = not all(condition.is_scalar for condition in conditions)
+    apart = [f for f in plain if is_entrywise and not f.is_scalar and (_scales(f) or _must_stay_outside(f))]
+    groups = [[factor for factor in plain if factor not in apart], apart]
+    counts, cores = zip(*(primitive(algebra.mul(*group)) for group in groups), strict=True)
+    if (count := math.prod(counts)) == 0 or any(map(is_zero, cores)):
         return zeros(shape)
-    outside = [factor for factor in factors_of(rest) if factor is not UNIT and factor.op is not ops.ones]
+    outside = [f for core in cores for f in factors_of(core) if f is not UNIT and f.op is not ops.ones]
     if tangled := next((f for f in outside if f.op is ops.add and _must_be_opened(algebra, f)), None):
         others = [number(count), ones(shape), *(factor for factor in outside if factor is not tangled)]
         return algebra.add(*(_times(algebra, conditions, [term, *others]) for term in tangled.args))
@@ -187,6 +201,12 @@ def _assuming(algebra: Algebra, factor: Node, conditions: Conditions) -> Node:
         kept = [without(algebra, term, condition) for term in wanted if wanted[term] in (holds, None)]
         base = algebra.add(*kept) if kept and base.op is ops.add else base
     return factor if base is factor.args[0] else algebra.power(base, exponent)
+
+
+def _scales(factor: Node) -> bool:
+    chain = chain_of(as_power(factor)[0])
+    ends = chain[0], chain[-1]
+    return factor.is_matrix and any(end.op in (ops.eye, ops.ones, fn.diag) for end in ends)
 
 
 def _needs(algebra: Algebra, factor: Node, conditions: Iterable[Node]) -> bool:
