@@ -587,7 +587,7 @@ class Generator:
             return inner
         self.symbols[name] = Symbol(SCALAR, "", True, True)
         return Expression(
-            rf"\E_{name}[sin.({name} ({inner.text}))]",
+            rf"\E_{name}[sin.({name} * ({inner.text}))]",
             lambda xp, at: sum(xp.sin(draw * inner.value(xp, at)) for draw in at[name]) / SIZES["q"],
         )
 
