@@ -9,9 +9,10 @@ import numpy as np
 import torch
 
 import matgrad
-from tests import generator
 from tests.codegen.generated import load
-from tests.generator import SIZES, Generator, as_inputs
+from tests.generator import tables
+from tests.generator.drawing import Generator
+from tests.generator.problems import SIZES, as_inputs
 from tests.limits import along, limit
 
 FAULTS = ("wrong at a point", "no number at a point", "a number at a pole", "wrong in another type")
@@ -39,10 +40,10 @@ class AwkwardGenerator(Generator):
 
     def expression(self, shape, depth):
         inner = super().expression(shape, depth)
-        return self.any_of(generator.ENTRYWISE, inner) if self.random.random() < 0.15 else inner
+        return self.any_of(tables.ENTRYWISE, inner) if self.random.random() < 0.15 else inner
 
     def any_of(self, table, *args):
-        for plain, awkward in ((generator.ENTRYWISE, ENTRYWISE), (generator.REDUCTIONS, REDUCTIONS)):
+        for plain, awkward in ((tables.ENTRYWISE, ENTRYWISE), (tables.REDUCTIONS, REDUCTIONS)):
             if table is plain and self.random.random() < 0.5:
                 table = dict.fromkeys(awkward)
         return super().any_of(table, *args)
@@ -84,11 +85,21 @@ def outcomes(seed):
     case = AwkwardGenerator(random.Random(seed)).case(depth=2 + seed // 4 % 2)
     if "sigma(" in case.text:
         return
-    derivative = matgrad.diff(case.text, case.variable, order=case.order, layout=case.layout, check=False)
+    try:
+        derivative = matgrad.diff(case.text, case.variable, order=case.order, layout=case.layout, check=False)
+    except matgrad.MatgradError as error:
+        # A norm of `B - B` divides.
+        if "divides by zero" not in error.message:
+            raise
+        yield "no oracle", case, ""
+        return
+    if derivative.indices:
+        yield "no oracle", case, ""
+        return
     at = point(case, kind, np.random.default_rng(seed))
     values = as_inputs(derivative.inputs, at)
     try:
-        due = limit(derivative, at, SIZES)
+        due = limit(derivative, at, SIZES | {"draws": SIZES["q"]})
     except OverflowError:
         yield "no oracle", case, ""
         return

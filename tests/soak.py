@@ -18,8 +18,10 @@ import torch
 import matgrad
 from matgrad import documents
 from matgrad.api.check import check_problem
-from tests import awkward, known_functions
-from tests.generator import SIZES, Generator, as_inputs, in_layout
+from tests import awkward
+from tests.generator import known_functions
+from tests.generator.drawing import Generator
+from tests.generator.problems import SIZES, as_inputs, in_layout
 
 FAULTS = (
     "wrong value",
@@ -126,7 +128,7 @@ def mutated_claim(case, derivative, chooser, at, expected):
         derivative.formula[: match.start()] + match.expand(replacement) + derivative.formula[match.end() :]
     )
     try:
-        problem = documents.read(claim(case, derivative, formula), layout=case.layout)
+        problem = documents.read(claim(case, derivative, formula), layout=case.layout, dialect="maths")
         status = check_problem(problem, 0).status
         if status != "pass":
             return f"mutant {status}", formula
@@ -163,7 +165,9 @@ def outcomes(seed):
             case,
             library,
         )
-        reread = documents.read(claim(case, derivative, derivative.formula), layout=case.layout)
+        reread = documents.read(
+            claim(case, derivative, derivative.formula), layout=case.layout, dialect="maths"
+        )
         is_same = reread.misfit is None and gap(side_value(reread, at, case.layout), expected) < 1e-7
         yield "read back" if is_same else "wrong when read back", case, derivative
         outcome, formula = mutated_claim(case, derivative, chooser, at, expected)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from matgrad import calculus, documents
 from matgrad.api import request, shorter
@@ -25,17 +25,10 @@ from matgrad.verify.verdict import DEFAULT_SEED, Verdict
 
 if TYPE_CHECKING:
     from matgrad.api.numbers import Numbers
+    from matgrad.api.steps import DerivationLine
     from matgrad.calculus.derivation import Step
 
 Dimensions = tuple[int | str, ...]
-
-
-class DerivationLine(NamedTuple):
-    """One line of a derivation. `claim` is the equation with all that `matgrad.check` needs around it."""
-
-    rule: str
-    equation: str
-    claim: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -175,16 +168,9 @@ class Derivative:
         return derivation(calculus.Answer(self.target, self.graph), self.problem)
 
     def steps(self) -> list[DerivationLine]:
-        from matgrad.calculus.derivation import in_default_layout
+        from matgrad.api.steps import as_line
 
-        lines = []
-        for rule, left, right, moving in self._steps:
-            equation = f"{to_text(left)} == {to_text(right)}"
-            sides = [in_default_layout(left), in_default_layout(right)]
-            declared = context.declarations(sides, moving or None)
-            claim = context.line(" == ".join(map(to_text, sides)), sides, declared)
-            lines.append(DerivationLine(rule, equation, claim))
-        return lines
+        return [as_line(step) for step in self._steps]
 
     def steps_where(self) -> dict[str, str]:
         """The defined names that the steps use."""

@@ -5,7 +5,7 @@ import pytest
 
 import matgrad
 from tests.answers import DERIVATIVES, added_definitions, answer, tokens
-from tests.generator import SIGMA
+from tests.generator.problems import SIGMA
 
 each_case = pytest.mark.parametrize("case", DERIVATIVES, ids=lambda case: case["id"])
 

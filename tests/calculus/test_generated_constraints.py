@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import assume, given, settings
 
 import matgrad
-from tests.generator import SCALAR, as_inputs, cases
+from tests.generator.drawing import cases
+from tests.generator.problems import SCALAR, as_inputs
 
 
 @settings(max_examples=30)

@@ -12,7 +12,8 @@ from matgrad import calculus, documents
 from matgrad.data.computing import compute
 from matgrad.numeric.inputs import input_names
 from matgrad.render.text import to_text, where
-from tests.generator import as_inputs, cases, in_layout
+from tests.generator.drawing import cases
+from tests.generator.problems import as_inputs, in_layout
 
 
 def derivative_of(case, **options):

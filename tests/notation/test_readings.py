@@ -67,6 +67,8 @@ def test_typed_formula_has_the_derivative_that_its_author_means(case):
         ("(x^T x' + c)^d", "(x^T x_prime + c)^d"),
         ("S N(d_1) - K N(-d_2)", "S normcdf(d_1) - K normcdf(-d_2)"),
         ("T^2 max(z / T)", "T^2 max(z / T)"),
+        ("sum(log.(diff(x)))", "sum(log(diff(x)))"),
+        ("E: n x n; tr(E_c[c E])", r"tr(\E_c[c E])"),
         ("A:X", "inner(A, X)"),
         ("G : dX", "inner(G, dX)"),
         (r"\frac{\vec{r}}{|\vec{r}|^3}", "r / ||r||^3"),

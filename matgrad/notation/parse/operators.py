@@ -9,19 +9,10 @@ from matgrad.notation.lex.brackets import top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.lex.points import BAR, WORD
 from matgrad.notation.limits import DEEPEST_NESTING
-from matgrad.notation.parse import (
-    blocks,
-    calls,
-    conditions,
-    expectations,
-    names,
-    points,
-    postfixes,
-    prefixes,
-    sums,
-)
-from matgrad.notation.parse.conditions import COMPARISONS
+from matgrad.notation.parse import blocks, calls, names, points, postfixes, prefixes
 from matgrad.notation.parse.cursor import Cursor
+from matgrad.notation.parse.summing import conditions, expectations, sums
+from matgrad.notation.parse.summing.conditions import COMPARISONS
 from matgrad.notation.source import error
 from matgrad.notation.survey.vocabulary import Vocabulary
 from matgrad.notation.tree import Call, Tree

@@ -9,7 +9,8 @@ from matgrad.notation.customs import POTENTIALS
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
 from matgrad.notation.lex.points import BAR
 from matgrad.notation.limits import HIGHEST_ORDER
-from matgrad.notation.parse import calls, names, points, postfixes, sums
+from matgrad.notation.parse import calls, names, points, postfixes
+from matgrad.notation.parse.summing import sums
 from matgrad.notation.source import error
 from matgrad.notation.tree import Order, Tree, like, with_primes
 

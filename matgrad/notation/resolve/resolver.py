@@ -11,8 +11,8 @@ from matgrad.expr.sizes import Size
 from matgrad.notation.context import Context
 from matgrad.notation.customs import is_capital, is_coefficient
 from matgrad.notation.limits import LARGEST_EXPANSION
-from matgrad.notation.parse.expectations import Over
 from matgrad.notation.parse.problem import Parsed
+from matgrad.notation.parse.summing.expectations import Over
 from matgrad.notation.resolve import derivatives, indexing, names, positions
 from matgrad.notation.resolve.applying import calls, forms, unspecified
 from matgrad.notation.resolve.entities import Applied, Argument, Binder, Resolved, Scope

@@ -136,6 +136,9 @@ def _is_numeric_bracket(tokens: Tokens, end: int) -> bool:
 
 
 def may_be_matlab(tokens: Tokens) -> bool:
+    if any(a.kind == "." and b.kind == "(" for a, b in pairwise(tokens)):
+        # The `log.(X)` that acts on each entry.
+        return False
     return not juxtaposes(tokens) and not any(
         token.kind in ("top", "||(", "|(", "⊗", "{", "frac", "sum", "expect", "**", "@")
         or (before.kind == "^" and token.text == "T")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from matgrad.expr.sizes import ZERO
 from matgrad.notation.customs import is_capital
-from matgrad.notation.parse.sums import with_indices
+from matgrad.notation.parse.summing.sums import with_indices
 from matgrad.notation.resolve import names, positions
 from matgrad.notation.resolve.entities import SCALAR, Binder, Position, Scope
 from matgrad.notation.resolve.indices import letter_of

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from matgrad.expr.nodes import DRAWN, Index
 from matgrad.expr.sizes import Size
 from matgrad.notation.customs import INDEX_LETTERS, TIMES
-from matgrad.notation.parse.expectations import Over
+from matgrad.notation.parse.summing.expectations import Over
 from matgrad.notation.resolve.entities import Entity, Scope
 from matgrad.notation.resolve.indices import variables_in
 from matgrad.notation.source import error

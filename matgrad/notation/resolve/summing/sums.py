@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from matgrad.expr.sizes import ZERO, Size
 from matgrad.notation.limits import LONGEST_UNROLLED_SUM
-from matgrad.notation.parse.conditions import joined, links
 from matgrad.notation.parse.problem import Parsed
+from matgrad.notation.parse.summing.conditions import joined, links
 from matgrad.notation.resolve.entities import Binder, Scope
 from matgrad.notation.resolve.indices import Indices, letter_of, letters_in, shifted
 from matgrad.notation.resolve.positions import plain_size

@@ -4,229 +4,32 @@ A function takes `xp`, which is NumPy, PyTorch or a stand-in for SymPy, and 2-D 
 """
 
 import math
-import operator
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
-import numpy as np
-import scipy.special
 from hypothesis import strategies as st
 
-from tests import known_functions
-
-SIZES = {"1": 1, "m": 2, "n": 3, "p": 4, "q": 5, "3": 3}
-SCALAR = ("1", "1")
-
-
-class Expression(NamedTuple):
-    text: str
-    value: Callable
-
-
-class Symbol(NamedTuple):
-    shape: tuple
-    kind: str = ""
-    is_family: bool = False
-    # Its members are draws, which have no index.
-    is_random: bool = False
-
-
-@dataclass
-class Case:
-    expression: Expression
-    variable: str
-    order: int
-    layout: str
-    shape: tuple
-    symbols: dict
-    definitions: list = field(default_factory=list)
-    # The shape of each unspecified function's value.
-    functions: dict = field(default_factory=dict)
-
-    @property
-    def context(self):
-        lines = []
-        functions = {name: Symbol(shape, "function") for name, shape in self.functions.items()}
-        for name, (shape, kind, is_family, is_random) in (self.symbols | functions).items():
-            size = "scalar" if shape == SCALAR else shape[0] if shape[1] == "1" else " x ".join(shape)
-            lines.append(f"{name}{'_i' * (is_family and not is_random)}: {size} {kind}".strip())
-        return "; ".join(lines + self.definitions)
-
-    @property
-    def text(self):
-        return f"{self.context}; {self.expression.text}"
-
-    def __repr__(self):
-        return f"<{self.text!r} by {self.variable}, order {self.order}, {self.layout}>"
-
-    def sample(self, rng):
-        return {name: _sample(symbol, rng) for name, symbol in self.symbols.items()}
-
-
-def _sample(symbol, rng):
-    rows, columns = (SIZES[size] for size in symbol.shape)
-    x = rng.uniform(-1, 1, (SIZES["q"],) * symbol.is_family + (rows, columns))
-    match symbol.kind:
-        case "symmetric":
-            return x + x.T
-        case "spd":
-            return x @ x.T + np.eye(rows)
-        case "diagonal":
-            return np.diag(np.diag(x) + 2)
-        case "orthogonal":
-            return np.linalg.qr(x)[0]
-        case "positive":
-            return abs(x) + 0.5
-        case "simplex":
-            return abs(x) / abs(x).sum(axis=0 if columns == 1 else 1, keepdims=True)
-    return x
-
-
-def _eye(xp, size):
-    return xp.eye(SIZES[size], dtype=xp.float64)
-
-
-def _ones(xp, shape):
-    return xp.ones(tuple(SIZES[size] for size in shape), dtype=xp.float64)
-
-
-def _one(x):
-    return x.reshape(1, 1) if hasattr(x, "reshape") else np.array([[x]])
-
-
-def _vec(x):
-    return x.T.reshape(-1, 1)
-
-
-def _spectral(xp, s, function):
-    w, q = xp.linalg.eigh(s)
-    return (q * function(w)) @ q.T
-
-
-def _expm(xp, a):
-    term = total = xp.eye(a.shape[0], dtype=xp.float64)
-    for k in range(1, 18):
-        term = term @ a / (256 * k)
-        total = total + term
-    return xp.linalg.matrix_power(total, 256)
-
-
-def _softmax(xp, x):
-    axis = 0 if x.shape[1] == 1 else 1
-    return xp.exp(x) / xp.exp(x).sum(axis=axis, keepdims=True)
-
-
-def _special(xp):
-    return getattr(xp, "special", scipy.special)
-
-
-def _sylvester(xp, a, b, c):
-    system = _kron(xp, xp.diag(b[0] ** 0), a) + _kron(xp, b.T, xp.diag(a[0] ** 0))
-    return xp.linalg.solve(system, _vec(c)).reshape(c.shape[::-1]).T
-
-
-def _log_normal(xp, x, s):
-    return -(x.T @ xp.linalg.solve(s, x) + xp.log(xp.linalg.det(2 * math.pi * s))) / 2
-
-
-def _kron(xp, a, b):
-    return (a[:, None, :, None] * b[None, :, None, :]).reshape(a.shape[0] * b.shape[0], -1)
-
-
-# `{}` stands for a bracketed argument. Those of ALGEBRAIC also run on SymPy's explicit matrices.
-ALGEBRAIC = {
-    "-{}": lambda xp, x: -x,
-    "2 {}": lambda xp, x: 2 * x,
-    "{} / 3": lambda xp, x: x / 3,
-    "1 - {}": lambda xp, x: 1 - x,
-    "{}.^2": lambda xp, x: x**2,
-    "{}.^3": lambda xp, x: x**3,
-    "1 ./ (1 + {}.^2)": lambda xp, x: 1 / (1 + x**2),
-    "exp.({})": lambda xp, x: xp.exp(x),
-    "sin.({})": lambda xp, x: xp.sin(x),
-    "cos.({})": lambda xp, x: xp.cos(x),
-}
-ENTRYWISE = ALGEBRAIC | {
-    "tanh({})": lambda xp, x: xp.tanh(x),
-    "sigma({})": lambda xp, x: xp.tanh(x),
-    "sigmoid({})": lambda xp, x: 1 / (1 + xp.exp(-x)),
-    "1 ./ (1 + exp.(-{}))": lambda xp, x: 1 / (1 + xp.exp(-x)),
-    "log.(1 + exp.({}))": lambda xp, x: xp.log(1 + xp.exp(x)),
-    "log.(1 - sigmoid({}))": lambda xp, x: -xp.log(1 + xp.exp(x)),
-    "log.(cosh.({}))": lambda xp, x: xp.log(xp.cosh(x)),
-    "sqrt.(2 + {}.^2)": lambda xp, x: xp.sqrt(2 + x**2),
-    "arctan({})": lambda xp, x: xp.arctan(x),
-    "abs({} - 0.1)": lambda xp, x: abs(x - 0.1),
-    "abs({} - 0.1).^2.5": lambda xp, x: abs(x - 0.1) ** 2.5,
-    "relu({} + 0.1)": lambda xp, x: (x + 0.1) * (x > -0.1),
-    "max(0, 0.9 - {}).^2": lambda xp, x: ((0.9 - x) * (x < 0.9)) ** 2,
-    "min({}, 0.3)": lambda xp, x: 0.3 + (x - 0.3) * (x < 0.3),
-    "normcdf({})": lambda xp, x: _special(xp).ndtr(x),
-    "log.(normcdf({}))": lambda xp, x: _special(xp).log_ndtr(x),
-    "lgamma(1 + {}.^2)": lambda xp, x: _special(xp).gammaln(1 + x**2),
-    "huber({}, 0.7)": lambda xp, x: (x**2 - ((abs(x) - 0.7) * (abs(x) > 0.7)) ** 2) / 2,
-    "2.^{}": lambda xp, x: 2**x,
-}
-BINARY = {
-    "{} + {}": lambda xp, a, b: a + b,
-    "{} - {}": lambda xp, a, b: a - b,
-    "{} - 2 {}": lambda xp, a, b: a - 2 * b,
-    "{} .* {}": lambda xp, a, b: a * b,
-    "{} ./ (2 + {}.^2)": lambda xp, a, b: a / (2 + b**2),
-}
-RELATIONS = {"!=": operator.ne, "<": operator.lt, ">=": operator.ge}
-REDUCTIONS = {
-    "sum({})": lambda xp, x: _one(x.sum()),
-    "mean({})": lambda xp, x: _one(x.sum() / math.prod(x.shape)),
-    "||{}||^2": lambda xp, x: _one((x**2).sum()),
-}
-NORMS = {
-    "||{} + 0.3||": lambda xp, x: _one(((x + 0.3) ** 2).sum() ** 0.5),
-    "||{} + 0.3||_1": lambda xp, x: _one(abs(x + 0.3).sum()),
-    "||{} + 0.3||_3": lambda xp, x: _one((abs(x + 0.3) ** 3).sum() ** (1 / 3)),
-    "log(sum(exp.({})))": lambda xp, x: _one(xp.log(xp.exp(x).sum())),
-    "prod(2 + sin.({}))": lambda xp, x: _one((2 + xp.sin(x)).prod()),
-}
-# These take an argument in general position: no ties, and full rank.
-OF_GENERAL = {
-    "max({})": lambda xp, x: _one(x.max()),
-    "min({})": lambda xp, x: _one(x.min()),
-    "||{}||_inf": lambda xp, x: _one(abs(x).max()),
-}
-OF_GENERAL_MATRIX = {
-    "||{}||_{{2,1}}": lambda xp, x: _one(((x**2).sum(axis=1) ** 0.5).sum()),
-    "||{}||_{{2,3}}": lambda xp, x: _one((((x**2).sum(axis=1) ** 1.5).sum()) ** (1 / 3)),
-    "||{}||_*": lambda xp, x: _one(xp.linalg.svdvals(x).sum()),
-    "svdval({}, 2)": lambda xp, x: _one(xp.linalg.svdvals(x)[1]),
-    "sum(exp.(-cdist({0}, 2 {0}).^2))": lambda xp, x: _one(
-        xp.exp(-((x[:, None] - 2 * x) ** 2).sum(axis=2)).sum()
-    ),
-    "specnorm({})": lambda xp, x: _one(xp.linalg.svdvals(x)[0]),
-}
-OF_SPD = {
-    "{}^-1": lambda xp, s: xp.linalg.inv(s),
-    "logm({})": lambda xp, s: _spectral(xp, s, xp.log),
-    "sqrtm({})": lambda xp, s: _spectral(xp, s, xp.sqrt),
-    "lyap({0}, {0}^3)": lambda xp, s: _sylvester(xp, s, s.T, -s @ s @ s),
-    "chol({})": lambda xp, s: xp.linalg.cholesky(s),
-}
-SCALARS_OF_SPD = {
-    "logdet({})": lambda xp, s: _one(xp.log(xp.linalg.det(s))),
-    "log(det({}))": lambda xp, s: _one(xp.log(xp.linalg.det(s))),
-    "eigmax({})": lambda xp, s: _one(xp.linalg.eigvalsh(s)[-1]),
-    "eigval({}, 2)": lambda xp, s: _one(xp.linalg.eigvalsh(s)[-2]),
-    "log N(diag({0}) | 0, {0})": lambda xp, s: _log_normal(xp, xp.diag(s)[:, None], s),
-    "eigmin({})": lambda xp, s: _one(xp.linalg.eigvalsh(s)[0]),
-}
-OF_SQUARE = {
-    "{}^2": lambda xp, a: a @ a,
-    "{}^3": lambda xp, a: a @ a @ a,
-    "sym({})": lambda xp, a: (a + a.T) / 2,
-    "tril({})": lambda xp, a: xp.tril(a),
-    "triu({})": lambda xp, a: xp.triu(a),
-}
+from tests.generator import known_functions
+from tests.generator.problems import SCALAR, SIZES, Case, Expression, Symbol
+from tests.generator.tables import (
+    ALGEBRAIC,
+    BINARY,
+    ENTRYWISE,
+    NORMS,
+    OF_GENERAL,
+    OF_GENERAL_MATRIX,
+    OF_SPD,
+    OF_SQUARE,
+    REDUCTIONS,
+    RELATIONS,
+    SCALARS_OF_SPD,
+    as_matrix,
+    expm_of,
+    eye_of,
+    kron_of,
+    ones_of,
+    softmax_of,
+    vec_of,
+)
 
 
 class Generator:
@@ -318,7 +121,7 @@ class Generator:
             whole = self.symbol((size, shape[0]))
             if shape == SCALAR:
                 return Expression(
-                    f"{whole.text}[{index}]", lambda xp, at: _one(whole.value(xp, at)[at[index]])
+                    f"{whole.text}[{index}]", lambda xp, at: as_matrix(whole.value(xp, at)[at[index]])
                 )
             return Expression(
                 f"{whole.text}[{index}, :]^T", lambda xp, at: whole.value(xp, at)[at[index]][:, None]
@@ -380,8 +183,8 @@ class Generator:
 
     def constant(self, shape):
         if shape[0] == shape[1] and self.random.random() < 0.6:
-            return Expression(f"eye({shape[0]})", lambda xp, at: _eye(xp, shape[0]))
-        return Expression(f"ones({shape[0]}, {shape[1]})", lambda xp, at: _ones(xp, shape))
+            return Expression(f"eye({shape[0]})", lambda xp, at: eye_of(xp, shape[0]))
+        return Expression(f"ones({shape[0]}, {shape[1]})", lambda xp, at: ones_of(xp, shape))
 
     def structured(self, shape, depth):
         """Inverses, Kronecker products, masks and slices, next to what they may cancel against."""
@@ -439,14 +242,14 @@ class Generator:
         return self.apply("{}^T", lambda xp, x: x.T, self.expression(shape[::-1], depth))
 
     def softmax(self, shape, depth):
-        table = {"softmax({})": _softmax, "log.(softmax({}))": lambda xp, x: xp.log(_softmax(xp, x))}
+        table = {"softmax({})": softmax_of, "log.(softmax({}))": lambda xp, x: xp.log(softmax_of(xp, x))}
         return self.any_of(table, self.expression(shape, depth))
 
     def reduction(self, shape, depth):
         inner = self.shape()
         if self.random.random() < 0.25:
             args = self.expression(inner, depth), self.expression(inner, depth - 1)
-            return self.apply("inner({}, {})", lambda xp, a, b: _one((a * b).sum()), *args)
+            return self.apply("inner({}, {})", lambda xp, a, b: as_matrix((a * b).sum()), *args)
         return self.any_of(REDUCTIONS, self.expression(inner, depth))
 
     def general(self, shape, depth):
@@ -468,35 +271,37 @@ class Generator:
         if self.random.random() < 0.3:
             return self.symbol((size, size), ["spd"])
         root = self.general((size, size), depth)
-        return self.apply("{0} {0}^T + I", lambda xp, a: a @ a.T + _eye(xp, size), root)
+        return self.apply("{0} {0}^T + I", lambda xp, a: a @ a.T + eye_of(xp, size), root)
 
     def determinant(self, shape, depth):
         size = self.axis()
         if self.random.random() < 0.4:
             return self.apply(
-                "det({})", lambda xp, a: _one(xp.linalg.det(a)), self.general((size, size), depth)
+                "det({})", lambda xp, a: as_matrix(xp.linalg.det(a)), self.general((size, size), depth)
             )
         return self.any_of(SCALARS_OF_SPD, self.spd(size, depth))
 
     def trace(self, shape, depth):
         size = self.axis()
-        return self.apply("tr({})", lambda xp, a: _one(xp.trace(a)), self.expression((size, size), depth))
+        return self.apply(
+            "tr({})", lambda xp, a: as_matrix(xp.trace(a)), self.expression((size, size), depth)
+        )
 
     def entry(self, shape, depth):
         inner = self.expression((self.axis(), self.axis()), depth)
-        return self.apply("{}[2, 1]", lambda xp, a: _one(a[1, 0]), inner)
+        return self.apply("{}[2, 1]", lambda xp, a: as_matrix(a[1, 0]), inner)
 
     def stacked(self, shape, depth):
         """A scalar of a Kronecker product, a vec or a block matrix."""
         inner = self.shape()
         a, b = self.expression(inner, depth - 1), self.expression(inner, depth - 1)
         table = {
-            "sum(sin.(kron({}, {})))": lambda xp, a, b: _one(xp.sin(_kron(xp, a, b)).sum()),
-            "||kron({0}, {1}) - kron({1}, {0}.^2)||^2": lambda xp, a, b: _one(
-                ((_kron(xp, a, b) - _kron(xp, b, a**2)) ** 2).sum()
+            "sum(sin.(kron({}, {})))": lambda xp, a, b: as_matrix(xp.sin(kron_of(xp, a, b)).sum()),
+            "||kron({0}, {1}) - kron({1}, {0}.^2)||^2": lambda xp, a, b: as_matrix(
+                ((kron_of(xp, a, b) - kron_of(xp, b, a**2)) ** 2).sum()
             ),
-            "vec({})^T sin(vec({}))": lambda xp, a, b: _vec(a).T @ xp.sin(_vec(b)),
-            "inner([{0}; {1}], sin.([{1}; {0}]))": lambda xp, a, b: _one(
+            "vec({})^T sin(vec({}))": lambda xp, a, b: vec_of(a).T @ xp.sin(vec_of(b)),
+            "inner([{0}; {1}], sin.([{1}; {0}]))": lambda xp, a, b: as_matrix(
                 (a * xp.sin(b) + b * xp.sin(a)).sum()
             ),
         }
@@ -522,7 +327,9 @@ class Generator:
         if choice < 0.2:
             return self.apply("diag({})", lambda xp, v: xp.diag(v[:, 0]), self.expression((size, "1"), depth))
         if choice < 0.3:
-            return self.apply("{} + 2 I", lambda xp, a: a + 2 * _eye(xp, size), self.expression(shape, depth))
+            return self.apply(
+                "{} + 2 I", lambda xp, a: a + 2 * eye_of(xp, size), self.expression(shape, depth)
+            )
         if choice < 0.6 or self.algebraic:
             return self.any_of(OF_SQUARE, self.expression(shape, depth))
         if choice < 0.8:
@@ -531,8 +338,8 @@ class Generator:
             "{}^-1": lambda xp, a: xp.linalg.inv(a),
             "{}^-T": lambda xp, a: xp.linalg.inv(a).T,
             "adj({})": lambda xp, a: xp.linalg.det(a) * xp.linalg.inv(a),
-            "expm({})": _expm,
-            "dev({})": lambda xp, a: a - xp.trace(a) * _eye(xp, size) / len(a),
+            "expm({})": expm_of,
+            "dev({})": lambda xp, a: a - xp.trace(a) * eye_of(xp, size) / len(a),
             "cumsum({})": lambda xp, a: xp.cumsum(a, 0),
         }
         return self.any_of(table, self.general(shape, depth))
@@ -595,31 +402,3 @@ class Generator:
 def cases(depth=3, algebraic=False):
     """A Hypothesis strategy."""
     return st.randoms(use_true_random=True).map(lambda random: Generator(random, algebraic).case(depth))
-
-
-SIGMA = {
-    "sigma": np.tanh,
-    "dsigma": lambda t: np.cosh(t) ** -2,
-    "d2sigma": lambda t: -2 * np.tanh(t) / np.cosh(t) ** 2,
-}
-
-
-def as_inputs(names, at, layout="denominator"):
-    """The arrays of a sample in the ranks that matgrad takes."""
-    values = SIGMA | SIZES
-    for name, x in at.items():
-        values[name] = x[..., 0, 0] if x.shape[-2:] == (1, 1) else x[..., 0] if x.shape[-1] == 1 else x
-    for name in filter(known_functions.NAME.fullmatch, names):
-        values[name] = known_functions.as_callable(name, layout)
-    return {name: values[name] for name in names}
-
-
-def in_layout(case, jacobian, is_scalar):
-    """A Jacobian with a row for each entry of vec(f) and a column for each of vec(x), as matgrad gives it."""
-    rows, columns = (SIZES[size] for size in case.symbols[case.variable].shape)
-    if is_scalar and case.order == 1:
-        gradient = jacobian.reshape(columns, rows).T
-        return gradient.T if case.layout == "numerator" else gradient
-    if rows * columns == 1 and "1" not in case.shape:
-        return jacobian.reshape([SIZES[size] for size in case.shape[::-1]]).T
-    return jacobian.T if case.layout == "denominator" else jacobian

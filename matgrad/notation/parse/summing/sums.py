@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from matgrad.expr.names import GREEK
 from matgrad.notation.lex.brackets import top_level
 from matgrad.notation.lex.lexer import NAMES, OPERAND_STARTS, Token
-from matgrad.notation.parse import calls, conditions, names
-from matgrad.notation.parse.conditions import COMPARISONS
+from matgrad.notation.parse import calls, names
+from matgrad.notation.parse.summing import conditions
+from matgrad.notation.parse.summing.conditions import COMPARISONS
 from matgrad.notation.source import error
 from matgrad.notation.survey.tokens import INDEX_WORDS, PRODUCT_SIGNS, SUM_WORDS
 from matgrad.notation.tree import Range, Subscript, Tree, Written, literal, postorder

@@ -31,12 +31,11 @@ class Over(NamedTuple):
 def is_ahead(parser: Parser) -> bool:
     """A plain `E` is one before square brackets that hold no positions."""
     token = parser.token
-    if (
-        token.text != "E"
-        or token.kind not in NAMES
-        or ("E" in parser.vocabulary.stems and not parser.vocabulary.printed)
-    ):
+    if token.text != "E" or token.kind not in NAMES:
         return token.kind == "expect"
+    known, name = parser.vocabulary, f"E_{parser.peek(2).text}" if parser.peek().kind == "_" else "E"
+    if name in known.names and not known.printed:
+        return False
     ahead = 3 + parser.peek(2).partner if parser.peek().kind == "_" else 1
     inside = parser.inside(ahead) if parser.peek(ahead).kind == "[" else []
     positions = INDEX_LETTERS | parser.vocabulary.indices | parser.vocabulary.sizes | {"end"}

@@ -1,0 +1,1 @@
+"""Sums, expectations, and the conditions that they and cases have."""

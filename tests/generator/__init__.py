@@ -1,0 +1,1 @@
+"""Random well-shaped problems, for the property tests and the soak."""
