@@ -62,9 +62,8 @@ def read(
             raise problem
         found.append(problem)
         if len(found) > 1:
-            raise MatgradError(
-                "expected one problem, and this is a second", text=problem.text, first_line=problem.line
-            )
+            advice = "; a single = defines a name, and == makes a claim" * (found[0].line == problem.line)
+            raise problem.error(f"expected one problem, and this is a second{advice}")
     if not found:
         raise MatgradError(
             "the text has no expression" if text.strip() else "the expression is empty", text=text

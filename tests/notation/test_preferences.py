@@ -12,6 +12,7 @@ CASES = {
     "functions of time": ("Z(T)", ""),
     "another side needs an array": ("grad(sigmoid(x), x) == diag(x)", "x: n"),
     "dotted operators take arrays": ("x.^2", "x: n"),
+    "temperatures in code": ("F.softmax(s / T, dim=1).max()", "s: n x p"),
     "matrices in code": ("np.sum(q @ k.T)", "q: n x p; k: m x p"),
     "named like matrices": ("||my_data w - y||^2 --wrt w", "my_data: m x n; w: n; y: m"),
     "batches": ("np.sum(mu**2 + logvar, axis=1)", "mu: n x p; logvar: n x p"),

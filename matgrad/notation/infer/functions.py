@@ -44,12 +44,16 @@ def _treated_as_matrices(tree: Tree) -> Sequence[Tree]:
         ]
         return arrays[:-1]
     if tree.op == "add":
-        has_matrix = any(arg.op == "eye" or (is_capital(arg) and not is_call(arg)) for arg in tree.args)
+        has_matrix = any(_has_identity(arg) or (is_capital(arg) and not is_call(arg)) for arg in tree.args)
         return tree.args if has_matrix else ()
     is_measured = tree.op == "norm" and len(tree.args) > 1 and tree.args[1].op == "keyword"
     if tree.op in ("bars", "pinv", "vec", "⊗") or is_inverse(tree) or is_measured:
         return tree.args
     return matrix_arguments(tree)
+
+
+def _has_identity(term: Tree) -> bool:
+    return any(factor.op == "eye" for factor in (term.args if term.op == "run" else [term]))
 
 
 def _scales(tree: Tree) -> bool:

@@ -166,6 +166,18 @@ def primed_letters(texts: Sequence[Tokens]) -> Iterator[str]:
                 yield letter
 
 
+def _is_in_a_call(text: _Text, at: int) -> bool:
+    """That of a letter, as in `V(s')` and `Q_w(s', a')`."""
+    opener = next((k for k in reversed(range(max(at - 20, 0), at)) if k + text[k].partner > at), 0)
+    owner = text[opener - 3] if text[opener - 2].kind == "_" else text[opener - 1]
+    return (
+        bool(opener)
+        and not text[opener].spaced
+        and owner.kind in NAMES
+        and (len(owner.text) == 1 or owner.text in GREEK)
+    )
+
+
 def _is_second_point(text: _Text, first: int, last: int) -> bool:
     letter, before, after = text[first].text, text[first - 1], text[last + 1]
     if after.kind == "^":
@@ -175,6 +187,8 @@ def _is_second_point(text: _Text, first: int, last: int) -> bool:
         return before.kind == "top" or (before.text == "T" and text[first - 2].kind == "^")
     if after.kind in OPERAND_STARTS or after.kind == "*":
         return False
+    if before.kind in ("(", ",") and after.kind in (")", ",") and _is_in_a_call(text, first):
+        return True
     follows_a_row = before.kind in OPERAND_ENDS and (
         before.kind == "top" or (before.text == "T" and text[first - 2].kind == "^")
     )

@@ -39,6 +39,7 @@ PREFERENCES = (
     Preference("functions of time", _each(functions.times, SCALAR), "as a time or a temperature"),
     Preference("another side needs an array", _each(needs.needed_elsewhere, ARRAY)),
     Preference("dotted operators take arrays", _each(needs.dotted_operands, ARRAY)),
+    Preference("temperatures in code", _each(code.temperatures, SCALAR), "as a temperature"),
     Preference("matrices in code", _each(code.matrices_in_code, MATRIX)),
     Preference("named like matrices", _each(code.named_matrices, MATRIX), "by its name"),
     Preference("batches", _each(code.batches, MATRIX)),

@@ -23,6 +23,11 @@ from matgrad.notation.resolve.entities import COLUMN, MATRIX, SCALAR, Entity
 from matgrad.notation.tree import Tree, postorder
 
 
+def temperatures(evidence: Evidence) -> Iterator[Tree]:
+    """The `T` of Python's `z / T`."""
+    return (tree.args[1] for tree in evidence.kinds.order if tree.op == "/" and key_of(tree.args[1]) == "T")
+
+
 def matrices_in_code(evidence: Evidence) -> Iterator[Tree]:
     """The `a` of `x @ a @ y`, both names of `q @ k.T`, and what is summed as only a matrix needs to be."""
     for tree in evidence.kinds.order if evidence.kinds.is_code else ():

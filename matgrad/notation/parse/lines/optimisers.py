@@ -9,6 +9,7 @@ from typing import NamedTuple
 from matgrad.notation.customs import words
 from matgrad.notation.lex.brackets import script_after, split, top_level
 from matgrad.notation.lex.lexer import NAMES, Token, Tokens
+from matgrad.notation.parse.names import leading_name
 from matgrad.notation.source import error
 from matgrad.notation.statements import Equation
 
@@ -61,6 +62,7 @@ def starts_argument(tokens: Tokens, at: int) -> bool:
 
 def with_arguments_named(tokens: Tokens, name: Callable[[Tokens], Token]) -> Tokens:
     """Gives a name to each `arg min` that opens a bracket or a later side of a claim."""
+    tokens = _as_claim(tokens)
     for at in reversed(range(1, len(tokens))):
         opener = tokens[at - 1]
         if not starts_argument(tokens, at) or opener.kind in ("=", "{") or opener.text == "arg":
@@ -78,6 +80,19 @@ def with_arguments_named(tokens: Tokens, name: Callable[[Tokens], Token]) -> Tok
     if is_claim and (first := leading_optimiser(sides[0])) and first.script:
         return [name(sides[0]), *tokens[len(sides[0]) :]]
     return tokens
+
+
+def _as_claim(tokens: Tokens) -> Tokens:
+    """`min_w f = g` is about the optimum, unless `f` is a head such as `L(w)`."""
+    first, *others = split(tokens, "=")
+    found = leading_optimiser(first) if first and others and not has_constraints(tokens) else None
+    if not found or not found.script or len(split(first, "==", ",", ":")) > 1:
+        return tokens
+    head = leading_name(found.rest)
+    if head and head[1].peek(head[1].token.partner + 1 if head[1].token.kind == "(" else 0).kind == "stop":
+        return tokens
+    signs = set(top_level(tokens))
+    return [t.beside("==", t.text) if at in signs and t.kind == "=" else t for at, t in enumerate(tokens)]
 
 
 def _refuse_open_reach(tokens: Tokens) -> None:
