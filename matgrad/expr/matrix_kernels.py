@@ -263,6 +263,15 @@ def dpolar(a: Array, e: Array) -> Array:
     return (u @ turn + (e @ vh.mT - u @ inside) / s[..., None, :]) @ vh
 
 
+def svdmin(a: Array) -> Array:
+    return np.linalg.svdvals(a)[..., -1]
+
+
+def svdmingrad(a: Array) -> Array:
+    u, _, vh = np.linalg.svd(a, full_matrices=False)
+    return u[..., :, -1:] @ vh[..., -1:, :]
+
+
 def svdval(a: Array) -> Array:
     return padded(np.linalg.svdvals(a), a.shape[-1])
 

@@ -197,3 +197,9 @@ def test_a_large_lyapunov_equation_is_solved_without_its_kronecker_product():
 @pytest.mark.parametrize("claim", [r"grad(\Phi(z), z) == \phi(z)", r"grad(\log\Gamma(a), a) == \psi(a)"])
 def test_a_derivative_has_its_usual_letter_beside_its_function(claim):
     assert matgrad.check(claim).status == "pass"
+
+
+@pytest.mark.parametrize("text", [r"\sigma_{\min}(J)", "torch.linalg.svdvals(J).min()"])
+def test_a_wide_matrix_has_a_smallest_singular_value(text):
+    gradient = matgrad.diff(text, "J").evaluate({"J": [[3, 0, 0], [0, -2, 0]]})
+    np.testing.assert_allclose(gradient, [[0, 0, 0], [0, -1, 0]], atol=1e-12)

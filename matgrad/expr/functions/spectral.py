@@ -293,6 +293,24 @@ svecright = Function(
     matrix_kernels.svecright,
     decomposes=True,
 )
+svdmingrad = Function(
+    "svdmingrad",
+    "u v^T of the singular vectors of svdmin",
+    "m n -> m n",
+    matrix_kernels.svdmingrad,
+    decomposes=True,
+)
+svdmin = Function(
+    "svdmin",
+    "smallest singular value of a tall or wide matrix",
+    "m n -> 1 1",
+    matrix_kernels.svdmin,
+    decomposes=True,
+    differentials=(lambda y, x, dx: inner(svdmingrad(x), dx),),
+    nonnegative=True,
+    parity=1,
+    real=True,
+)
 nucnorm = Function(
     "nucnorm",
     "nuclear norm, the sum of the singular values: ||X||_*",

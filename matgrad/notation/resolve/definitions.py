@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from matgrad.expr.sizes import ZERO, Size
+from matgrad.notation.customs import is_capital
 from matgrad.notation.resolve.entities import Binder, Defined, Position, Scope
 from matgrad.notation.resolve.indices import (
     letter_of,
@@ -72,7 +73,7 @@ def _definition(resolver: Resolver, definition: Definition, at: Place) -> Tree:
         advice = (
             "; matgrad has no recurrences, so write the steps out"
             if member
-            else "; to claim an equation, write =="
+            else "; to claim an equation, write ==" + ", and to solve it, see dlyap" * is_capital(name)
         )
         raise error(
             f"{name.text} is defined in terms of itself{advice * is_direct}",

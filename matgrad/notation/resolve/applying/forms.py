@@ -29,7 +29,7 @@ _REDUCTIONS = words("sum mean prod max min")
 _MATRIX_FUNCTION_TOO = words("exp log sqrt sin cos tan sinh cosh")
 _OF_A_SPECTRUM = {
     "eigenvalues": {"max": "eigmax", "min": "eigmin", "sum": "tr", "prod": "det"},
-    "singular_values": {"max": "specnorm", "sum": "nucnorm"},
+    "singular_values": {"max": "specnorm", "min": "svdmin", "sum": "nucnorm"},
 }
 # Whether a call sorts its eigenvalues, from the smallest.
 _SORTED = (0, 1, "if symmetric")
