@@ -47,8 +47,8 @@ class Deriver:
 
     def __init__(self, roots: Sequence[Node], problem: Problem | None = None) -> None:
         self.problem = problem
-        self.name = Namer()
         nodes = postorder(roots)
+        self.name = Namer(nodes)
         spare = _spare_definitions(nodes, problem.definitions if problem else ())
         self._originals = {n.name: n for n in _without_pending([*roots, *spare]) if n.op is ops.named}
         outlined = self.name.outline([*roots, *spare])

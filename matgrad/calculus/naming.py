@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from matgrad.expr import build
 from matgrad.expr import functions as fn
@@ -33,15 +33,18 @@ LEAST_SAVING = 4
 
 
 class Namer:
-    """Gives provisional names, which `finish` replaces. They hold `#`, so they clash with nothing."""
+    """Gives provisional names, which `finish` replaces. They hold `#`, so they clash with no user's name."""
 
-    def __init__(self) -> None:
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        """The nodes that it works on may hold another namer's names, and one name must have one body."""
+        earlier = {node.name.partition("#")[2] for node in nodes if node.op is ops.named}
+        self._numbers = (number for number in map(str, itertools.count()) if number not in earlier)
         self._given: dict[Node, Node] = {}
         self._spelt: dict[str, str] = {}
 
     def __call__(self, body: Node, wanted: str = "") -> Node:
         if body not in self._given:
-            name = Name(f"{wanted}#{len(self._given)}", tuple(free_indices(body)), generated=True)
+            name = Name(f"{wanted}#{next(self._numbers)}", tuple(free_indices(body)), generated=True)
             self._given[body] = build.named(name, body)
         return self._given[body]
 

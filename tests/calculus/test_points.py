@@ -150,3 +150,19 @@ def test_a_size_that_only_the_expression_has_may_be_left_out():
 
 def test_the_sign_of_a_norm_is_zero_at_zero():
     assert matgrad.evaluate("grad(sign(||x||) t, t)", {"x": [0, 0], "t": 1}) == 0
+
+
+def test_a_function_with_a_pole_at_zero_under_a_quotient():
+    d = matgrad.diff("c = lgamma(1 + (b^T b)^2); c / (2 + c^2)", "b", check=False)
+    values = {"b": [1.0, 0.7]}
+    assert_fits(d, d.evaluate(values), limit(d, values, {"n": 2}))
+
+
+def test_pieces_that_two_passes_name_are_kept_apart():
+    choice = "where({0} > 0.123, log.({0} - 0.1) .* {1}, c)".format
+    squashed = "(sign({0}) .* log.(1 + abs({0})))".format
+    z = squashed(choice(f"({squashed('b')} + v)", "v"))
+    text = f"b: m positive; c, v: m; u = {choice('(b + c)', 'b')}; w = inner([u; {z}], sin.([{z}; u]))"
+    d = matgrad.diff(f"{text}; (exp.(w) - 1) ./ w", "b", check=False)
+    values = {"b": [1.0, 1.2], "c": [-1.0, -1.0], "v": [1.0, -1.0]}
+    assert_fits(d, d.evaluate(values), limit(d, values, {"m": 2}))

@@ -35,7 +35,7 @@ class Scene:
         by = [node.args[1] for node in self.nodes if node.op is ops.derivative]
         self.variables = list(dict.fromkeys([*variables, *by]))
         self.algebra = Algebra(self.variables)
-        self._name = Namer()
+        self._name = Namer(self.nodes)
         self._normal: dict[Node, Node] = {}
         self._nudged: dict[int, dict[Node, Node]] = {1: {}, -1: {}}
         self._plain = {node: node for node in self.nodes}

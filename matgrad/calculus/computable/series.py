@@ -55,7 +55,11 @@ def value_at(function: Node, point: Any) -> Any:
         if node.op is ops.number:
             values[node] = mpmath.mpf(node.value.numerator) / node.value.denominator
         elif isinstance(node.op, Function) and node.op.exact:
-            values[node] = node.op.exact(mpmath, *args)
+            try:
+                values[node] = node.op.exact(mpmath, *args)
+            except ValueError as pole:
+                # This is how mpmath reports those of the gamma functions.
+                raise ZeroDivisionError from pole
         elif node.op is ops.power:
             values[node] = mpmath.power(*args)
         elif args:
