@@ -227,11 +227,14 @@ class Printer(Spelling):
         # The range is written out unless what the index runs over makes it plain.
         ranges = [size for inner in postorder([body], is_named) for size in _ranges(inner, index)]
         plain = ranges and all(size is index.size for size in ranges) and not index.size.names & self._counted
-        found, body = under_the_sign(body, index, neutral)
+        found, term = under_the_sign(body, index, neutral)
+        # Without bounds, an index is read as running as far as the one that it is compared with.
+        counted = filter(None, map(fn.counted, postorder([body], is_named) if found else ()))
+        plain = plain and all(pick.by.size.names == index.size.names for pick in counted if pick.by)
         test = self.compared(found) if found else ""
         is_short = isinstance(found, Comparison) and names_its_index(found, index)
         sign = self.sum_sign(word, index, not plain or index.first != 1, test, is_short)
-        return Piece(f"{sign} {self.operand(body, Level.OPEN)}", Level.OPEN)
+        return Piece(f"{sign} {self.operand(term, Level.OPEN)}", Level.OPEN)
 
     def limits(self, index: Index, letter: str, bounded: bool, test: str, is_short: bool) -> str:
         """What stands under the sign of a sum."""

@@ -344,3 +344,10 @@ def test_the_correction_of_a_claim_holds_at_the_ends():
 
 def test_a_jacobian_through_a_broadcast_keeps_the_branch_under_its_condition():
     assert matgrad.diff("softmax(where(C > 0, log.(C) .* B, 0))", "B").verdict.status == "pass"
+
+
+def test_a_sum_shows_its_bounds_if_it_is_compared_with_an_index_of_another_range():
+    text = "sum_{i=1}^q b_i sum_{j=1, j >= i}^m c_j"
+    formula = matgrad.diff(f"b: q; c: m; {text}", "c").formula
+    assert formula == "sum_{i=1, i <= j}^q b_i"
+    assert matgrad.check(f"b: q; c: m; grad({text}, c_j) == {formula}").status == "pass"
