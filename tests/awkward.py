@@ -99,7 +99,9 @@ def outcomes(seed):
     at = point(case, kind, np.random.default_rng(seed))
     values = as_inputs(derivative.inputs, at)
     try:
-        due = limit(derivative, at, SIZES | {"draws": SIZES["q"]})
+        due = limit(
+            derivative, at, SIZES | dict.fromkeys(("draws", "draws1", "draws2", "draws3"), SIZES["q"])
+        )
     except OverflowError:
         yield "no oracle", case, ""
         return

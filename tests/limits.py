@@ -66,6 +66,8 @@ def along(derivative, value, directions):
     is_scalar, layout = derivative.of.is_scalar, derivative.layout
     if derivative.order == 2:
         return np.atleast_1d(flat[0] @ value.reshape(len(flat[0]), -1) @ flat[1])
+    if derivative.variable.is_scalar and derivative.of.is_matrix:
+        return value.T.ravel() * flat[0]
     if is_scalar:
         gradient = value.T if layout == "numerator" else value
         return np.atleast_1d(np.sum(gradient.reshape(directions[0].shape) * directions[0]))
