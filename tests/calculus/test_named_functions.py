@@ -203,3 +203,15 @@ def test_a_derivative_has_its_usual_letter_beside_its_function(claim):
 def test_a_wide_matrix_has_a_smallest_singular_value(text):
     gradient = matgrad.diff(text, "J").evaluate({"J": [[3, 0, 0], [0, -2, 0]]})
     np.testing.assert_allclose(gradient, [[0, 0, 0], [0, -1, 0]], atol=1e-12)
+
+
+@pytest.mark.parametrize("text", ["sum(cumsum(B))", "sum(diff(B).^2)"])
+def test_running_sums_and_differences_alone_do_not_make_a_text_matlab(text):
+    assert matgrad.diff(f"B: 2 x 2; {text}", "B").of.is_scalar
+    with pytest.raises(matgrad.MatgradError, match="each column"):
+        matgrad.evaluate(text, {"B": [[1, 2], [3, 4]]})
+
+
+@pytest.mark.parametrize("text", ["sum(cumsum(B, 1))", "sum(cumsum(B*I))"])
+def test_a_dimension_or_a_star_beside_them_does(text):
+    assert np.ravel(matgrad.evaluate(text, {"B": [[1, 2], [3, 4]]})).tolist() == [5, 8]

@@ -14,7 +14,9 @@ from matgrad.notation.lex.brackets import split
 from matgrad.notation.lex.lexer import NAMES, OPERAND_ENDS, OPERAND_STARTS, Token, Tokens
 
 _PYTHON_KEYWORDS = words("axis dim keepdims keepdim")
-_ONLY_IN_MATLAB = words("size length repmat vecnorm cumsum var std diff")
+_ONLY_IN_MATLAB = words("size length repmat vecnorm var std")
+# Mathematics has these too, so they show MATLAB only among products with stars, or with a dimension.
+_USUAL_IN_MATLAB = words("cumsum diff")
 _GENERATOR = words("for in")
 
 
@@ -33,7 +35,16 @@ def dialect_of(texts: Sequence[Tokens], imports: Mapping[str, str], chosen: str 
     if chosen or any(_is_matlab(tokens, is_starred) for tokens in runnable):
         return Dialect("matlab", is_starred=True)
     has_marks = any(token.kind in ("'", ".*", "./", ".^", "\\") for tokens in runnable for token in tokens)
-    return Dialect(is_starred=is_starred, may_be_matlab=is_starred and has_marks)
+    has_calls = any(map(_has_usual_call, runnable))
+    return Dialect(is_starred=is_starred, may_be_matlab=(is_starred and has_marks) or has_calls)
+
+
+def _has_usual_call(tokens: Tokens) -> bool:
+    return any(
+        name.text in _USUAL_IN_MATLAB and len(split(tokens[at + 2 : at + 1 + opener.partner], ",")) == 1
+        for at, (name, opener) in enumerate(pairwise(tokens))
+        if opener.kind == "("
+    )
 
 
 def language_of(tokens: Tokens, dialect: Dialect) -> str:
@@ -158,9 +169,11 @@ def _is_matlab(tokens: Tokens, is_starred: bool) -> bool:
             has_dimension = [item.text for item in inside[-2:]] in ([",", "1"], [",", "2"])
             # SymPy's `diff(f, x)` is a derivative.
             is_symbolic = name == "diff" and not has_dimension and len(split(inside, ",")) > 1
-            if name in _ONLY_IN_MATLAB and (is_starred or len(name) > 3) and not is_symbolic:
+            if name in _ONLY_IN_MATLAB and (is_starred or len(name) > 3):
                 return True
-            if name in ("sum", "mean", "prod") and has_dimension:
+            if name in _USUAL_IN_MATLAB and is_starred and not is_symbolic:
+                return True
+            if name in ("sum", "mean", "prod", *_USUAL_IN_MATLAB) and has_dimension:
                 return True
             if name in ("max", "min") and has_dimension and "[]" in "".join(item.text for item in inside):
                 return True
