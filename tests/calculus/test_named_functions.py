@@ -215,3 +215,8 @@ def test_running_sums_and_differences_alone_do_not_make_a_text_matlab(text):
 @pytest.mark.parametrize("text", ["sum(cumsum(B, 1))", "sum(cumsum(B*I))"])
 def test_a_dimension_or_a_star_beside_them_does(text):
     assert np.ravel(matgrad.evaluate(text, {"B": [[1, 2], [3, 4]]})).tolist() == [5, 8]
+
+
+def test_an_entry_in_an_exponent_reads_back():
+    d = matgrad.diff("B: 2 x 2; (2.^B)[2, 1]", "B")
+    assert (d.formula, d.verdict.status) == ("[0, 0; 2^(B_21) log(2), 0]", "pass")

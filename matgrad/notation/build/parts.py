@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -38,7 +39,7 @@ def index(shaper: Shaper, tree: Tree) -> Term:
     if inside.kind == MATRIX and len(positions) == 1:
         if positions[0] == WHOLE and not code:
             return shaper.term((entries(shaper, inside.shape, tree), ONE), build.vec, (inside,), tree)
-        is_packed = tree.quote[-1:] in "0123456789}" and not code
+        is_packed = re.search(r"[0-9}]$|_[0-9]+\)+$", tree.quote) and not code
         positions = (positions[0], WHOLE) if code else unpacked(positions[0]) if is_packed else positions
     found = part(shaper, inside, positions, tree)
     if code and found.kind == ROW and positions[0].length is None:
